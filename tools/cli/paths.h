@@ -1,0 +1,14 @@
+/* Checks, before any work, that outputs can be written and would destroy no input. */
+#ifndef CLI_PATHS_H
+#define CLI_PATHS_H
+
+#include "cli/command.h"
+
+/* The framework does this for every CLI_OUTPUT argument. Call it for a path that the command
+ * derives itself. */
+quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err);
+
+/* Checks all of the run's outputs against its inputs and each other. */
+quern_status cli_check_paths(const cli_context *cli, quern_error *err);
+
+#endif

@@ -1,0 +1,37 @@
+/* What a command says on standard error: notes, errors, a progress bar and a loss curve. */
+#ifndef CLI_REPORT_H
+#define CLI_REPORT_H
+
+#include "cli/command.h"
+
+#define CLI_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+/* One line each, without its newline; control characters are escaped. --quiet drops notes, and
+ * keeps warnings. */
+void cli_note(const cli_context *cli, const char *format, ...) CLI_PRINTF(2, 3);
+void cli_warn(const char *format, ...) CLI_PRINTF(1, 2);
+
+/* Fills `err` and returns `status`. */
+quern_status cli_fail(quern_error *err, quern_status status, const char *format, ...)
+    CLI_PRINTF(3, 4);
+/* The same for options that do not go together: the command will exit with 2. */
+quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, ...)
+    CLI_PRINTF(3, 4);
+
+/* Draws a bar, on a terminal only and a few times a second; `fraction` is negative if unknown.
+ * The next note, or the end of the command, removes it. */
+void cli_bar(const cli_context *cli, const char *label, double fraction);
+/* Adds a point to the small curve that is drawn beside the bar. */
+void cli_curve_add(double loss);
+
+/* Text to use within one expression: cli_note(cli, "%s ratings", cli_count(n).text). */
+typedef struct {
+    char text[32];
+} cli_phrase;
+cli_phrase cli_count(uint64_t count); /* 9,000,723 */
+cli_phrase cli_bytes(uint64_t bytes); /* 23.4 MB */
+
+/* Seconds on a clock that never goes back. */
+double cli_seconds(void);
+
+#endif
