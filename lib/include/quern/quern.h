@@ -1,0 +1,10 @@
+/* The whole public API. Start with quern/core.h for the rules that all of it follows. */
+#ifndef QUERN_QUERN_H
+#define QUERN_QUERN_H
+
+#include <quern/core.h>
+#include <quern/file.h>
+#include <quern/model_spec.h>
+#include <quern/output.h>
+
+#endif
