@@ -1,0 +1,134 @@
+/* Reading and splitting ratings files. quern/builder.h makes them.
+ *
+ * Open ratings never change, and any number of threads may share them in every call but
+ * quern_ratings_close(). The caveats of mapped files in quern/file.h apply. A part of the file is
+ * checked when it is first used, so a call that reads one may fail with QUERN_ECORRUPT. */
+#ifndef QUERN_RATINGS_H
+#define QUERN_RATINGS_H
+
+#include <quern/core.h>
+#include <quern/file.h>
+#include <quern/id.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct quern_ratings quern_ratings;
+typedef struct quern_ratings_cursor quern_ratings_cursor;
+
+typedef struct quern_ratings_info {
+    size_t size;
+    uint64_t count;                    /* ratings, at least 1 */
+    uint32_t users, items;             /* each has at least one rating */
+    uint32_t user_blocks, item_blocks; /* the grid of tiles */
+    uint32_t distinct_values;          /* 0 if there are more than 256 */
+    int implicit;                      /* the values are counts or weights, not ratings */
+    int timed;                         /* each rating has a time */
+    quern_codec codec;
+    float min, max;                /* of the values */
+    double mean, deviation;        /* the deviation is the root of the mean squared difference */
+    int64_t first_time, last_time; /* microseconds since 1970, UTC; 0 without times */
+    uint64_t repeats; /* ratings beyond the first of their pair, under QUERN_DUPLICATES_KEEP */
+} quern_ratings_info;
+
+/* Opens the ratings at `path`. On QUERN_OK the caller owns *out and releases it with
+ * quern_ratings_close(); otherwise *out is NULL and the errors are those of quern/file.h. */
+quern_status quern_ratings_open(const char *path, const quern_open_options *options,
+                                quern_ratings **out, quern_error *err);
+
+/* The same for a file's bytes in memory, which must outlive the handle. */
+quern_status quern_ratings_open_memory(const void *data, size_t size,
+                                       const quern_open_options *options, quern_ratings **out,
+                                       quern_error *err);
+
+/* Releases ratings that no thread or cursor is using. Accepts NULL. */
+void quern_ratings_close(quern_ratings *ratings);
+
+/* Writes the ratings to `path`, replacing what is there only on success. Fails with QUERN_EIO or
+ * QUERN_ENOMEM. */
+quern_status quern_ratings_save(const quern_ratings *ratings, const char *path, quern_error *err);
+
+/* What the file holds; valid until it is closed. Never fails. */
+const quern_ratings_info *quern_ratings_describe(const quern_ratings *ratings);
+
+/* ---- Ids. These calls allocate nothing; an index that does not exist is QUERN_ERANGE. ---- */
+
+/* The id of user or item `index`. Its bytes are valid until the ratings are closed. */
+quern_status quern_ratings_id(const quern_ratings *ratings, quern_side side, uint32_t index,
+                              quern_id *id, quern_error *err);
+
+/* The index of `id`. An id that the file lacks is no error: *index is then QUERN_NO_INDEX. */
+quern_status quern_ratings_find(const quern_ratings *ratings, quern_side side, quern_id id,
+                                uint32_t *index, quern_error *err);
+
+/* How many ratings user or item `index` has. */
+quern_status quern_ratings_count(const quern_ratings *ratings, quern_side side, uint32_t index,
+                                 uint64_t *count, quern_error *err);
+
+/* ---- Reading every rating ---- */
+
+/* Ratings in parallel arrays, which belong to the cursor and last until its next call. */
+typedef struct quern_ratings_batch {
+    size_t count;
+    const uint32_t *users, *items; /* indices */
+    const float *values;
+    const int64_t *times; /* NULL if the file has none */
+} quern_ratings_batch;
+
+/* Starts at the first rating. On QUERN_OK the caller owns *out and releases it with
+ * quern_ratings_cursor_free() before closing the ratings; otherwise it is NULL. Fails with
+ * QUERN_ENOMEM. One thread at a time may use a cursor. */
+quern_status quern_ratings_cursor_create(const quern_ratings *ratings, quern_ratings_cursor **out,
+                                         quern_error *err);
+
+/* The next ratings in storage order, which is tile by tile. batch->count is 0 at the end. */
+quern_status quern_ratings_cursor_next(quern_ratings_cursor *cursor, quern_ratings_batch *batch,
+                                       quern_error *err);
+
+/* Accepts NULL. */
+void quern_ratings_cursor_free(quern_ratings_cursor *cursor);
+
+/* ---- Splitting into a training set and a test set ---- */
+
+typedef enum quern_split_method {
+    /* A random `fraction` of the ratings is the test set. A pair is never on both sides. */
+    QUERN_SPLIT_RANDOM = 0,
+    /* The latest `fraction` is. Every training rating is earlier than every test rating. */
+    QUERN_SPLIT_TIME = 1,
+    /* One item of each user who has several is: the latest, or without times a random one. */
+    QUERN_SPLIT_LEAVE_ONE_OUT = 2
+} quern_split_method;
+
+typedef struct quern_split_options {
+    size_t size;
+    quern_split_method method;
+    double fraction;             /* the test set's share, above 0 and below 1 (default 0.1) */
+    uint64_t seed;               /* default 1 */
+    uint64_t memory;             /* as in quern_builder_options */
+    const char *spill_directory; /* likewise */
+    unsigned threads;            /* 0: the default; the result does not depend on it */
+    quern_progress_fn progress;
+    void *progress_user;
+} quern_split_options;
+
+/* Fills in the defaults; `size` is sizeof *options. */
+void quern_split_options_init(quern_split_options *options, size_t size);
+
+/* Makes two sets with the codec of `ratings`, each holding only the ids that it uses. A set is
+ * written to its path, or built in memory when that is NULL; neither file is replaced until both
+ * are complete. *train and *test receive the open sets, which the caller owns, or NULL on failure;
+ * either pointer may be NULL when its set has a path. Fails with QUERN_EINVAL (a set would be
+ * empty, or there are no times to split by, too), QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELED. */
+quern_status quern_ratings_split(const quern_ratings *ratings, const quern_split_options *options,
+                                 const char *train_path, const char *test_path,
+                                 quern_ratings **train, quern_ratings **test, quern_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
