@@ -1,0 +1,133 @@
+/* Training a network by subsampled Newton-CG, SGD or Adam.
+ *
+ * With l training images, the objective is |weights|^2 / (2 c l) plus the mean loss. An
+ * "iteration" is one Newton step, or one epoch of SGD or Adam. */
+#ifndef QUERN_NETWORK_TRAIN_H
+#define QUERN_NETWORK_TRAIN_H
+
+#include <quern/core.h>
+#include <quern/images.h>
+#include <quern/network.h>
+#include <quern/network_evaluator.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum quern_optimizer {
+    QUERN_OPTIMIZER_DEFAULT = 0, /* that of the run which the network holds, else Newton */
+    QUERN_OPTIMIZER_NEWTON,
+    QUERN_OPTIMIZER_SGD,
+    QUERN_OPTIMIZER_ADAM
+} quern_optimizer;
+
+/* Why a run ended. */
+typedef enum quern_network_stop {
+    QUERN_NETWORK_FINISHED = 0, /* it did all its iterations */
+    QUERN_NETWORK_CANCELLED,    /* a callback asked for it */
+    QUERN_NETWORK_NO_DESCENT,   /* Newton's direction does not descend */
+    QUERN_NETWORK_NO_STEP,      /* the line search found no step that lowers the objective */
+    QUERN_NETWORK_NOT_FINITE    /* the loss or a weight overflowed */
+} quern_network_stop;
+
+/* A phrase that says so, in static storage. Never fails. */
+const char *quern_network_stop_reason(quern_network_stop stop);
+
+/* One iteration's figures. Those that do not apply are NaN, or 0 for counts. */
+typedef struct quern_network_iteration {
+    size_t size;
+    uint64_t iteration; /* from 1, counting those of a continued run */
+    uint64_t planned;   /* the number of the last one */
+    double seconds;     /* since the call began */
+    double objective;   /* loss plus penalty */
+    /* On the training set: after the step for Newton, otherwise averaged over the epoch. */
+    double loss, accuracy;
+    double valid_loss, valid_accuracy;
+    double step; /* the line search's step, or the learning rate at the epoch's end */
+    double gradient_norm, damping, ratio; /* Newton; `ratio` is actual over predicted decrease */
+    uint32_t cg_steps;                    /* Newton */
+    int best;                             /* these weights are now the ones kept */
+} quern_network_iteration;
+
+/* Called on the calling thread after each iteration. Returning nonzero cancels the run. */
+typedef int (*quern_network_iteration_fn)(void *user, const quern_network_iteration *iteration);
+
+typedef struct quern_network_train_options {
+    size_t size;
+    quern_optimizer optimizer;
+    quern_network_loss loss; /* default: the continued run's, else by the optimizer */
+    /* How many more to do. 0: what remains of an unfinished run, else 100 for Newton and 10
+     * epochs otherwise. */
+    uint64_t iterations;
+    double c;      /* 0: 0.01 for Newton, otherwise no penalty, which INFINITY also gives */
+    uint64_t seed; /* of the samples and the order of batches (default 1) */
+    int restart;   /* start the optimizer afresh from the network's weights (default 0) */
+    const quern_images *valid; /* keep the weights with the best accuracy on these, then loss */
+
+    /* Newton */
+    uint64_t sample_size;       /* images in the Gauss-Newton matrix; 0: 5%, rounded up */
+    double cg_tolerance;        /* residual over gradient norm (default 0.1) */
+    uint32_t cg_steps;          /* at most (default 250) */
+    double damping;             /* Levenberg-Marquardt's first lambda (default 1) */
+    double damping_drop;        /* its factor after a good step (default 2/3) */
+    double damping_boost;       /* and after a poor one (default 3/2) */
+    double sufficient_decrease; /* share of the slope that a step must achieve (default 1e-4) */
+    quern_products products;
+    uint64_t memory; /* bytes for the linearization (default 1 GiB) */
+
+    /* SGD and Adam */
+    uint32_t batch_size;  /* default 128 */
+    double learning_rate; /* 0: 0.01 for SGD, 0.001 for Adam */
+    double decay;         /* the rate is divided by 1 + decay * batches done (default 0) */
+    double momentum;      /* SGD's, and Adam's beta1 (default 0.9) */
+
+    const char *checkpoint;    /* a path to save the network to between iterations, or NULL */
+    double checkpoint_seconds; /* the least time between two saves (default 0) */
+
+    unsigned threads; /* 0: default */
+    quern_network_iteration_fn on_iteration;
+    void *on_iteration_user;
+    quern_progress_fn progress;
+    void *progress_user;
+} quern_network_train_options;
+
+typedef struct quern_network_train_result {
+    size_t size; /* set by the caller */
+    quern_network_stop stop;
+    quern_optimizer optimizer; /* the settings that were used */
+    quern_network_loss loss;
+    uint64_t iterations;          /* finished by this call */
+    quern_network_iteration kept; /* `iteration` is 0 if the weights are still those it was given */
+} quern_network_train_result;
+
+/* Fills in the defaults; `size` is sizeof *options. */
+void quern_network_train_options_init(quern_network_train_options *options, size_t size);
+
+/* Sets the preprocessing of a new network from its training images: pixels are divided by 255 (by
+ * their largest magnitude if that is above 255 or at most 32) and the mean image is subtracted.
+ * `progress` may be NULL. Fails with QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM or
+ * QUERN_ECANCELLED, changing nothing. Needs the network alone; threads may share `images`. */
+quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
+                                             quern_progress_fn progress, void *progress_user,
+                                             quern_error *err);
+
+/* Trains `network` in place on `images`, which have labels or targets. A network without labels
+ * takes theirs. If the network holds a run with the same optimizer and loss, that run continues:
+ * with the same options, threads and kernels, it ends in the same bits as an unbroken one.
+ *
+ * A run that ends early for a reason of its own returns QUERN_OK with the reason in `result` (may
+ * be NULL). Other failures are QUERN_ECANCELLED, QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM and
+ * QUERN_EIO (the checkpoint). Whatever happens, `result` is filled and the network holds the best
+ * weights so far, ready to be saved. Needs the network alone; threads may share the images. */
+quern_status quern_network_train(quern_network *network, const quern_images *images,
+                                 const quern_network_train_options *options,
+                                 quern_network_train_result *result, quern_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
