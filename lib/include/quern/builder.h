@@ -10,11 +10,7 @@
 
 #include <quern/core.h>
 #include <quern/file.h>
-#include <quern/id.h>
 #include <quern/ratings.h>
-
-#include <stddef.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,8 +30,8 @@ typedef enum quern_duplicates {
 
 typedef struct quern_builder_options {
     size_t size;
-    int implicit; /* the values are counts or weights, not ratings (default 0) */
-    int timed;    /* each rating has a time (default 0) */
+    bool implicit; /* the values are counts or weights, not ratings (default: no) */
+    bool timed;    /* each rating has a time (default: no) */
     quern_duplicates duplicates;
     /* Once repeats are merged, users and items with fewer ratings than these are dropped, again
      * and again until all that remain have enough (default 0). */
@@ -78,7 +74,7 @@ quern_status quern_builder_create(const quern_builder_options *options, quern_bu
                                   quern_error *err);
 
 /* The three calls below copy what they are given. They fail with QUERN_EINVAL (a value that is not
- * finite, an id that is too long, times that do not match `timed`), QUERN_ERANGE (too many ids),
+ * finite, an id that is too long, times that do not match `timed`), QUERN_ELIMIT (too many ids),
  * QUERN_ENOMEM or QUERN_EIO. */
 
 /* Adds one rating, with ids that are C strings. `time` is ignored unless the builder is timed. */
@@ -102,9 +98,9 @@ quern_status quern_builder_add_rows(quern_builder *builder, unsigned lane, uint6
 
 /* Writes the file `path`, replacing what is there only on success, or with a NULL `path` builds it
  * in memory. `out` receives the open ratings, which the caller owns, or NULL on failure; it may be
- * NULL when there is a path. `report` may be NULL. Fails with QUERN_EINVAL (no ratings, none left,
- * a repeat under QUERN_DUPLICATES_ERROR), QUERN_ERANGE (a sum beyond a float), QUERN_EIO,
- * QUERN_ENOMEM or QUERN_ECANCELED. Afterwards the builder can only be freed. */
+ * NULL when there is a path. `report` may be NULL. Fails with QUERN_EINPUT (no ratings, none left,
+ * a repeat under QUERN_DUPLICATES_ERROR), QUERN_ELIMIT (a sum beyond a float), QUERN_EIO,
+ * QUERN_ENOMEM or QUERN_ECANCELLED. Afterwards the builder can only be freed. */
 quern_status quern_builder_finish(quern_builder *builder, const char *path, quern_ratings **out,
                                   quern_builder_report *report, quern_error *err);
 

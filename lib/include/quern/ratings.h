@@ -8,14 +8,17 @@
 
 #include <quern/core.h>
 #include <quern/file.h>
-#include <quern/id.h>
-
-#include <stddef.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* The longest id in bytes, and the most users, or items, in one file. */
+#define QUERN_ID_MAX_LENGTH 65535
+#define QUERN_ID_MAX_COUNT INT32_MAX
+
+/* Each file numbers its ids from 0 in an order of its own. This stands for an id that it lacks. */
+#define QUERN_NO_INDEX UINT32_MAX
 
 typedef struct quern_ratings quern_ratings;
 typedef struct quern_ratings_cursor quern_ratings_cursor;
@@ -26,8 +29,8 @@ typedef struct quern_ratings_info {
     uint32_t users, items;             /* each has at least one rating */
     uint32_t user_blocks, item_blocks; /* the grid of tiles */
     uint32_t distinct_values;          /* 0 if there are more than 256 */
-    int implicit;                      /* the values are counts or weights, not ratings */
-    int timed;                         /* each rating has a time */
+    bool implicit;                     /* the values are counts or weights, not ratings */
+    bool timed;                        /* each rating has a time */
     quern_codec codec;
     float min, max;                /* of the values */
     double mean, deviation;        /* the deviation is the root of the mean squared difference */
@@ -52,10 +55,13 @@ void quern_ratings_close(quern_ratings *ratings);
  * QUERN_ENOMEM. */
 quern_status quern_ratings_save(const quern_ratings *ratings, const char *path, quern_error *err);
 
+/* The envelope, for its name or its bytes; valid until the ratings are closed. Never fails. */
+const quern_file *quern_ratings_file(const quern_ratings *ratings);
+
 /* What the file holds; valid until it is closed. Never fails. */
 const quern_ratings_info *quern_ratings_describe(const quern_ratings *ratings);
 
-/* ---- Ids. These calls allocate nothing; an index that does not exist is QUERN_ERANGE. ---- */
+/* ---- Ids. These calls allocate nothing; an index that does not exist is QUERN_EINVAL. ---- */
 
 /* The id of user or item `index`. Its bytes are valid until the ratings are closed. */
 quern_status quern_ratings_id(const quern_ratings *ratings, quern_side side, uint32_t index,
@@ -122,7 +128,7 @@ void quern_split_options_init(quern_split_options *options, size_t size);
  * written to its path, or built in memory when that is NULL; neither file is replaced until both
  * are complete. *train and *test receive the open sets, which the caller owns, or NULL on failure;
  * either pointer may be NULL when its set has a path. Fails with QUERN_EINVAL (a set would be
- * empty, or there are no times to split by, too), QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELED. */
+ * empty, or there are no times to split by, too), QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELLED. */
 quern_status quern_ratings_split(const quern_ratings *ratings, const quern_split_options *options,
                                  const char *train_path, const char *test_path,
                                  quern_ratings **train, quern_ratings **test, quern_error *err);
