@@ -6,11 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(QUERN_BUILD_AVX512)
-#define QUERN_VECTOR_BYTES 64
-#define QUERN_VECTOR_REGISTERS 32
-#define QUERN_VECTOR_NAME(name) name##_avx512
-#elif defined(QUERN_BUILD_AVX2)
+#if defined(QUERN_BUILD_AVX2)
 #define QUERN_VECTOR_BYTES 32
 #define QUERN_VECTOR_REGISTERS 16
 #define QUERN_VECTOR_NAME(name) name##_avx2
