@@ -4,6 +4,7 @@
 
 #include <quern/core.h>
 #include <quern/file.h>
+#include <quern/import.h>
 #include <quern/model_spec.h>
 #include <quern/output.h>
 

@@ -1,0 +1,60 @@
+/* How every command opens DATA and PAIRS: text or .qrn, told apart by content. What was detected
+ * and counted goes to standard error as notes.
+ *
+ *     struct settings { const char *data; input_options input; ... };
+ *     static const cli_group_use groups[] = {
+ *         {&input_text_group, offsetof(struct settings, input)},
+ *         {&input_ratings_group, offsetof(struct settings, input)},
+ *         {0}};
+ */
+#ifndef INPUT_DATA_H
+#define INPUT_DATA_H
+
+#include "cli/cli.h"
+
+#include <quern/import.h>
+
+typedef struct {
+    quern_import_options import;
+    quern_builder_options builder;
+    const char *member, *since, *until;
+} input_options;
+
+/* --columns, --separator, --header, --member, --skip-bad and the like. It sets all the defaults of
+ * an input_options, and is enough for PAIRS and for --exclude. */
+extern const cli_group input_text_group;
+
+/* --implicit, --weights, --duplicates, --since, --until, the minimum counts, --memory and
+ * --spill-dir. Use it after input_text_group, on the same input_options. */
+extern const cli_group input_ratings_group;
+
+typedef enum {
+    INPUT_MAIN,  /* the DATA operand: every option applies */
+    INPUT_OTHER, /* such as --valid: spelled like DATA, but not filtered by time or by count */
+    INPUT_SEEN,  /* such as --exclude: only which pairs occur matters; values are not read */
+} input_role;
+
+/* Maps a .qrn file, or converts text in memory. The caller closes *out. */
+quern_status input_ratings_open(cli_context *cli, const input_options *options, input_role role,
+                                const char *path, quern_ratings **out, quern_error *err);
+
+/* Converts all of `paths` (files, directories of parts, "-") into the file `output`, or in memory
+ * if that is NULL. The caller closes *out. */
+quern_status input_convert(cli_context *cli, const input_options *options, const char *const *paths,
+                           size_t count, const char *output, quern_ratings **out, quern_error *err);
+
+/* Every user and item of a file in its own order, with repeats, in constant memory. */
+typedef struct input_pairs input_pairs;
+
+/* `cli`, `options` and `path` must outlive *out. */
+quern_status input_pairs_open(cli_context *cli, const input_options *options, const char *path,
+                              input_pairs **out, quern_error *err);
+
+/* Some thousands of pairs, which last until the next call. rows->count is 0 only at the end. Use
+ * only `users` and `items`. */
+quern_status input_pairs_next(input_pairs *pairs, quern_builder_rows *rows, quern_error *err);
+
+/* Accepts NULL. */
+void input_pairs_close(input_pairs *pairs);
+
+#endif

@@ -1,0 +1,44 @@
+/* A path, or "-", as streams of bytes: decompressed, and one for each file if it is an archive.
+ * Reading fails with QUERN_ECANCELLED after Ctrl-C, and with QUERN_EINPUT if compressed data is cut
+ * or damaged. Checksums come last, so read a stream to its end before trusting it. */
+#ifndef INPUT_SOURCE_H
+#define INPUT_SOURCE_H
+
+#include <quern/core.h>
+
+typedef struct input_source input_source;
+
+enum { INPUT_PEEK_BYTES = 4096 };
+
+/* Opens `path`, which must outlive the source, at its first file. An archive's directories, hidden
+ * files and __MACOSX are passed over, and one with nothing else is an error. */
+quern_status input_source_open(const char *path, input_source **out, quern_error *err);
+
+/* Moves on to an archive's next file. *found is false if there is none, or no archive. */
+quern_status input_source_next(input_source *source, bool *found, quern_error *err);
+
+/* The four calls below describe the present file, and their results last until the next one. */
+
+/* Its name is "PATH", "PATH(MEMBER)" or "standard input". */
+const quern_stream *input_source_stream(input_source *source);
+
+/* The name within the archive, or NULL if there is no archive. */
+const char *input_source_member(const input_source *source);
+
+/* The first INPUT_PEEK_BYTES, or all if there are fewer. Call it before reading from the stream,
+ * which still begins with them. */
+quern_status input_source_peek(input_source *source, quern_id *start, quern_error *err);
+
+/* Whether the stream is just the bytes of a regular file at the path, so that it can be mapped. */
+bool input_source_is_plain(const input_source *source);
+
+/* Whether opening the path again would start from the beginning again, unlike a pipe. */
+bool input_source_can_reopen(const input_source *source);
+
+/* How much of the path has been read, from 0 to 1, or -1 if that is unknown: for cli_bar(). */
+double input_source_fraction(const input_source *source);
+
+/* Accepts NULL. */
+void input_source_close(input_source *source);
+
+#endif
