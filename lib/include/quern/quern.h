@@ -5,6 +5,8 @@
 #include <quern/core.h>
 #include <quern/file.h>
 #include <quern/import.h>
+#include <quern/metrics.h>
+#include <quern/model.h>
 #include <quern/model_spec.h>
 #include <quern/output.h>
 
