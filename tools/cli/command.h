@@ -9,7 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* What an argument holds, and the type of the field that receives it. */
+/* What an argument holds, and the type of the field that receives it. Those from CLI_TEXT on are
+ * stored as text. */
 typedef enum {
     CLI_FLAG,      /* any integer or bool: set to 1; takes no value */
     CLI_FLAG_OFF,  /* the same, set to 0: for --no-something */
@@ -90,7 +91,7 @@ typedef struct {
     bool seed_given;
     bool quiet;
     bool json;
-    struct cli_writer *out; /* standard output; flushed and checked by the framework */
+    struct cli_writer *out;  /* standard output; flushed and checked by the framework */
     struct cli_parse *parse; /* the framework's own */
 } cli_context;
 

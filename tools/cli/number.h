@@ -13,8 +13,10 @@ size_t cli_format_signed(char *text, int64_t value);
 /* The fewest digits that read back as the same value. */
 size_t cli_format_float(char *text, float value);
 size_t cli_format_double(char *text, double value);
-/* With 0 to 9 decimals, or with an exponent where that would show under three digits of a value
- * that is not zero, or more than fifteen. */
+/* With 1 to 15 significant digits, less trailing zeros. */
+size_t cli_format_significant(char *text, double value, int digits);
+/* With 0 to 9 decimals. Values under 1e-4, and those that would take over fifteen digits, get
+ * seven significant digits instead. */
 size_t cli_format_fixed(char *text, double value, int decimals);
 
 #endif

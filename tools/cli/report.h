@@ -10,6 +10,8 @@
  * keeps warnings. */
 void cli_note(const cli_context *cli, const char *format, ...) CLI_PRINTF(2, 3);
 void cli_warn(const char *format, ...) CLI_PRINTF(1, 2);
+/* The framework's last word on a failed run. */
+void cli_error(const char *format, ...) CLI_PRINTF(1, 2);
 
 /* Fills `err` and returns `status`. */
 quern_status cli_fail(quern_error *err, quern_status status, const char *format, ...)
@@ -18,9 +20,18 @@ quern_status cli_fail(quern_error *err, quern_status status, const char *format,
 quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, ...)
     CLI_PRINTF(3, 4);
 
+static inline quern_status cli_out_of_memory(quern_error *err)
+{
+    cli_fail(err, QUERN_ENOMEM, "out of memory");
+    return QUERN_ENOMEM;
+}
+
 /* Draws a bar, on a terminal only and a few times a second; `fraction` is negative if unknown.
  * The next note, or the end of the command, removes it. */
 void cli_bar(const cli_context *cli, const char *label, double fraction);
+void cli_bar_remove(void);
+/* A quern_progress_fn whose user is the cli_context: draws the bar, and cancels after Ctrl-C. */
+bool cli_show_progress(const quern_progress *progress, void *cli);
 /* Adds a point to the small curve that is drawn beside the bar. */
 void cli_curve_add(double loss);
 

@@ -14,11 +14,16 @@ bool cli_interrupted(void);
  * pipe stays silent. Any thread may call it. */
 ssize_t cli_read(int fd, void *buffer, size_t size);
 
-/* Writes everything, or returns false with errno set: ECANCELED after Ctrl-C. */
+/* Writes everything, or returns false with errno set: ECANCELED if it would block after Ctrl-C. */
 bool cli_write(int fd, const void *bytes, size_t size);
 
-/* For main(). The second returns only if no signal was caught. */
+/* The rest is for the framework. */
+
 void cli_signals_install(void);
+/* Remembers an input, to name it if it is truncated while mapped. `path` must last. */
+void cli_watch_input(const char *path);
+/* These return only if no such signal was caught. */
 void cli_signals_reraise(void);
+void cli_end_if_pipe_closed(void);
 
 #endif

@@ -56,6 +56,8 @@ quern_status cli_writer_flush(cli_writer *out, quern_error *err);
 /* A writer of tab-separated lines to somewhere else, such as a file. Flush it before freeing. */
 typedef quern_status (*cli_sink)(void *user, const void *bytes, size_t length, quern_error *err);
 quern_status cli_writer_create(cli_sink sink, void *user, cli_writer **out, quern_error *err);
+/* Before anything is written. */
+void cli_writer_use_json(cli_writer *out);
 
 /* For formatting on several threads: a part gathers whole rows of `whole`'s open table in memory.
  * Appending moves them to `whole` and leaves the part empty, ready for more. */

@@ -28,5 +28,6 @@ extern const cli_command command_cnn_export;
 
 extern const cli_command command_info;
 extern const cli_command command_verify;
+extern const cli_command command_help;
 
 #endif

@@ -1,0 +1,107 @@
+/* Checks a run's outputs before any work is done. */
+#include "cli/paths.h"
+
+#include "cli/parse.h"
+#include "cli/report.h"
+#include "cli/signals.h"
+
+#include <quern/output.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool stat_directory_of(const char *path, struct stat *about)
+{
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s.", (int)(base_name(path) - path), path);
+    return stat(directory, about) == 0;
+}
+
+/* The files need not exist yet. Devices such as /dev/null may be shared. */
+static bool same_output(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+    if (stat(first, &a) == 0 && stat(second, &b) == 0)
+        return S_ISREG(a.st_mode) && same_file(&a, &b);
+    return strcmp(base_name(first), base_name(second)) == 0 && stat_directory_of(first, &a) &&
+           stat_directory_of(second, &b) && same_file(&a, &b);
+}
+
+/* The input that is the same file as `output`, or NULL. */
+static const char *input_at(const struct cli_parse *parse, const struct stat *output)
+{
+    for (size_t i = 0; i < parse->slot_count; i++) {
+        const cli_slot *slot = &parse->slots[i];
+        if (slot->argument->type != CLI_INPUT || slot->argument->replaceable) continue;
+        for (size_t j = 0; j < slot->given.count; j++) {
+            struct stat input;
+            const char *path = slot->given.texts[j];
+            int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+            if (!failed && same_file(&input, output)) return path;
+        }
+    }
+    return NULL;
+}
+
+quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err)
+{
+    struct stat output;
+    bool exists = stat(path, &output) == 0;
+    if (exists && S_ISDIR(output.st_mode))
+        return cli_fail(err, QUERN_EIO, "%s is a directory; name a file to write", path);
+    /* Opening a pipe only to close it would end its reader. */
+    if (exists && !S_ISREG(output.st_mode)) {
+        if (access(path, W_OK) == 0) return QUERN_OK;
+        return cli_fail(err, QUERN_EIO, "cannot write %s: %s", path, strerror(errno));
+    }
+    const char *input = exists ? input_at(cli->parse, &output) : NULL;
+    if (input)
+        return cli_fail(err, QUERN_EINVAL,
+                        "writing %s would overwrite the input %s; choose another output", path,
+                        input);
+
+    quern_output *trial = NULL;
+    quern_status status = quern_output_create(path, &trial, err);
+    quern_output_free(trial);
+    return status;
+}
+
+static const char *output_of(const cli_slot *slot)
+{
+    return slot->argument->type == CLI_OUTPUT && slot->given.count ? slot->given.texts[0] : NULL;
+}
+
+quern_status cli_check_paths(const cli_context *cli, quern_error *err)
+{
+    const cli_slot *slots = cli->parse->slots;
+    for (size_t i = 0; i < cli->parse->slot_count; i++) {
+        if (slots[i].argument->type == CLI_INPUT && slots[i].given.count)
+            cli_watch_input(slots[i].given.texts[0]);
+        const char *path = output_of(&slots[i]);
+        if (!path) continue;
+        quern_status status = cli_check_output(cli, path, err);
+        if (status != QUERN_OK) return status;
+        for (size_t j = 0; j < i; j++)
+            if (output_of(&slots[j]) && same_output(output_of(&slots[j]), path))
+                return cli_fail(
+                    err, QUERN_EINVAL, "%s and %s name the same file, %s; give each its own",
+                    cli_slot_label(&slots[j]).text, cli_slot_label(&slots[i]).text, path);
+    }
+    return QUERN_OK;
+}

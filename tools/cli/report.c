@@ -1,0 +1,122 @@
+/* Notes, warnings and errors on standard error. */
+#include "cli/report.h"
+
+#include "cli/number.h"
+#include "cli/parse.h"
+#include "cli/signals.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_MESSAGE = 2048, LONGEST_PREFIX = 32, ESCAPE_LENGTH = 4 };
+
+/* One write a line, so that lines from several threads or processes do not mix. */
+CLI_PRINTF(2, 0) static void print_line(const char *prefix, const char *format, va_list arguments)
+{
+    char message[LONGEST_MESSAGE];
+    char line[LONGEST_PREFIX + ESCAPE_LENGTH * LONGEST_MESSAGE];
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    char *end = stpcpy(line, prefix);
+    for (const unsigned char *at = (const unsigned char *)message; *at; at++) {
+        if (*at < ' ' || *at == 0x7f)
+            end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", *at);
+        else
+            *end++ = (char)*at;
+    }
+    *end++ = '\n';
+    cli_bar_remove();
+    (void)cli_write(STDERR_FILENO, line, (size_t)(end - line));
+}
+
+void cli_note(const cli_context *cli, const char *format, ...)
+{
+    if (cli->quiet) return;
+    va_list arguments;
+    va_start(arguments, format);
+    print_line("", format, arguments);
+    va_end(arguments);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line("quern: warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void cli_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line("quern: ", format, arguments);
+    va_end(arguments);
+}
+
+CLI_PRINTF(3, 0)
+static void fill_error(quern_error *err, quern_status status, const char *format, va_list arguments)
+{
+    if (!err) return;
+    /* The arguments may include the old message. */
+    quern_error fresh = {.status = status};
+    (void)vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
+    *err = fresh;
+}
+
+quern_status cli_fail(quern_error *err, quern_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fill_error(err, status, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fill_error(err, QUERN_EINVAL, format, arguments);
+    va_end(arguments);
+    cli->parse->misused = true;
+    return QUERN_EINVAL;
+}
+
+cli_phrase cli_count(uint64_t count)
+{
+    cli_phrase phrase = {""};
+    char digits[CLI_NUMBER_MAX];
+    size_t length = cli_format_unsigned(digits, count);
+    char *end = phrase.text;
+    for (size_t i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0) *end++ = ',';
+        *end++ = digits[i];
+    }
+    return phrase;
+}
+
+cli_phrase cli_bytes(uint64_t bytes)
+{
+    cli_phrase phrase;
+    if (bytes < 1000) {
+        (void)snprintf(phrase.text, sizeof phrase.text, "%u byte%s", (unsigned)bytes,
+                       bytes == 1 ? "" : "s");
+        return phrase;
+    }
+    const char *unit = "kMGTPE";
+    double size = (double)bytes / 1000;
+    for (; size >= 999.95; unit++)
+        size /= 1000;
+    (void)snprintf(phrase.text, sizeof phrase.text, "%.1f %cB", size, *unit);
+    return phrase;
+}
+
+double cli_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

@@ -1,0 +1,162 @@
+/* Signals, and reads and writes that give way to them. */
+#include "cli/signals.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { POLL_MILLISECONDS = 100, PATIENCE_MILLISECONDS = 1000, MOST_WATCHED = 8 };
+
+static atomic_int stop_signal;
+static atomic_llong stop_milliseconds;
+static atomic_bool pipe_closed;
+
+static struct {
+    const char *path;
+    struct stat before;
+} watched[MOST_WATCHED];
+static size_t watched_count;
+
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction action = {.sa_handler = handler};
+    sigfillset(&action.sa_mask);
+    sigaction(number, &action, NULL);
+}
+
+static void end_by(int number)
+{
+    handle(number, SIG_DFL);
+    (void)raise(number);
+}
+
+/* Asking again ends the process at once, but only after a while: timeout(1) sends two together. */
+static void on_stop(int number)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long long milliseconds = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+    long long first = 0;
+    if (atomic_compare_exchange_strong(&stop_milliseconds, &first, milliseconds))
+        stop_signal = number;
+    else if (milliseconds - first > PATIENCE_MILLISECONDS)
+        end_by(number);
+}
+
+/* Not a request to stop: losing standard error is no reason to abandon a model. */
+static void on_closed_pipe(int number)
+{
+    (void)number;
+    pipe_closed = true;
+}
+
+static const char *changed_input(void)
+{
+    for (size_t i = 0; i < watched_count; i++) {
+        struct stat now;
+        const struct stat *before = &watched[i].before;
+        if (stat(watched[i].path, &now) == 0 && now.st_ino == before->st_ino &&
+            (now.st_size != before->st_size || now.st_mtime != before->st_mtime))
+            return watched[i].path;
+    }
+    return "an input file";
+}
+
+static void say(const char *text)
+{
+    (void)cli_write(STDERR_FILENO, text, strlen(text));
+}
+
+/* The faulting access cannot be resumed. Outputs are still under their temporary names. */
+static void on_lost_mapping(int number)
+{
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    (void)number;
+    while (atomic_flag_test_and_set(&reported))
+        pause();
+    say(isatty(STDERR_FILENO) ? "\nquern: " : "quern: ");
+    say(changed_input());
+    say(" was truncated while in use, or its disk failed; replace files with mv, not in place\n");
+    _exit(EXIT_FAILURE);
+}
+
+void cli_signals_install(void)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof stops / sizeof *stops; i++) {
+        struct sigaction inherited;
+        if (sigaction(stops[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            handle(stops[i], on_stop);
+    }
+    handle(SIGPIPE, on_closed_pipe);
+    handle(SIGBUS, on_lost_mapping);
+    handle(SIGXFSZ, SIG_IGN); /* the write fails instead, as on a full disk */
+}
+
+void cli_signals_reraise(void)
+{
+    if (stop_signal) end_by(stop_signal);
+}
+
+void cli_end_if_pipe_closed(void)
+{
+    if (pipe_closed) end_by(SIGPIPE);
+}
+
+void cli_watch_input(const char *path)
+{
+    if (watched_count == MOST_WATCHED || stat(path, &watched[watched_count].before) != 0) return;
+    watched[watched_count++].path = path;
+}
+
+bool cli_interrupted(void)
+{
+    return atomic_load_explicit(&stop_signal, memory_order_relaxed) != 0;
+}
+
+static bool becomes_ready(int fd, short events)
+{
+    struct pollfd request = {.fd = fd, .events = events};
+    return poll(&request, 1, POLL_MILLISECONDS) > 0;
+}
+
+ssize_t cli_read(int fd, void *buffer, size_t size)
+{
+    while (!cli_interrupted()) {
+        if (!becomes_ready(fd, POLLIN)) continue;
+        ssize_t got = read(fd, buffer, size);
+        if (got >= 0 || (errno != EINTR && errno != EAGAIN)) return got;
+    }
+    errno = ECANCELED;
+    return -1;
+}
+
+bool cli_write(int fd, const void *bytes, size_t size)
+{
+    const char *at = bytes;
+    while (size > 0) {
+        /* After Ctrl-C, last words go out only as long as they cannot block. */
+        bool stopping = cli_interrupted();
+        if (stopping && !becomes_ready(fd, POLLOUT)) {
+            errno = ECANCELED;
+            return false;
+        }
+        ssize_t written = write(fd, at, stopping && size > PIPE_BUF ? PIPE_BUF : size);
+        if (written >= 0) {
+            at += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            (void)becomes_ready(fd, POLLOUT);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
