@@ -139,8 +139,8 @@ static bool is_one_of(const char *word, const char *first, const char *second)
 static int dispatch(const cli_program *program, const char *const *words, size_t count)
 {
     quern_error err;
-    const char *family = count > 0 && cli_is_family(program, words[0]) ? words[0] : NULL;
-    size_t next = family ? 1 : 0;
+    size_t next = count > 0 && cli_is_family(program, words[0]) ? 1 : 0;
+    const char *family = next ? words[0] : NULL;
     if (count == next) {
         cli_print_overview(stderr, program, family);
         return EXIT_MISUSED;
@@ -155,7 +155,7 @@ static int dispatch(const cli_program *program, const char *const *words, size_t
     }
     size_t used = 0;
     const cli_command *command = cli_find_command(program, words, count, &used, &err);
-    if (!command) return report_misuse(family ? family : "", &err);
+    if (!command) return report_misuse(next ? words[0] : "", &err);
     return run_command(program, command, words + used, count - used);
 }
 
