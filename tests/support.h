@@ -3,6 +3,8 @@
 #ifndef QUERN_TESTS_SUPPORT_H
 #define QUERN_TESTS_SUPPORT_H
 
+#include "reseal.h"
+
 #include <quern/core.h>
 
 #include <check.h>
@@ -31,10 +33,5 @@ void *read_file(const char *path, size_t *size);
 
 /* How many entries the working directory has, hidden ones included. */
 int count_files(void);
-
-/* Recomputes every checksum that the directory of a changed .qrn image still leads to, so that a
- * reader gets as far as its contents. Safe on any bytes. In tests/reseal.c, which needs no Check.
- */
-void reseal(void *image, size_t size);
 
 #endif

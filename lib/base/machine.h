@@ -4,8 +4,13 @@
 
 #include <stdint.h>
 
-/* RAM plus swap, or the cgroup's limit if that is less. */
+/* RAM plus swap, or the limit of the cgroup or the address space if that is less. */
 uint64_t quern_machine_memory(void);
+
+/* What this process's cgroups allow, in whole CPUs or in bytes, or UINT64_MAX. `root` goes in front
+ * of /proc and /sys, and is empty outside tests. */
+enum quern_resource { QUERN_CPUS, QUERN_MEMORY };
+uint64_t quern_cgroup_limit(const char *root, enum quern_resource resource);
 
 /* Seconds on a clock that never goes back. */
 double quern_seconds(void);

@@ -26,6 +26,7 @@ struct quern_file {
     const unsigned char *bytes;
     size_t size;
     enum quern_storage storage;
+    void *owned; /* the same bytes, unless they are borrowed */
     struct quern_header header;
     struct quern_column *columns;
     const struct quern_chunk_entry *chunks;

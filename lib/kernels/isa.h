@@ -10,7 +10,8 @@
 enum quern_isa {
     QUERN_ISA_PORTABLE,
     QUERN_ISA_BASELINE, /* 128-bit vectors: SSE2 or NEON */
-    QUERN_ISA_AVX2      /* with FMA */
+    QUERN_ISA_AVX2,     /* with FMA */
+    QUERN_ISA_AVX512    /* F, VL, BW and DQ */
 };
 
 /* The best set that this CPU runs. */
@@ -21,9 +22,10 @@ enum quern_isa quern_isa_select(void);
 
 #if defined(__x86_64__)
 #define QUERN_DECLARE_KERNELS(type, name)                                                          \
-    extern const type name##_portable, name##_baseline, name##_avx2
+    extern const type name##_portable, name##_baseline, name##_avx2, name##_avx512
 #define QUERN_KERNELS_FOR(isa, name)                                                               \
-    ((isa) == QUERN_ISA_AVX2       ? &name##_avx2                                                  \
+    ((isa) == QUERN_ISA_AVX512     ? &name##_avx512                                                \
+     : (isa) == QUERN_ISA_AVX2     ? &name##_avx2                                                  \
      : (isa) == QUERN_ISA_BASELINE ? &name##_baseline                                              \
                                    : &name##_portable)
 #else

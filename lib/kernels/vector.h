@@ -6,7 +6,11 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(QUERN_BUILD_AVX2)
+#if defined(QUERN_BUILD_AVX512)
+#define QUERN_VECTOR_BYTES 64
+#define QUERN_VECTOR_REGISTERS 32
+#define QUERN_VECTOR_NAME(name) name##_avx512
+#elif defined(QUERN_BUILD_AVX2)
 #define QUERN_VECTOR_BYTES 32
 #define QUERN_VECTOR_REGISTERS 16
 #define QUERN_VECTOR_NAME(name) name##_avx2
@@ -59,8 +63,8 @@ QUERN_INLINE float vfloat_sum(vfloat v)
     quad parts[QUERN_FLOATS / 4];
     memcpy(parts, &v, sizeof v);
     QUERN_UNROLL
-    for (int i = 1; i < QUERN_FLOATS / 4; i++)
-        parts[0] += parts[i];
+    for (int i = QUERN_FLOATS / 4 - 1; i > 0; i--)
+        parts[i / 2] += parts[i];
     return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
 }
 

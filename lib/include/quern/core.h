@@ -78,7 +78,7 @@ const char *quern_version(void);
 /* A few words for `status`. */
 const char *quern_status_name(quern_status status);
 
-/* The kernels that new work would use: "avx2", "sse2", "neon" or "portable".
+/* The kernels that new work would use: "avx512", "avx2", "sse2", "neon" or "portable".
  * The environment variable QUERN_KERNELS may name a plainer set than the CPU's best. */
 const char *quern_kernels_name(void);
 

@@ -23,7 +23,10 @@ quern_status quern_output_create(const char *path, quern_output **out, quern_err
 quern_status quern_output_write(quern_output *output, const void *data, size_t size,
                                 quern_error *err);
 
-/* Overwrites bytes that were appended earlier. A pipe refuses. */
+/* False for a pipe or a terminal. Cannot fail. */
+bool quern_output_can_patch(const quern_output *output);
+
+/* Overwrites bytes that were appended earlier. */
 quern_status quern_output_patch(quern_output *output, uint64_t offset, const void *data,
                                 size_t size, quern_error *err);
 

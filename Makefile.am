@@ -1,0 +1,85 @@
+# One Makefile for the whole project. Each area lists its files in a fragment, included below.
+
+warnings = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wformat=2 -Wundef -Wno-missing-field-initializers $(WERROR)
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/lib -I$(srcdir)/tests \
+	$(BLIS_CFLAGS) $(LZ4_CFLAGS) $(XXHASH_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fPIC -fno-semantic-interposition -fno-math-errno $(warnings)
+ARFLAGS = cr
+library_libs = $(BLIS_LIBS) $(LZ4_LIBS) $(XXHASH_LIBS) -lm
+
+EXTRA_DIST =
+
+# The library
+
+lib_LIBRARIES = libquern.a
+libquern_a_SOURCES =
+pkginclude_HEADERS =
+
+# Kernels that are written once, on kernels/vector.h, and compiled for each instruction set.
+vector_sources =
+vector_flags = $(AM_CFLAGS) -ftree-vectorize -ffp-contract=fast
+noinst_LIBRARIES = libbaseline.a
+libbaseline_a_SOURCES = $(vector_sources)
+libbaseline_a_CFLAGS = $(vector_flags)
+libquern_a_LIBADD = $(libbaseline_a_OBJECTS)
+if X86_64
+noinst_LIBRARIES += libavx2.a libavx512.a
+libavx2_a_SOURCES = $(vector_sources)
+libavx2_a_CFLAGS = $(vector_flags) -DQUERN_BUILD_AVX2 -mavx2 -mfma
+libavx512_a_SOURCES = $(vector_sources)
+libavx512_a_CFLAGS = $(vector_flags) -DQUERN_BUILD_AVX512 -mfma -mavx512f -mavx512vl -mavx512bw \
+	-mavx512dq -mprefer-vector-width=512
+libquern_a_LIBADD += $(libavx2_a_OBJECTS) $(libavx512_a_OBJECTS)
+endif
+
+include lib/base/local.am
+include lib/container/local.am
+include lib/kernels/local.am
+include lib/ratings/local.am
+include lib/import/local.am
+include lib/mf/local.am
+include lib/mf/train/local.am
+include lib/batches/local.am
+include lib/cnn/local.am
+
+# The command. It sees the public headers only.
+
+bin_PROGRAMS = quern
+quern_SOURCES =
+quern_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/tools \
+	$(LIBARCHIVE_CFLAGS) $(JSON_C_CFLAGS) $(MATIO_CFLAGS)
+quern_LDADD = libquern.a $(LIBARCHIVE_LIBS) $(JSON_C_LIBS) $(MATIO_LIBS) $(library_libs)
+
+include tools/cli.am
+include tools/input.am
+include tools/ratings.am
+include tools/training.am
+include tools/serving.am
+include tools/cnn.am
+include tools/images.am
+
+# The tests. A suite tests/AREA/NAME is built from tests/AREA/NAME.c.
+
+suites =
+command_tests =
+check_LIBRARIES = tests/libsupport.a
+tests_libsupport_a_SOURCES = tests/support.c tests/support.h tests/reseal.c tests/reseal.h
+check_PROGRAMS = $(suites)
+LDADD = tests/libsupport.a libquern.a $(CHECK_LIBS) $(library_libs)
+TESTS = $(suites) $(command_tests)
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = sh
+AM_TESTS_ENVIRONMENT = QUERN='$(abs_builddir)/quern'; \
+	QUERN_SHARED=$${QUERN_SHARED:-'$(abs_srcdir)/../shared'}; export QUERN QUERN_SHARED;
+EXTRA_DIST += $(command_tests) tests/commands/common.sh
+
+include tests/cli.am
+include tests/input.am
+include tests/ratings.am
+include tests/training.am
+include tests/serving.am
+include tests/cnn.am
+include tests/images.am
+include tests/reliability.am

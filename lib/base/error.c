@@ -1,0 +1,116 @@
+#include "base/error.h"
+
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MESSAGE_BYTES = sizeof((quern_error *)0)->message };
+
+static bool is_control(unsigned char byte)
+{
+    return byte < ' ' || byte == 0x7f;
+}
+
+/* Formats one line, followed by the system's words for `errnum` unless that is 0. */
+QUERN_PRINTF(3, 0)
+static size_t format_line(char *line, int errnum, const char *format, va_list arguments)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t callers = plain ? uselocale(plain) : (locale_t)0;
+    if (vsnprintf(line, MESSAGE_BYTES, format, arguments) < 0) line[0] = '\0';
+    size_t length = strlen(line);
+    if (errnum != 0 && plain)
+        (void)snprintf(line + length, MESSAGE_BYTES - length, ": %s", strerror_l(errnum, plain));
+    if (plain) {
+        uselocale(callers);
+        freelocale(plain);
+    }
+    for (length = 0; line[length] != '\0'; length++)
+        if (is_control((unsigned char)line[length])) line[length] = '?';
+    return length;
+}
+
+/* Each of these formats aside first, since an argument may be the old message. */
+
+void quern_error_set(quern_error *err, quern_status status, const char *format, ...)
+{
+    if (!err) return;
+    char line[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = format_line(line, 0, format, arguments);
+    va_end(arguments);
+    memcpy(err->message, line, length + 1);
+    err->status = status;
+}
+
+void quern_error_set_errno(quern_error *err, int errnum, const char *format, ...)
+{
+    if (!err) return;
+    char line[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = format_line(line, errnum, format, arguments);
+    va_end(arguments);
+    memcpy(err->message, line, length + 1);
+    err->status = QUERN_EIO;
+}
+
+void quern_error_prefix(quern_error *err, const char *format, ...)
+{
+    if (!err) return;
+    char line[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = format_line(line, 0, format, arguments);
+    va_end(arguments);
+    size_t kept = strnlen(err->message, MESSAGE_BYTES - 1 - length);
+    memmove(err->message + length, err->message, kept);
+    memcpy(err->message, line, length);
+    err->message[length + kept] = '\0';
+}
+
+static size_t write_escape(char *to, unsigned char byte)
+{
+    static const char digits[] = "0123456789abcdef";
+    to[0] = '\\';
+    switch (byte) {
+    case '\t': to[1] = 't'; return 2;
+    case '\n': to[1] = 'n'; return 2;
+    case '\r': to[1] = 'r'; return 2;
+    default:
+        to[1] = 'x';
+        to[2] = digits[byte >> 4];
+        to[3] = digits[byte & 15];
+        return 4;
+    }
+}
+
+struct quern_quoted quern_quote(const char *bytes, size_t length)
+{
+    /* Past the cut there is room for one escape, the rest of a UTF-8 character, and the dots. */
+    enum { CUT = 100, LAST = 116 };
+    struct quern_quoted quoted = {{0}};
+    size_t used = 0;
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+        bool continues_character = (byte & 0xc0) == 0x80;
+        if (used >= (continues_character ? LAST : CUT)) {
+            memset(quoted.text + used, '.', 3);
+            break;
+        }
+        if (is_control(byte))
+            used += write_escape(quoted.text + used, byte);
+        else
+            quoted.text[used++] = (char)byte;
+    }
+    return quoted;
+}
+
+quern_status quern_report(quern_progress_fn progress, void *user, const char *phase, uint64_t done,
+                          uint64_t total, quern_error *err)
+{
+    if (!progress || progress(&(quern_progress){phase, done, total}, user)) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_ECANCELLED, "cancelled while %s", phase);
+}

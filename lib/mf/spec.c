@@ -1,0 +1,28 @@
+/* The names of losses and solvers. */
+#include <quern/model_spec.h>
+
+const char *quern_loss_name(quern_loss loss)
+{
+    switch (loss) {
+    case QUERN_LOSS_AUTO: return "auto";
+    case QUERN_LOSS_SQUARED: return "squared";
+    case QUERN_LOSS_ABSOLUTE: return "absolute";
+    case QUERN_LOSS_KL: return "kl";
+    case QUERN_LOSS_LOGISTIC: return "logistic";
+    case QUERN_LOSS_HINGE: return "hinge";
+    case QUERN_LOSS_SQUARED_HINGE: return "squared-hinge";
+    case QUERN_LOSS_BPR: return "bpr";
+    case QUERN_LOSS_CONFIDENCE: return "confidence";
+    }
+    return NULL;
+}
+
+const char *quern_solver_name(quern_solver solver)
+{
+    switch (solver) {
+    case QUERN_SOLVER_AUTO: return "auto";
+    case QUERN_SOLVER_SGD: return "sgd";
+    case QUERN_SOLVER_ALS: return "als";
+    }
+    return NULL;
+}
