@@ -50,7 +50,7 @@ bin_PROGRAMS = quern
 quern_SOURCES =
 quern_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/tools \
 	$(LIBARCHIVE_CFLAGS) $(JSON_C_CFLAGS) $(MATIO_CFLAGS)
-quern_LDADD = libquern.a $(LIBARCHIVE_LIBS) $(JSON_C_LIBS) $(MATIO_LIBS) $(library_libs)
+quern_LDADD = libcli.a libquern.a $(LIBARCHIVE_LIBS) $(JSON_C_LIBS) $(MATIO_LIBS) $(library_libs)
 
 include tools/cli.am
 include tools/input.am

@@ -130,3 +130,11 @@ ratings() {
             }
     }'
 }
+
+# Sets $python to an interpreter that has NumPy, or skips the test.
+need_numpy() {
+    for python in "${PYTHON:-python3}" /usr/bin/python3; do
+        if "$python" -c 'import numpy' 2>/dev/null; then return; fi
+    done
+    skip "NumPy is not installed"
+}
