@@ -9,9 +9,6 @@
 #include <quern/core.h>
 #include <quern/file.h>
 
-#include <stddef.h>
-#include <stdint.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -55,8 +52,16 @@ quern_status quern_images_open_memory(const void *data, size_t size,
 /* Releases a batch that no thread is using. Accepts NULL. */
 void quern_images_close(quern_images *images);
 
-/* Writes the batch to `path`, replacing what is there only on success. Threads may share
- * `images`. */
+/* The batch's envelope, which holds its name and bytes; valid until it is closed. Never fails. */
+const quern_file *quern_images_file(const quern_images *images);
+
+/* Checks every byte and what it means, as opening with `verify` does. `progress` may be NULL. Fails
+ * with QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. Threads may share `images`. */
+quern_status quern_images_verify(const quern_images *images, quern_progress_fn progress, void *user,
+                                 quern_error *err);
+
+/* Writes the batch to `path`, replacing what is there only on success. Fails with QUERN_EIO or
+ * QUERN_ENOMEM. Threads may share `images`. */
 quern_status quern_images_save(const quern_images *images, const char *path, quern_error *err);
 
 /* What the batch holds; valid until it is closed. Never fails. Threads may share `images`. */
@@ -69,8 +74,8 @@ const int64_t *quern_images_classes(const quern_images *images);
 /* The three calls below copy part of each of `count` images into the caller's `out`. They take
  * the images indices[0..count), in any order and with repeats, or when `indices` is NULL the run
  * that starts at `first`, which is otherwise ignored. They allocate nothing, and threads may
- * share `images`. They fail with QUERN_ERANGE for an image that does not exist, QUERN_EINVAL if
- * the batch lacks what is asked for, and QUERN_ECORRUPT; `out` is then undefined. */
+ * share `images`. They fail with QUERN_EINVAL if an image does not exist or the batch lacks what is
+ * asked for, and with QUERN_ECORRUPT; `out` is then undefined. */
 
 /* Pixels with their stored values, as `type`: out[count][channels][height][width]. */
 quern_status quern_images_gather(const quern_images *images, const uint64_t *indices,
@@ -93,9 +98,11 @@ typedef struct quern_images_options {
     size_t size;
     uint32_t channels, height, width; /* no defaults but channels = 1 */
     quern_pixel_type pixel_type;      /* U8 or F32 (default) */
-    int labelled;                     /* each image has a label (default 0) */
-    uint32_t targets;                 /* or this many targets (default 0) */
-    quern_codec codec;                /* default: none */
+    bool narrow;   /* store F32 pixels as U8 if all are whole numbers from 0 to 255; up to 1 GiB of
+                      them wait in memory for that to be known, and more are stored as F32 */
+    bool labelled; /* each image has a label (default: no) */
+    uint32_t targets;  /* or this many targets (default 0) */
+    quern_codec codec; /* default: none */
 } quern_images_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */

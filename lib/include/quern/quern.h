@@ -4,10 +4,13 @@
 
 #include <quern/core.h>
 #include <quern/file.h>
+#include <quern/image_import.h>
+#include <quern/images.h>
 #include <quern/import.h>
 #include <quern/metrics.h>
 #include <quern/model.h>
 #include <quern/model_spec.h>
+#include <quern/npy.h>
 #include <quern/output.h>
 
 #endif

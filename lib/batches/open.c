@@ -1,0 +1,164 @@
+/* Opening an image batch and checking what it says of itself. */
+#include "base/alloc.h"
+#include "base/options.h"
+#include "batches/batch.h"
+
+static quern_status read_size(const quern_file *file, const char *name, int64_t least,
+                              uint32_t *out, quern_error *err)
+{
+    int64_t value;
+    QUERN_CHECK(quern_file_integer(file, name, least, QUERN_IMAGE_MAX_VALUES, &value, err));
+    *out = (uint32_t)value;
+    return QUERN_OK;
+}
+
+static quern_status read_properties(quern_images *images, quern_error *err)
+{
+    const quern_file *file = images->file;
+    quern_images_info *info = &images->info;
+    int64_t count, classes;
+
+    QUERN_CHECK(quern_file_integer(file, "images", 1, INT64_MAX, &count, err));
+    QUERN_CHECK(read_size(file, "channels", 1, &info->channels, err));
+    QUERN_CHECK(read_size(file, "height", 1, &info->height, err));
+    QUERN_CHECK(read_size(file, "width", 1, &info->width, err));
+    QUERN_CHECK(read_size(file, "targets", 0, &info->targets, err));
+    QUERN_CHECK(quern_file_integer(file, "classes", 0, UINT32_MAX, &classes, err));
+    info->size = sizeof *info;
+    info->count = (uint64_t)count;
+    info->classes = (uint32_t)classes;
+    images->values = quern_image_values(info->channels, info->height, info->width);
+    if (images->values > QUERN_IMAGE_MAX_VALUES)
+        return QUERN_DAMAGED(file, err, "its images are larger than an image may be");
+    if (info->classes && info->targets)
+        return QUERN_DAMAGED(file, err, "it claims both labels and targets");
+    return QUERN_OK;
+}
+
+/* A column with `width` values for each image. */
+static quern_status find_rows(const quern_images *images, const char *name, enum quern_type type,
+                              uint64_t width, const struct quern_column **out, quern_error *err)
+{
+    uint64_t count = quern_mul(images->info.count, width);
+    if (count == UINT64_MAX)
+        return QUERN_DAMAGED(images->file, err, "it claims more images than a file can hold");
+    return quern_file_column(images->file, name, type, count, out, err);
+}
+
+static quern_status find_pixels(quern_images *images, quern_error *err)
+{
+    const struct quern_column *pixels = quern_file_find(images->file, "pixels");
+    bool bytes = pixels && pixels->entry.type == QUERN_U8;
+
+    QUERN_CHECK(find_rows(images, "pixels", bytes ? QUERN_U8 : QUERN_F32, images->values,
+                          &images->pixels, err));
+    pixels = images->pixels;
+    images->info.pixel_type = bytes ? QUERN_PIXEL_U8 : QUERN_PIXEL_F32;
+    images->info.codec = (quern_codec)pixels->entry.codec;
+    if (pixels->entry.codec != QUERN_CODEC_NONE &&
+        pixels->entry.chunk_bytes != images->values * pixels->element_size)
+        return QUERN_DAMAGED(images->file, err, "its compressed chunks are not one image each");
+    return QUERN_OK;
+}
+
+static quern_status find_labels(quern_images *images, quern_error *err)
+{
+    const void *classes;
+
+    QUERN_CHECK(find_rows(images, "labels", QUERN_U32, 1, &images->labels, err));
+    QUERN_CHECK(
+        quern_file_array(images->file, "classes", QUERN_I64, images->info.classes, &classes, err));
+    images->classes = classes;
+    for (uint32_t i = 1; i < images->info.classes; i++)
+        if (images->classes[i - 1] >= images->classes[i])
+            return QUERN_DAMAGED(images->file, err, "its classes are not in rising order");
+    return QUERN_OK;
+}
+
+quern_status quern_images_adopt(quern_file *file, quern_images **out, quern_error *err)
+{
+    quern_images *images;
+    quern_status st;
+
+    *out = NULL;
+    if ((st = QUERN_NEW(images, 1, err)) != QUERN_OK) {
+        quern_file_close(file);
+        return st;
+    }
+    images->file = file;
+    QUERN_TRY(quern_file_expect(file, QUERN_KIND_IMAGES, err));
+    QUERN_TRY(read_properties(images, err));
+    QUERN_TRY(find_pixels(images, err));
+    if (images->info.classes) QUERN_TRY(find_labels(images, err));
+    if (images->info.targets)
+        QUERN_TRY(
+            find_rows(images, "targets", QUERN_F32, images->info.targets, &images->targets, err));
+    *out = images;
+    images = NULL;
+done:
+    quern_images_close(images);
+    return st;
+}
+
+static quern_status adopt_as_asked(quern_file *file, const quern_open_options *given,
+                                   quern_images **out, quern_error *err)
+{
+    quern_open_options options;
+    quern_status st;
+
+    QUERN_CHECK(quern_images_adopt(file, out, err));
+    quern_open_options_init(&options, sizeof options);
+    st = quern_struct_load(&options, sizeof options, given, err);
+    if (st == QUERN_OK && options.verify) st = quern_images_verify(*out, NULL, NULL, err);
+    if (st != QUERN_OK) {
+        quern_images_close(*out);
+        *out = NULL;
+    }
+    return st;
+}
+
+quern_status quern_images_open(const char *path, const quern_open_options *options,
+                               quern_images **out, quern_error *err)
+{
+    quern_file *file;
+    *out = NULL;
+    QUERN_CHECK(quern_file_open(path, options, &file, err));
+    return adopt_as_asked(file, options, out, err);
+}
+
+quern_status quern_images_open_memory(const void *data, size_t size,
+                                      const quern_open_options *options, quern_images **out,
+                                      quern_error *err)
+{
+    quern_file *file;
+    *out = NULL;
+    QUERN_CHECK(quern_file_open_memory(data, size, options, &file, err));
+    return adopt_as_asked(file, options, out, err);
+}
+
+void quern_images_close(quern_images *images)
+{
+    if (!images) return;
+    quern_file_close(images->file);
+    quern_free(images);
+}
+
+const quern_file *quern_images_file(const quern_images *images)
+{
+    return images->file;
+}
+
+quern_status quern_images_save(const quern_images *images, const char *path, quern_error *err)
+{
+    return quern_file_save(images->file, path, err);
+}
+
+const quern_images_info *quern_images_describe(const quern_images *images)
+{
+    return &images->info;
+}
+
+const int64_t *quern_images_classes(const quern_images *images)
+{
+    return images->classes;
+}
