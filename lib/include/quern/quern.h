@@ -12,5 +12,6 @@
 #include <quern/model_spec.h>
 #include <quern/npy.h>
 #include <quern/output.h>
+#include <quern/train.h>
 
 #endif

@@ -1,0 +1,154 @@
+/* Training a factor model. docs/training.md explains the options and how they are chosen.
+ *
+ * Any number of trainings may run at once, and may share their ratings and earlier model. Callbacks
+ * run on the calling thread. */
+#ifndef QUERN_TRAIN_H
+#define QUERN_TRAIN_H
+
+#include <quern/model.h>
+#include <quern/ratings.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* In an integer or real option marked "auto": let quern choose. It is their default. */
+#define QUERN_AUTO (-1)
+
+typedef enum quern_schedule {
+    QUERN_SCHEDULE_HOGWILD = 0, /* no locks and no waiting; runs differ a little */
+    QUERN_SCHEDULE_STRATA = 1   /* the same seed and kernels give the same bytes */
+} quern_schedule;
+
+/* How the step goes from `lr` in the first epoch to `final_lr` in the last. */
+typedef enum quern_decay {
+    QUERN_DECAY_LINEAR = 0,
+    QUERN_DECAY_EXPONENTIAL = 1,
+    QUERN_DECAY_CONSTANT = 2 /* it stays at `lr` */
+} quern_decay;
+
+/* A loss is the mean over ratings, in the data's units, and for the squared loss the root of that.
+ * For the BPR and confidence losses, a held-out loss is 1 - NDCG@10. */
+typedef struct quern_epoch {
+    size_t size;
+    uint32_t epoch, epochs; /* from 1; how many are planned */
+    uint64_t updates;
+    double train_loss; /* of each rating just before its update */
+    double valid_loss; /* NAN without validation data */
+    double seconds;    /* since the call began */
+    /* This epoch's seconds. The first three are means over the threads. */
+    double decode, update, wait, evaluate, save;
+} quern_epoch;
+
+typedef struct quern_train_options quern_train_options;
+
+struct quern_train_options {
+    size_t size;
+
+    /* The model. quern/model_spec.h defines these; arrays are indexed by quern_side. */
+    quern_loss loss;
+    quern_solver solver;
+    int32_t rank;                      /* auto; 0 fits the biases alone */
+    int32_t biases, nonnegative, clip; /* auto, 0 or 1 */
+    double threshold;                  /* NAN, the default: between the values */
+    double confidence;                 /* auto */
+    double l2[2], shrink[2], l1[2], bias_l2[2], bias_shrink[2]; /* auto */
+
+    /* The run. */
+    int32_t epochs;      /* auto */
+    double lr, final_lr; /* auto */
+    quern_decay decay;
+    double damping;      /* auto; an id with n ratings steps by lr / sqrt(1 + damping n) */
+    double deviation;    /* auto; of the initial factors */
+    int32_t bias_rounds; /* auto; exact solves of the biases before the first epoch */
+    quern_schedule schedule;
+    uint32_t batch_size; /* ratings scored before any is applied; 0: the kernels' own, up to 16 */
+    bool search;         /* on a small set, try auto options on a held-out slice (default: yes) */
+    uint64_t seed;       /* default 1 */
+    unsigned threads;    /* 0: the default */
+    double time_budget;  /* seconds for the whole call; 0: no limit */
+    bool drop_pages;     /* give the pages of a mapped file back as training goes */
+    bool keep_seen;      /* store each user's items in the model */
+
+    /* Early stopping: the best epoch on `valid` is kept. */
+    const quern_ratings *valid; /* may be NULL */
+    int32_t patience;           /* auto; epochs without a better one before stopping; 0: never */
+
+    /* A model to continue, or a checkpoint to resume; may be NULL. Auto options follow it. */
+    const quern_model *from;
+    bool drop_absent; /* leave out its ids that the data lacks */
+
+    /* Where to save the state after an epoch, at most every `checkpoint_seconds` (default 60). */
+    const char *checkpoint; /* may be NULL */
+    double checkpoint_seconds;
+
+    /* Each may be NULL. `on_start` gets the options with nothing left to choose, and is called
+     * again if an automatic step proves too large and the run starts over. */
+    quern_progress_fn progress;
+    void (*on_start)(const quern_train_options *settled, void *user);
+    void (*on_epoch)(const quern_epoch *epoch, void *user);
+    void *user;
+};
+
+typedef enum quern_train_ending {
+    QUERN_TRAIN_FINISHED = 0,
+    QUERN_TRAIN_STOPPED_EARLY = 1, /* the validation loss stopped improving */
+    QUERN_TRAIN_OUT_OF_TIME = 2
+} quern_train_ending;
+
+/* Set `size` to sizeof the struct before passing it. */
+typedef struct quern_train_result {
+    size_t size;
+    quern_train_ending ending;
+    uint32_t epochs, kept_epoch;   /* the last one run, and the one whose factors were kept */
+    double train_loss, valid_loss; /* of the kept epoch, as in quern_epoch */
+} quern_train_result;
+
+/* Fills in the defaults; `size` is sizeof *options. */
+void quern_train_options_init(quern_train_options *options, size_t size);
+
+/* Trains a model in memory. On QUERN_OK the caller owns *out, which needs none of the arguments
+ * any more, and releases it with quern_model_close(). `result` may be NULL. Fails with
+ * QUERN_EINVAL, QUERN_ENOMEM, QUERN_ECORRUPT, QUERN_EDIVERGED, QUERN_ECANCELLED or, for a
+ * checkpoint, QUERN_EIO. */
+quern_status quern_train(const quern_ratings *data, const quern_train_options *options,
+                         quern_model **out, quern_train_result *result, quern_error *err);
+
+/* Deals the pairs into `folds` parts, 2 to 100, and sets losses[k] to the loss on part k of a model
+ * trained on the others. Auto options are chosen once. `valid`, `from` and `checkpoint` must be
+ * NULL. Fails as quern_train() does. */
+quern_status quern_cross_validate(const quern_ratings *data, const quern_train_options *options,
+                                  uint32_t folds, double *losses, quern_error *err);
+
+typedef enum quern_trial_outcome {
+    QUERN_TRIAL_BEST = 0, /* so far */
+    QUERN_TRIAL_NO_BETTER = 1,
+    QUERN_TRIAL_DROPPED = 2, /* it fell behind, or ran out of time, before its last epoch */
+    QUERN_TRIAL_DIVERGED = 3
+} quern_trial_outcome;
+
+/* Valid during the callback. */
+typedef struct quern_trial {
+    size_t size;
+    uint32_t number; /* from 1, which is the defaults */
+    const quern_train_options *options;
+    quern_trial_outcome outcome;
+    uint32_t epochs; /* that it ran */
+    double loss;     /* held out, as in quern_epoch; NAN if it diverged */
+    double seconds;
+} quern_trial;
+
+typedef void (*quern_trial_fn)(const quern_trial *trial, void *user);
+
+/* Searches the auto options on `valid`, or else on a held-out tenth of `data`, and trains the
+ * winner on all of `data`, within the time budget if there is one. `on_trial` may be NULL;
+ * `on_start` and `on_epoch` follow the final training. `from` must be NULL. Otherwise as
+ * quern_train(). */
+quern_status quern_tune(const quern_ratings *data, const quern_train_options *options,
+                        quern_trial_fn on_trial, quern_model **out, quern_train_result *result,
+                        quern_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
