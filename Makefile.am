@@ -9,13 +9,16 @@ AM_CFLAGS = -std=c11 -pthread -fPIC -fno-semantic-interposition -fno-math-errno 
 ARFLAGS = cr
 library_libs = $(BLIS_LIBS) $(LZ4_LIBS) $(XXHASH_LIBS) -lm
 
-EXTRA_DIST =
+EXTRA_DIST = build-aux/build.sh build-aux/packages.sh
+CLEANFILES =
 
 # The library
 
 lib_LIBRARIES = libquern.a
 libquern_a_SOURCES =
 pkginclude_HEADERS =
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/quern.pc
 
 # Kernels that are written once, on kernels/vector.h, and compiled for each instruction set.
 vector_sources =
@@ -59,11 +62,13 @@ include tools/training.am
 include tools/serving.am
 include tools/cnn.am
 include tools/images.am
+include tools/manual.am
 
 # The tests. A suite tests/AREA/NAME is built from tests/AREA/NAME.c.
 
 suites =
 command_tests =
+bench_programs =
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = tests/support.c tests/support.h tests/reseal.c tests/reseal.h
 check_PROGRAMS = $(suites)
@@ -73,7 +78,8 @@ TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = sh
 AM_TESTS_ENVIRONMENT = QUERN='$(abs_builddir)/quern'; \
 	QUERN_SHARED=$${QUERN_SHARED:-'$(abs_srcdir)/../shared'}; export QUERN QUERN_SHARED;
-EXTRA_DIST += $(command_tests) tests/commands/common.sh
+EXTRA_DIST += $(command_tests) tests/commands/common.sh tests/run tests/coverage \
+	tests/checks tests/fuzz
 
 include tests/cli.am
 include tests/input.am
@@ -83,3 +89,28 @@ include tests/serving.am
 include tests/cnn.am
 include tests/images.am
 include tests/reliability.am
+include tests/bench/local.am
+include examples/local.am
+
+# Builds again in coverage-build/, runs the tests and reports the share of lib/ that they reach.
+.PHONY: coverage
+coverage:
+	+@'$(srcdir)/tests/coverage' coverage-build
+
+# Housekeeping
+
+clean-local:
+	rm -rf manual coverage-build
+
+distclean-local:
+	rm -rf bench-data rmse-by-time.svg
+
+uninstall-hook:
+	-rmdir '$(DESTDIR)$(pkgincludedir)'
+
+# Some directories are distributed whole, and a build in the source tree leaves things in them.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	cd '$(distdir)' && rm -f $(examples) $(bench_programs)
+	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \
+	    -o -name '*.log' -o -name '*.trs' \) -prune -exec rm -rf {} +

@@ -14,6 +14,8 @@ m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([install pkg-config, then run autorec
 PKG_PROG_PKG_CONFIG
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "$cross_compiling" = no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
@@ -38,6 +40,18 @@ QUERN_REQUIRE([BLIS], [blis.h], [blis], [bli_sgemm_ex], [libblis-serial-dev])
 QUERN_REQUIRE([LZ4], [lz4.h], [lz4], [LZ4_decompress_safe], [liblz4-dev])
 QUERN_REQUIRE([XXHASH], [xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
 
+dnl A static link to BLIS's OpenMP build also needs the OpenMP runtime, which quern.pc must name.
+AC_MSG_CHECKING([what else a static link to BLIS needs])
+saved_LDFLAGS=$LDFLAGS saved_LIBS=$LIBS
+LDFLAGS="$LDFLAGS -static"
+for extra in '' -lgomp; do
+  LIBS="$BLIS_LIBS $extra $saved_LIBS -lm -pthread"
+  AC_LINK_IFELSE([AC_LANG_CALL([], [bli_sgemm_ex])], [BLIS_STATIC_LIBS=$extra; break])
+done
+LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
+AC_MSG_RESULT([${BLIS_STATIC_LIBS:-nothing}])
+AC_SUBST([BLIS_STATIC_LIBS])
+
 dnl QUERN_OPTIONAL(NAME, MODULE, PACKAGE, WHAT IT SERVES)
 AC_DEFUN([QUERN_OPTIONAL], [
   AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $4])])
@@ -54,5 +68,5 @@ QUERN_OPTIONAL([JSON_C], [json-c], [libjson-c-dev], [JSON Lines input])
 QUERN_OPTIONAL([MATIO], [matio], [libmatio-dev], [.mat input])
 QUERN_OPTIONAL([CHECK], [check], [check], [the unit tests])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile lib/quern.pc])
 AC_OUTPUT

@@ -1,6 +1,7 @@
 /* The quern command: which subcommands it has. */
 #include "cli/program.h"
 #include "commands/commands.h"
+#include "config.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,183 @@
+"""What the benchmark's rows share: workloads, peers, and timing that is fair to both sides.
+
+Each rows_*.py beside this file has GROUPS, a dict from a name to a function that takes a Bench and
+yields Rows. run.py finds them.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+TOP = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("QUERN_SHARED", TOP.parent / "shared"))
+
+# Users, items and ratings, a tenth of which are held out.
+WORKLOADS = {
+    "10M": (69878, 10677, 10000054),
+    "100M": (480189, 17770, 100480507),
+    "catalogue": (2000000, 500000, 50000000),
+}
+
+Word = str | int | float | Path
+T = TypeVar("T")
+
+
+class Unavailable(Exception):
+    """A group cannot run here; the table says why."""
+
+
+@dataclass
+class Row:
+    """A line of the table. An empty `theirs` means that the peer is absent, if one is named."""
+
+    work: str
+    unit: str
+    ours: Sequence[float]
+    peer: str = ""
+    theirs: Sequence[float] = ()
+    higher_is_better: bool = False
+    goal: float | None = None  # the ratio to reach; above 1 means that quern does better
+    gflops: float | None = None  # of quern's run on all its threads, to set beside the FMA peak
+    note: str = ""
+
+    def ratio(self) -> float | None:
+        if not self.ours or not self.theirs:
+            return None
+        ours, theirs = statistics.median(self.ours), statistics.median(self.theirs)
+        return ours / theirs if self.higher_is_better else theirs / ours
+
+
+Group = Callable[["Bench"], Iterable[Row]]
+
+
+@dataclass
+class Run:
+    """A process that ended well."""
+
+    seconds: float
+    peak_mb: float  # resident, mapped files included
+    heap_mb: float  # resident and not backed by a file; 0 unless watched
+    out: str
+    err: str
+
+    def value(self, name: str) -> float:
+        """From output of the form name<TAB>value."""
+        pairs = (line.split("\t") for line in self.out.splitlines())
+        return next(float(pair[1]) for pair in pairs if pair[0] == name)
+
+
+def heap_mb(pid: int) -> float:
+    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+        if line.startswith("RssAnon:"):
+            return int(line.split()[1]) * 1024 / 1e6
+    return 0
+
+
+def run(*words: Word, discard: bool = False, watch: Callable[[int], None] | None = None) -> Run:
+    """Times a whole process. With `discard`, its output goes to a file that is not read back.
+
+    `watch` is called with its process id a hundred times a second, and the heap is sampled too.
+    """
+    command = [str(word) for word in words]
+    heap = 0.0
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err) as child:
+            while (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0] == 0 and watch:
+                heap = max(heap, heap_mb(child.pid))
+                watch(child.pid)
+                time.sleep(0.01)
+            child.returncode = os.waitstatus_to_exitcode(ended[1])
+        seconds = time.perf_counter() - start
+        out.seek(0)
+        err.seek(0)
+        message = err.read().decode(errors="replace")
+        if child.returncode != 0:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{message}")
+        output = "" if discard else out.read().decode(errors="replace")
+    return Run(seconds, ended[2].ru_maxrss * 1024 / 1e6, heap, output, message)
+
+
+@dataclass
+class Workload:
+    train_text: Path
+    test_text: Path
+
+
+@dataclass
+class Bench:
+    build: Path
+    data: Path  # generated text, kept from one run to the next
+    scratch: Path  # removed at the end
+    chart: Path
+    threads: int
+    runs: int
+    converted: set[Path] = field(default_factory=set)
+
+    @property
+    def python(self) -> str:
+        """The interpreter that has the peers."""
+        return os.environ.get("PYTHON") or sys.executable
+
+    def has_module(self, name: str) -> bool:
+        probe = f"import importlib.util as u, sys; sys.exit(not u.find_spec({name!r}))"
+        return subprocess.run([self.python, "-c", probe], check=False).returncode == 0
+
+    def peer(self, variable: str) -> str | None:
+        """The program that an environment variable such as MF_TRAIN names, if it exists."""
+        return shutil.which(os.environ.get(variable, ""))
+
+    def program(self, name: str) -> Path:
+        """One of `bench_programs` in the Makefile."""
+        return self.build / "tests" / "bench" / name
+
+    def command(self, *words: Word, threads: int | None = None) -> list[Word]:
+        return [self.build / "quern", *words, "--threads", threads or self.threads, "--quiet"]
+
+    def quern(self, *words: Word, threads: int | None = None, discard: bool = False) -> Run:
+        """Runs a subcommand that takes --threads."""
+        return run(*self.command(*words, threads=threads), discard=discard)
+
+    def interleave(self, *sides: Callable[[], T] | None) -> list[list[T]]:
+        """Measures the sides in turn, `runs` times over. An absent side, None, gets no samples."""
+        samples: list[list[T]] = [[] for _ in sides]
+        for _ in range(self.runs):
+            for side, taken in zip(sides, samples, strict=True):
+                if side:
+                    taken.append(side())
+        return samples
+
+    def generator(self) -> Path:
+        source = SHARED / "workloads" / "make-ratings.c"
+        if not source.exists():
+            return self.program("generate")
+        program = self.scratch / "make-ratings"
+        run("cc", "-O2", source, "-lm", "-o", program)
+        return program
+
+    def workload(self, name: str) -> Workload:
+        """Lines of "user item rating", generated on first use."""
+        folder = self.data / name
+        if not folder.exists():
+            print(f"generating the {name} workload in {folder}", file=sys.stderr)
+            partial = folder.with_suffix(".partial")
+            partial.mkdir(parents=True, exist_ok=True)
+            run(self.generator(), *WORKLOADS[name], 1, partial / "train.txt", partial / "test.txt")
+            partial.rename(folder)
+        return Workload(folder / "train.txt", folder / "test.txt")
+
+    def qrn(self, text: Path, codec: str = "none") -> Path:
+        """`text` converted, once a run."""
+        path = self.scratch / f"{text.parent.name}-{text.stem}-{codec}.qrn"
+        if path not in self.converted:
+            self.quern("convert", text, "-o", path, "--codec", codec)
+            self.converted.add(path)
+        return path
