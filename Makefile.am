@@ -79,7 +79,7 @@ SH_LOG_COMPILER = sh
 AM_TESTS_ENVIRONMENT = QUERN='$(abs_builddir)/quern'; \
 	QUERN_SHARED=$${QUERN_SHARED:-'$(abs_srcdir)/../shared'}; export QUERN QUERN_SHARED;
 EXTRA_DIST += $(command_tests) tests/commands/common.sh tests/run tests/coverage \
-	tests/checks tests/fuzz
+	tests/checks tests/fuzz tests/install
 
 include tests/cli.am
 include tests/input.am
@@ -91,6 +91,10 @@ include tests/images.am
 include tests/reliability.am
 include tests/bench/local.am
 include examples/local.am
+
+.PHONY: list-suites
+list-suites:
+	@printf '%s\n' $(suites)
 
 # Builds again in coverage-build/, runs the tests and reports the share of lib/ that they reach.
 .PHONY: coverage
