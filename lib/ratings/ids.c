@@ -64,13 +64,18 @@ quern_status quern_ids_open(const quern_file *file, quern_side side, struct quer
                              &ids->slots, err);
 }
 
+quern_status quern_ids_check_index(const struct quern_ids *ids, uint32_t index, quern_error *err)
+{
+    if (index < ids->count) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_EINVAL, "%s has no %s with index %" PRIu32,
+                      quern_file_name(ids->bytes->file), quern_side_name(ids->side), index);
+}
+
 quern_status quern_ids_get(const struct quern_ids *ids, uint32_t index, quern_id *id,
                            quern_error *err)
 {
     const void *view;
-    if (index >= ids->count)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s has no %s with index %" PRIu32,
-                          quern_file_name(ids->bytes->file), quern_side_name(ids->side), index);
+    QUERN_CHECK(quern_ids_check_index(ids, index, err));
     QUERN_CHECK(quern_column_view(ids->offsets, index, 2, &view, err));
     const uint64_t *offsets = view;
     uint64_t length = offsets[1] - offsets[0];

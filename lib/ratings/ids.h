@@ -37,6 +37,7 @@ quern_status quern_ids_open(const quern_file *file, quern_side side, struct quer
                             quern_error *err);
 
 /* An index that does not exist is QUERN_EINVAL. */
+quern_status quern_ids_check_index(const struct quern_ids *ids, uint32_t index, quern_error *err);
 quern_status quern_ids_get(const struct quern_ids *ids, uint32_t index, quern_id *id,
                            quern_error *err);
 

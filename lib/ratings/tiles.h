@@ -32,7 +32,8 @@ quern_status quern_ratings_grid(const quern_ratings *ratings, struct quern_grid 
 
 const struct quern_ids *quern_ratings_ids(const quern_ratings *ratings, quern_side side);
 
-/* How many ratings each id has, in place; a count beyond UINT32_MAX is stored as that. */
+/* How many ratings each id has, in place; a count beyond UINT32_MAX is stored as that. They are
+ * positive and add up, but only verifying compares them with the tiles: never write by them. */
 quern_status quern_ratings_counts(const quern_ratings *ratings, quern_side side,
                                   const uint32_t **counts, quern_error *err);
 

@@ -69,7 +69,8 @@ typedef struct quern_builder_report {
 void quern_builder_options_init(quern_builder_options *options, size_t size);
 
 /* On QUERN_OK the caller owns *out and releases it with quern_builder_free(); otherwise it is NULL.
- * The options, which may be NULL, are copied. Fails with QUERN_EINVAL or QUERN_ENOMEM. */
+ * The options, which may be NULL, are copied. Fails with QUERN_EINVAL, QUERN_ENOMEM, or QUERN_EIO
+ * if no file can be made in a `spill_directory` that was given. */
 quern_status quern_builder_create(const quern_builder_options *options, quern_builder **out,
                                   quern_error *err);
 

@@ -2,6 +2,7 @@
 #ifndef QUERN_QUERN_H
 #define QUERN_QUERN_H
 
+#include <quern/builder.h>
 #include <quern/core.h>
 #include <quern/file.h>
 #include <quern/image_import.h>
@@ -12,6 +13,7 @@
 #include <quern/model_spec.h>
 #include <quern/npy.h>
 #include <quern/output.h>
+#include <quern/ratings.h>
 #include <quern/train.h>
 
 #endif

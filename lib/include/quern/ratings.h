@@ -51,6 +51,11 @@ quern_status quern_ratings_open_memory(const void *data, size_t size,
 /* Releases ratings that no thread or cursor is using. Accepts NULL. */
 void quern_ratings_close(quern_ratings *ratings);
 
+/* Checks every byte, and that the contents agree with each other, as opening with `verify` does.
+ * `progress` may be NULL. Fails with QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. */
+quern_status quern_ratings_verify(const quern_ratings *ratings, quern_progress_fn progress,
+                                  void *user, quern_error *err);
+
 /* Writes the ratings to `path`, replacing what is there only on success. Fails with QUERN_EIO or
  * QUERN_ENOMEM. */
 quern_status quern_ratings_save(const quern_ratings *ratings, const char *path, quern_error *err);
@@ -87,7 +92,7 @@ typedef struct quern_ratings_batch {
 
 /* Starts at the first rating. On QUERN_OK the caller owns *out and releases it with
  * quern_ratings_cursor_free() before closing the ratings; otherwise it is NULL. Fails with
- * QUERN_ENOMEM. One thread at a time may use a cursor. */
+ * QUERN_ENOMEM or QUERN_ECORRUPT. One thread at a time may use a cursor. */
 quern_status quern_ratings_cursor_create(const quern_ratings *ratings, quern_ratings_cursor **out,
                                          quern_error *err);
 

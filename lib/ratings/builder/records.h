@@ -1,0 +1,94 @@
+/* Ratings while a file is being built, and sorting them. */
+#ifndef QUERN_RATINGS_BUILDER_RECORDS_H
+#define QUERN_RATINGS_BUILDER_RECORDS_H
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+/* In an array of timed records, each is followed by its int64_t time. */
+struct __attribute__((packed, aligned(4))) quern_record {
+    uint64_t key;
+    union {
+        float value;
+        uint32_t bits;
+    };
+};
+
+enum {
+    QUERN_PLAIN_RECORD = sizeof(struct quern_record),
+    QUERN_TIMED_RECORD = sizeof(struct quern_record) + sizeof(int64_t)
+};
+
+static inline size_t quern_record_stride(bool timed)
+{
+    return timed ? QUERN_TIMED_RECORD : QUERN_PLAIN_RECORD;
+}
+
+struct quern_records {
+    unsigned char *bytes;
+    size_t count, capacity;
+    size_t stride; /* one of the two sizes above */
+};
+
+static inline struct quern_record *quern_record_at(const struct quern_records *records, size_t k)
+{
+    return (void *)(records->bytes + k * records->stride);
+}
+
+/* A view of `count` records from `first`. */
+static inline struct quern_records quern_records_part(const struct quern_records *records,
+                                                      size_t first, size_t count)
+{
+    return (struct quern_records){records->bytes + first * records->stride, count, count,
+                                  records->stride};
+}
+
+static inline int64_t quern_record_time(const struct quern_record *record)
+{
+    int64_t time;
+    memcpy(&time, (const unsigned char *)record + QUERN_PLAIN_RECORD, sizeof time);
+    return time;
+}
+
+static inline void quern_record_set_time(struct quern_record *record, int64_t time)
+{
+    memcpy((unsigned char *)record + QUERN_PLAIN_RECORD, &time, sizeof time);
+}
+
+/* The two may be the same. Copies of a constant size are plain moves. */
+static inline void quern_record_copy(void *to, const void *from, size_t stride)
+{
+    if (stride == QUERN_PLAIN_RECORD)
+        memmove(to, from, QUERN_PLAIN_RECORD);
+    else
+        memmove(to, from, QUERN_TIMED_RECORD);
+}
+
+/* The key of a rating whose ids have these numbers, and the way back. */
+static inline uint64_t quern_pair_key(uint32_t user, uint32_t item)
+{
+    return (uint64_t)user << 32 | item;
+}
+
+static inline uint32_t quern_pair_id(uint64_t key, quern_side side)
+{
+    return (uint32_t)(side == QUERN_USERS ? key >> 32 : key);
+}
+
+/* How many bits `number` needs. */
+static inline unsigned quern_bit_length(uint64_t number)
+{
+    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
+}
+
+/* Empties `records` and makes room for `capacity`, which is at most UINT32_MAX. */
+quern_status quern_records_reset(struct quern_records *records, uint64_t capacity,
+                                 quern_error *err);
+void quern_records_release(struct quern_records *records);
+
+/* Sorts keys that differ only in their low `bits`, and keeps equal ones in order. `spare` needs the
+ * same stride and room; the two may trade their arrays. */
+void quern_records_sort(struct quern_records *records, struct quern_records *spare, unsigned bits);
+
+#endif

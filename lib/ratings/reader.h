@@ -1,0 +1,25 @@
+/* An open ratings file. */
+#ifndef QUERN_RATINGS_READER_H
+#define QUERN_RATINGS_READER_H
+
+#include "ratings/format.h"
+
+struct quern_ratings {
+    quern_file *file;
+    quern_ratings_info info;
+    struct quern_ids ids[2];
+    const struct quern_column *counts[2], *starts[2], *tile_chunks;
+    const struct quern_column *fields[QUERN_FIELDS]; /* the times may be NULL */
+    uint64_t chunk_count;
+    atomic_uchar *in_range; /* per chunk: its indices and values have been checked */
+
+    /* The value of each code. A code without one gives NaN, and the last entry stands for all that
+     * are larger. */
+    float values[QUERN_MAX_CODED_VALUES + 1];
+    float value_pairs[256][2]; /* the same for a byte that holds two codes */
+};
+
+/* Reads `file` as ratings, and owns it even if it fails. */
+quern_status quern_ratings_adopt(quern_file *file, quern_ratings **out, quern_error *err);
+
+#endif
