@@ -3,6 +3,7 @@
 #define CLI_CLI_H
 
 #include "cli/command.h"
+#include "cli/flow.h"
 #include "cli/number.h"
 #include "cli/paths.h"
 #include "cli/report.h"
