@@ -64,7 +64,6 @@ class Run:
 
     seconds: float
     peak_mb: float  # resident, mapped files included
-    heap_mb: float  # resident and not backed by a file; 0 unless watched
     out: str
     err: str
 
@@ -74,28 +73,14 @@ class Run:
         return next(float(pair[1]) for pair in pairs if pair[0] == name)
 
 
-def heap_mb(pid: int) -> float:
-    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
-        if line.startswith("RssAnon:"):
-            return int(line.split()[1]) * 1024 / 1e6
-    return 0
-
-
-def run(*words: Word, discard: bool = False, watch: Callable[[int], None] | None = None) -> Run:
-    """Times a whole process. With `discard`, its output goes to a file that is not read back.
-
-    `watch` is called with its process id a hundred times a second, and the heap is sampled too.
-    """
+def run(*words: Word, discard: bool = False) -> Run:
+    """Times a whole process. With `discard`, its output goes to a file that is not read back."""
     command = [str(word) for word in words]
-    heap = 0.0
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err) as child:
-            while (ended := os.wait4(child.pid, os.WNOHANG if watch else 0))[0] == 0 and watch:
-                heap = max(heap, heap_mb(child.pid))
-                watch(child.pid)
-                time.sleep(0.01)
-            child.returncode = os.waitstatus_to_exitcode(ended[1])
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
         seconds = time.perf_counter() - start
         out.seek(0)
         err.seek(0)
@@ -103,7 +88,7 @@ def run(*words: Word, discard: bool = False, watch: Callable[[int], None] | None
         if child.returncode != 0:
             raise RuntimeError(f"{' '.join(command)} failed:\n{message}")
         output = "" if discard else out.read().decode(errors="replace")
-    return Run(seconds, ended[2].ru_maxrss * 1024 / 1e6, heap, output, message)
+    return Run(seconds, usage.ru_maxrss * 1024 / 1e6, output, message)
 
 
 @dataclass
@@ -145,6 +130,10 @@ class Bench:
     def quern(self, *words: Word, threads: int | None = None, discard: bool = False) -> Run:
         """Runs a subcommand that takes --threads."""
         return run(*self.command(*words, threads=threads), discard=discard)
+
+    def info(self, path: Path, name: str) -> float:
+        """A number that `quern info` shows."""
+        return run(self.build / "quern", "info", path).value(name)
 
     def interleave(self, *sides: Callable[[], T] | None) -> list[list[T]]:
         """Measures the sides in turn, `runs` times over. An absent side, None, gets no samples."""

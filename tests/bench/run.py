@@ -95,7 +95,7 @@ def main() -> int:
     groups = find_groups()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of: {', '.join(groups)}")
-    parser.add_argument("--build", type=Path, default=Path("."), help="the build directory")
+    parser.add_argument("--build", type=Path, default=Path(), help="the build directory")
     parser.add_argument("--data", type=Path, help="of the workloads (default: BUILD/bench-data)")
     parser.add_argument("--chart", type=Path, help="to draw (default: BUILD/rmse-by-time.svg)")
     parser.add_argument("--threads", type=int, default=min(2, len(os.sched_getaffinity(0))))

@@ -1,0 +1,223 @@
+"""Training a factor model: speed and accuracy beside LIBMF, memory, and how they scale."""
+
+import csv
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import chart
+from harness import SHARED, Bench, Group, Row, Run, Unavailable, Word, Workload, run
+
+PEERS = Path(__file__).with_name("ratings_peers.py")
+LIBMF_EPOCHS = 20
+SHARED_TARGET = 0.7706  # what LIBMF reaches in that many, on the workload of ../shared
+RATE = "M updates/s"
+
+
+def train(bench: Bench, data: Path, *options: Word, threads: int | None = None) -> Run:
+    """At rank 64, unless the options say otherwise."""
+    model = bench.scratch / "model.qrn"
+    return bench.quern("train", data, "-o", model, "--rank", 64, *options, threads=threads)
+
+
+def last_rmse(bench: Bench, workload: Workload) -> float:
+    test = bench.qrn(workload.test_text)
+    return bench.quern("eval", bench.scratch / "model.qrn", test).value("rmse")
+
+
+def rate(
+    bench: Bench, data: Path, *options: Word, epochs: int = 11, threads: int | None = None
+) -> float:
+    """From the end of the first epoch to the end of the last, by the wall clock."""
+    log = bench.scratch / "log.csv"
+    train(bench, data, "--epochs", epochs, "--log", log, *options, threads=threads)
+    ends = [float(row["seconds"]) for row in csv.DictReader(log.read_text().splitlines())]
+    return bench.info(data, "ratings") * (len(ends) - 1) / (ends[-1] - ends[0]) / 1e6
+
+
+def libmf_command(bench: Bench, text: Path, rank: int, epochs: int) -> list[str]:
+    options = f"-k {rank} -s {bench.threads} -l2 0.05 -t {epochs}".split()
+    return [str(bench.peer("MF_TRAIN")), *options, str(text), str(bench.scratch / "libmf.txt")]
+
+
+def libmf_rate(bench: Bench, text: Path, rank: int, epochs: int) -> float:
+    """The same span, from when LIBMF prints each epoch. It is stopped before it saves."""
+    ends: list[float] = []
+    with subprocess.Popen(libmf_command(bench, text, rank, epochs), stdout=subprocess.PIPE) as peer:
+        for line in peer.stdout or ():
+            if line.strip()[:1].isdigit():
+                ends.append(time.perf_counter())
+            if len(ends) == epochs:
+                peer.kill()
+    if len(ends) < epochs:
+        raise RuntimeError(f"LIBMF stopped after {len(ends)} epochs on {text}")
+    return bench.info(bench.qrn(text), "ratings") * (epochs - 1) / (ends[-1] - ends[0]) / 1e6
+
+
+def last_libmf_rmse(bench: Bench, workload: Workload) -> float:
+    model, scores = bench.scratch / "libmf.txt", bench.scratch / "libmf-scores.txt"
+    return float(
+        run(str(bench.peer("MF_PREDICT")), workload.test_text, model, scores).out.split()[-1]
+    )
+
+
+def has_libmf(bench: Bench) -> bool:
+    return bool(bench.peer("MF_TRAIN") and bench.peer("MF_PREDICT"))
+
+
+def rate_row(bench: Bench, name: str, rank: int, epochs: int, goal: float) -> Row:
+    text = bench.workload(name).train_text
+    ours, theirs = bench.interleave(
+        partial(rate, bench, bench.qrn(text), "--rank", rank, epochs=epochs),
+        partial(libmf_rate, bench, text, rank, epochs) if has_libmf(bench) else None,
+    )
+    # Per factor: 2 operations for the score, and 3 for each of the two updates.
+    gflops = statistics.median(ours) * 8 * rank / 1e3
+    return Row(f"SGD, {name}, rank {rank}", RATE, ours, "LIBMF", theirs, True, goal, gflops)
+
+
+def sgd(bench: Bench) -> Iterator[Row]:
+    yield rate_row(bench, "10M", 64, 11, goal=4)
+
+
+def ranks(bench: Bench) -> Iterator[Row]:
+    for rank in (16, 40, 128):
+        yield rate_row(bench, "10M", rank, 11, goal=3)
+
+
+def catalogue(bench: Bench) -> Iterator[Row]:
+    yield rate_row(bench, "catalogue", 64, 4, goal=2)
+
+
+def our_point(bench: Bench, data: Path, *options: Word) -> chart.Point:
+    return train(bench, data, *options).seconds, last_rmse(bench, bench.workload("10M"))
+
+
+def libmf_point(bench: Bench, epochs: int) -> chart.Point:
+    workload = bench.workload("10M")
+    seconds = run(*libmf_command(bench, workload.train_text, 64, epochs)).seconds
+    return seconds, last_libmf_rmse(bench, workload)
+
+
+def to_rmse(bench: Bench) -> Iterator[Row]:
+    """Whole processes, with default options but for the rank."""
+    text = bench.workload("10M").train_text
+    from_file, from_text, libmf = bench.interleave(
+        partial(our_point, bench, bench.qrn(text)),
+        partial(our_point, bench, text),
+        partial(libmf_point, bench, LIBMF_EPOCHS) if has_libmf(bench) else None,
+    )
+    their_seconds, their_errors = [p[0] for p in libmf], [p[1] for p in libmf]
+    target = SHARED_TARGET if SHARED.exists() else max(their_errors, default=float("inf"))
+    for work, points, goal in (("train 10M", from_file, 12), ("the same from text", from_text, 8)):
+        reached = statistics.median(p[1] for p in points) <= target
+        note = "" if reached else f"did not reach RMSE {target:.4f}"
+        seconds = [p[0] for p in points]
+        yield Row(
+            f"{work}, whole process", "s", seconds, "LIBMF", their_seconds, goal=goal, note=note
+        )
+    yield Row("its test error", "RMSE", [p[1] for p in from_file], "LIBMF", their_errors, goal=1)
+
+
+def draw_chart(bench: Bench) -> Iterator[Row]:
+    """Each point is a process of its own, told how many epochs to run."""
+    text = bench.workload("10M").train_text
+    counts = (2, 3, 4, 6, 10, 20)
+    curves = {
+        name: [our_point(bench, data, "--epochs", epochs) for epochs in counts]
+        for name, data in (("quern, from .qrn", bench.qrn(text)), ("quern, from text", text))
+    }
+    if has_libmf(bench):
+        curves["LIBMF, from text"] = [libmf_point(bench, epochs) for epochs in (3, 6, 10, 20, 40)]
+    title = f"10M ratings, rank 64, {bench.threads} threads: a point for each number of epochs"
+    bench.chart.write_text(chart.draw(title, curves), encoding="utf-8")
+    yield Row("test RMSE against time", "", [], note=f"drawn in {bench.chart.name}")
+
+
+def tweetings(bench: Bench) -> Iterator[Row]:
+    """Real ratings, and everybody's defaults. Every tenth line is held out."""
+    sources = sorted((SHARED / "workloads" / "movietweetings").glob("ratings*.dat"))
+    if not sources:
+        raise Unavailable("it needs MovieTweetings from ../shared")
+    rows = [line.split("::") for line in sources[0].read_text().splitlines()]
+    lines = [f"{int(user)} {int(item)} {value}\n" for user, item, value, _ in rows]
+    split = Workload(bench.scratch / "tweets-train.txt", bench.scratch / "tweets-test.txt")
+    split.train_text.write_text("".join(line for n, line in enumerate(lines, 1) if n % 10))
+    split.test_text.write_text("".join(lines[9::10]))
+
+    def quern() -> float:
+        bench.quern("train", split.train_text, "-o", bench.scratch / "model.qrn")
+        return last_rmse(bench, split)
+
+    def libmf() -> float:
+        model = bench.scratch / "libmf.txt"
+        run(str(bench.peer("MF_TRAIN")), "-s", bench.threads, split.train_text, model)
+        return last_libmf_rmse(bench, split)
+
+    def surprise() -> float:
+        return run(bench.python, PEERS, "surprise", split.train_text, split.test_text).value("rmse")
+
+    ours, *theirs = bench.interleave(
+        quern,
+        libmf if has_libmf(bench) else None,
+        surprise if bench.has_module("surprise") else None,
+    )
+    for peer, errors in zip(("LIBMF", "Surprise SVD"), theirs, strict=True):
+        yield Row("MovieTweetings, defaults", "RMSE", ours, peer, errors, goal=1)
+
+
+def variants(bench: Bench) -> Iterator[Row]:
+    text = bench.workload("10M").train_text
+    raw = partial(rate, bench, bench.qrn(text))
+    plain, single, strata, packed, batched = bench.interleave(
+        raw,
+        partial(raw, threads=1),
+        partial(raw, "--schedule", "strata"),
+        partial(rate, bench, bench.qrn(text, "lz4")),
+        partial(raw, "--batch-size", 20),
+    )
+    goal = 0.9 * bench.threads
+    yield Row(f"SGD on {bench.threads} threads", RATE, plain, "1 thread", single, True, goal)
+    yield Row("SGD, strata", RATE, strata, "hogwild", plain, True, 1 / 1.15)
+    yield Row("SGD from an LZ4 file", RATE, packed, "a raw file", plain, True, 1 / 1.15)
+    yield Row("SGD in batches of 20", RATE, batched, "no batches", plain, True)
+
+
+def megabytes(path: Path) -> float:
+    return path.stat().st_size / 1e6
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    data = bench.qrn(bench.workload("10M").train_text)
+    (peaks,) = bench.interleave(lambda: train(bench, data).peak_mb)
+    limit = 2 * megabytes(bench.scratch / "model.qrn") + megabytes(data) + 16
+    yield Row("train 10M, peak memory", "MB", peaks, "2 models + file + 16", [limit], goal=1)
+
+
+def train_100m(bench: Bench) -> Iterator[Row]:
+    small, large = (bench.qrn(bench.workload(name).train_text) for name in ("10M", "100M"))
+    small_rates, large_rates, peaks = bench.interleave(
+        partial(rate, bench, small),
+        partial(rate, bench, large, epochs=4),
+        lambda: train(bench, large, "--epochs", 2, "--drop-pages").peak_mb,
+    )
+    yield Row("SGD, 100M, rank 64", RATE, large_rates, "10M", small_rates, True, 1 / 1.3)
+    note = f"the model is {megabytes(bench.scratch / 'model.qrn'):.0f} MB"
+    note += f" and the file {megabytes(large):.0f} MB"
+    yield Row("its peak memory, --drop-pages", "MB", peaks, note=note)
+
+
+GROUPS: dict[str, Group] = {
+    "sgd": sgd,
+    "ranks": ranks,
+    "train": to_rmse,
+    "tweetings": tweetings,
+    "chart": draw_chart,
+    "variants": variants,
+    "memory": memory,
+    "train-100M": train_100m,
+    "catalogue": catalogue,
+}
