@@ -26,11 +26,11 @@ extern "C" {
 typedef struct quern_network quern_network;
 
 /* The type that a network computes in. The value is its size in bytes. */
-typedef enum quern_precision { QUERN_F32 = 4, QUERN_F64 = 8 } quern_precision;
+typedef enum quern_precision { QUERN_PRECISION_F32 = 4, QUERN_PRECISION_F64 = 8 } quern_precision;
 
 typedef struct quern_network_options {
     size_t size;
-    quern_precision precision; /* default: QUERN_F32 */
+    quern_precision precision; /* default: QUERN_PRECISION_F32 */
     uint64_t seed;             /* of the initial weights (default 1) */
 } quern_network_options;
 
