@@ -52,18 +52,19 @@ LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
 AC_MSG_RESULT([${BLIS_STATIC_LIBS:-nothing}])
 AC_SUBST([BLIS_STATIC_LIBS])
 
-dnl QUERN_OPTIONAL(NAME, MODULE, PACKAGE, WHAT IT SERVES)
+dnl QUERN_OPTIONAL(NAME, MODULE, PACKAGE, WHAT IT SERVES, [MODULES THAT GO WITH IT])
 AC_DEFUN([QUERN_OPTIONAL], [
   AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $4])])
   have_$1=no
   AS_IF([test "$AS_TR_SH([with_$2])" != no], [
-    PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [
+    PKG_CHECK_MODULES([$1], [$2 $5], [have_$1=yes], [
       AS_IF([test "$AS_TR_SH([with_$2])" = yes], [AC_MSG_ERROR([install the package $3])])
       AC_MSG_WARN([building without $4: install the package $3])])])
   AS_IF([test "$have_$1" = yes], [AC_DEFINE([HAVE_$1], [1], [Define to build with $2.])])
   AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
 ])
-QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [libarchive-dev], [compressed and archived input])
+QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [libarchive-dev (with zlib1g-dev)],
+  [compressed and archived input], [zlib])
 QUERN_OPTIONAL([JSON_C], [json-c], [libjson-c-dev], [JSON Lines input])
 QUERN_OPTIONAL([MATIO], [matio], [libmatio-dev], [.mat input])
 QUERN_OPTIONAL([CHECK], [check], [check], [the unit tests])

@@ -24,6 +24,7 @@ has_package() {
     liblz4-dev) has_header lz4.h "${LZ4_CFLAGS-}" ;;
     libxxhash-dev) has_header xxhash.h "${XXHASH_CFLAGS-}" ;;
     libarchive-dev) has_module libarchive ;;
+    zlib1g-dev) has_module zlib ;;
     libjson-c-dev) has_module json-c ;;
     libmatio-dev) has_module matio ;;
     check) has_module check ;;

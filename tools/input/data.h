@@ -38,10 +38,17 @@ typedef enum {
 quern_status input_ratings_open(cli_context *cli, const input_options *options, input_role role,
                                 const char *path, quern_ratings **out, quern_error *err);
 
+/* What a conversion counted. Only the counts of `read` are set. */
+typedef struct {
+    quern_import_info read;
+    quern_builder_report built;
+} input_report;
+
 /* Converts all of `paths` (files, directories of parts, "-") into the file `output`, or in memory
  * if that is NULL. The caller closes *out. */
 quern_status input_convert(cli_context *cli, const input_options *options, const char *const *paths,
-                           size_t count, const char *output, quern_ratings **out, quern_error *err);
+                           size_t count, const char *output, quern_ratings **out,
+                           input_report *report, quern_error *err);
 
 /* Every user and item of a file in its own order, with repeats, in constant memory. */
 typedef struct input_pairs input_pairs;

@@ -17,7 +17,7 @@ quern_status input_source_open(const char *path, input_source **out, quern_error
 /* Moves on to an archive's next file. *found is false if there is none, or no archive. */
 quern_status input_source_next(input_source *source, bool *found, quern_error *err);
 
-/* The four calls below describe the present file, and their results last until the next one. */
+/* The four calls below describe the present file. Their results last until the source moves on. */
 
 /* Its name is "PATH", "PATH(MEMBER)" or "standard input". */
 const quern_stream *input_source_stream(input_source *source);
@@ -34,6 +34,13 @@ bool input_source_is_plain(const input_source *source);
 
 /* Whether opening the path again would start from the beginning again, unlike a pipe. */
 bool input_source_can_reopen(const input_source *source);
+
+/* Call this straight after opening an archive if it is to be rewound. A pipe is then copied to a
+ * temporary file in `directory`; NULL means $TMPDIR, or else /var/tmp. */
+quern_status input_source_keep(input_source *source, const char *directory, quern_error *err);
+
+/* Goes back to the first file. */
+quern_status input_source_rewind(input_source *source, quern_error *err);
 
 /* How much of the path has been read, from 0 to 1, or -1 if that is unknown: for cli_bar(). */
 double input_source_fraction(const input_source *source);

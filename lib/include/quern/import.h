@@ -29,14 +29,22 @@ typedef enum quern_layout {
     QUERN_LAYOUT_NETFLIX = 2,   /* "item:" lines, each followed by user,rating,date lines */
     QUERN_LAYOUT_MARKET = 3,    /* a Matrix Market coordinate file; its rows are the users */
     QUERN_LAYOUT_WIDE = 4,      /* a row a user and a column an item; never detected */
-    QUERN_LAYOUT_JSON = 5       /* a JSON object a line; needs `decode_json` */
+    QUERN_LAYOUT_JSON = 5       /* JSON objects, one a line or in an array; needs `decode_json` */
 } quern_layout;
 
-typedef enum quern_header {
+typedef enum quern_header_rule {
     QUERN_HEADER_AUTO = 0,
     QUERN_HEADER_YES = 1,
     QUERN_HEADER_NO = 2
-} quern_header;
+} quern_header_rule;
+
+/* By default quotes follow RFC 4180, but one that does not fit it is taken as text where files are
+ * commonly written without quoting: with separators other than the comma and the semicolon. */
+typedef enum quern_quoting {
+    QUERN_QUOTES_AUTO = 0,
+    QUERN_QUOTES_YES = 1,
+    QUERN_QUOTES_NO = 2
+} quern_quoting;
 
 /* How to read 01/02/2024. By default the text must settle it, as 13/02/2024 does. */
 typedef enum quern_date_order {
@@ -52,20 +60,21 @@ typedef enum quern_decimal {
     QUERN_DECIMAL_COMMA = 2
 } quern_decimal;
 
-/* The library has no JSON parser, so a program lends it one. This decodes the object in `line` and
+/* The library has no JSON parser, so a program lends it one. This decodes the object in `text` and
  * calls `field` for each member, in order, with a string's contents, a number as it is written, no
  * bytes for null, and NULL bytes for an array or an object. Text that is no object is QUERN_EINPUT.
  * Several threads call it at once; `err` is never NULL. */
 typedef void (*quern_field_fn)(void *context, quern_id name, quern_id value);
-typedef quern_status (*quern_decode_fn)(void *user, quern_id line, quern_field_fn field,
+typedef quern_status (*quern_decode_fn)(void *user, quern_id text, quern_field_fn field,
                                         void *context, quern_error *err);
 
 /* Strings may be NULL, the default, and must last until the import is closed. */
 typedef struct quern_import_options {
     size_t size;
     quern_layout layout;
-    quern_header header;
-    const char *separator; /* its bytes; " " means runs of spaces and tabs */
+    quern_header_rule header;
+    quern_quoting quoting;
+    const char *separator; /* 1 to 7 bytes; " " means runs of spaces and tabs */
     /* "USER,ITEM[,VALUE[,TIME]]", each a name or a position from 1. VALUE may be left empty. */
     const char *columns;
     const char *missing; /* one more spelling of a missing value, such as "99" */
@@ -78,9 +87,12 @@ typedef struct quern_import_options {
     bool implicit;        /* the values are counts */
     bool pairs;           /* read users and items only, and leave out no row for its value */
     bool skip_bad;        /* count bad rows and go on */
+    /* An earlier part of the same data, still open. Where this text has no header, or too few rows
+     * to show how it writes numbers and dates, that part settles it. */
+    const quern_import *previous;
     quern_decode_fn decode_json;
     void *decode_user;
-    unsigned threads; /* for quern_import_into(): at most the builder's; 0: the default */
+    unsigned threads;           /* for quern_import_into(): at most the builder's; 0: the default */
     quern_progress_fn progress; /* `done` counts bytes of the stream */
     void *progress_user;
 } quern_import_options;
@@ -93,11 +105,13 @@ typedef struct quern_import_info {
     bool implicit; /* what a builder should be told */
     bool timed;
     const char *summary; /* one line for people: the dialect, and which column is what */
-    const char *doubt;   /* a guess that people should check, or NULL */
+    const char *doubt;   /* guesses that people should check, or NULL */
     /* Counts of what has been read so far. */
     uint64_t rows;         /* handed over */
     uint64_t missing;      /* left out for an empty, NA or NaN value */
     uint64_t filtered;     /* left out by `since`, `until` or a weight of 0 */
+    uint64_t untimed;      /* kept, with time 0, though their time is missing */
+    uint64_t marked;       /* kept, though they start with # or % as comments do */
     uint64_t headers;      /* repeats of the header */
     uint64_t comments;     /* lines of comment, and titles above the header */
     uint64_t bad;          /* left out under `skip_bad` */
@@ -122,7 +136,7 @@ quern_status quern_import_next(quern_import *import, quern_builder_rows *rows, q
 
 /* Adds all remaining rows to `builder`, which must be timed just if the import is. *ordinal numbers
  * the first piece (see quern_builder_add_rows) and is left beyond the last: start it at 0 and pass
- * it again for the next stream. The stream is read on the calling thread only. Also fails as the
+ * it again for the next stream. The threads take turns to read the stream. Also fails as the
  * builder does, or with QUERN_ECANCELLED. */
 quern_status quern_import_into(quern_import *import, quern_builder *builder, uint64_t *ordinal,
                                quern_error *err);

@@ -1,0 +1,214 @@
+/* The delimited layout: a rating a row. Plain rows take a quick path, and any row that it has the
+ * least doubt about is left to the general one. */
+#include "import/text/columns.h"
+#include "import/text/layout.h"
+#include "import/text/table.h"
+
+enum { QUICK_COLUMNS = 16 };
+
+static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
+{
+    struct quern_sample sample = {0};
+    quern_status st = quern_find_table(plan, plan->options.header, head, &sample, err);
+    if (st == QUERN_OK && !plan->empty) st = quern_find_columns(plan, &sample, err);
+    quern_sample_clear(&sample);
+    return st;
+}
+
+quern_status quern_cut_records(const struct quern_plan *plan, struct quern_span *piece,
+                               struct quern_context *context, quern_error *err)
+{
+    (void)context;
+    quern_status st = QUERN_OK;
+    struct quern_record record = {0};
+    struct quern_span rest = *piece;
+    const char *quote;
+    while (piece->more && plan->dialect.quoting != QUERN_QUOTES_NO &&
+           (quote = memchr(rest.at, '"', (size_t)(rest.end - rest.at))) != NULL) {
+        const char *start = rest.at = quern_line_start(rest.at, quote);
+        QUERN_TRY(quern_take_record(&plan->dialect, &rest, &record, err));
+        /* A quote that is still open at the limit of a row never closes. */
+        if (record.incomplete && piece->end - start < QUERN_IMPORT_MAX_ROW) {
+            piece->end = start;
+            break;
+        }
+    }
+done:
+    quern_free(record.cells);
+    return st;
+}
+
+/* ---- The general path ---- */
+
+static bool is_strict(const struct quern_dialect *dialect)
+{
+    return dialect->quoting == QUERN_QUOTES_YES || strchr(",;", dialect->separator[0]);
+}
+
+/* Whether the next line, with quotes taken as text, is a whole row with a number for its value. */
+static quern_status take_unquoted_row(const struct quern_plan *plan, struct quern_span *lines,
+                                      bool *whole, quern_error *err)
+{
+    struct quern_dialect dialect = quern_dialect_of(plan->dialect.separator, QUERN_QUOTES_NO);
+    struct quern_record record = {0};
+    quern_status st = quern_take_record(&dialect, lines, &record, err);
+    *whole = st == QUERN_OK && record.count == plan->width &&
+             quern_is_number(record.cells[plan->column[QUERN_ROLE_VALUE]].text);
+    quern_free(record.cells);
+    return st;
+}
+
+/* In a file that is written without quoting, two quotes that happen to pair up would hide the cells
+ * or the rows between them. */
+static quern_status check_chance_quotes(const struct quern_parser *parser, quern_error *err)
+{
+    const struct quern_plan *plan = parser->plan;
+    const struct quern_record *record = &parser->record;
+    struct quern_span lines = {record->text.bytes, parser->piece.at, 0, false};
+    bool several = parser->piece.line > record->line + 1, whole = false;
+    if (plan->column[QUERN_ROLE_VALUE] == QUERN_NO_COLUMN ||
+        (!several && record->count == plan->width))
+        return QUERN_OK;
+    QUERN_CHECK(take_unquoted_row(plan, &lines, &whole, err));
+    if (whole && several) QUERN_CHECK(take_unquoted_row(plan, &lines, &whole, err));
+    if (!whole) return QUERN_OK;
+    return quern_parser_refuse(parser, QUERN_NO_COLUMN, record->text, err,
+                               "has quotes around what look like other cells; say whether quotes "
+                               "are special with --quotes yes or --quotes no");
+}
+
+static quern_status check_quotes(const struct quern_parser *parser, quern_error *err)
+{
+    const struct quern_plan *plan = parser->plan;
+    if (!is_strict(&plan->dialect)) return check_chance_quotes(parser, err);
+    for (size_t i = 0; i < parser->record.count; i++) {
+        struct quern_cell cell = parser->record.cells[i];
+        bool id = i == plan->column[QUERN_ROLE_USER] || i == plan->column[QUERN_ROLE_ITEM];
+        if (cell.kind == QUERN_CELL_UNCLOSED || (cell.kind == QUERN_CELL_STRAY && id))
+            return quern_parser_refuse(
+                parser, i, cell.text, err, "%s; if quotes are ordinary text here, use --quotes no",
+                cell.kind == QUERN_CELL_STRAY ? "goes on after its closing quote"
+                                              : "opens a quote that is not closed");
+    }
+    return QUERN_OK;
+}
+
+static bool has_name_of(const struct quern_parser *parser, enum quern_role place,
+                        enum quern_role role)
+{
+    const struct quern_plan *plan = parser->plan;
+    size_t column = plan->column[place];
+    if (column >= parser->record.count) return false;
+    return quern_same_word(parser->record.cells[column].text, plan->names[plan->column[role]]);
+}
+
+static quern_status parse_record(struct quern_parser *parser, quern_error *err)
+{
+    const enum quern_role user = QUERN_ROLE_USER, item = QUERN_ROLE_ITEM;
+    bool named = parser->plan->names != NULL;
+    if (named && has_name_of(parser, user, user) && has_name_of(parser, item, item)) {
+        parser->counts.headers++;
+        return QUERN_OK;
+    }
+    if (named && has_name_of(parser, user, item) && has_name_of(parser, item, user)) {
+        parser->must_stop = true; /* to skip it would swap the users and items below */
+        return quern_parser_refuse(parser, QUERN_NO_COLUMN, parser->record.text, err,
+                                   "is a header with another order of columns; pass the files that "
+                                   "were joined one by one");
+    }
+    if (parser->record.quoted) QUERN_CHECK(check_quotes(parser, err));
+    return quern_parser_add_record(parser, NULL, err);
+}
+
+static quern_status parse_generally(struct quern_parser *parser, quern_error *err)
+{
+    bool found;
+    QUERN_CHECK(quern_parser_take_record(parser, &found, err));
+    if (!found) return QUERN_OK;
+    size_t before = parser->count;
+    quern_status st = parse_record(parser, err);
+    if (!parser->record.marked || parser->must_stop) return st;
+    /* A line like "#42,7,5" is a rating if it reads as one. */
+    parser->counts.marked += parser->count - before;
+    parser->counts.comments += st == QUERN_EINPUT;
+    return st == QUERN_EINPUT ? QUERN_OK : st;
+}
+
+/* ---- The quick path ---- */
+
+/* Splits a row of exactly `width` cells that are not empty, quoted or padded. Returns the start of
+ * the next row, or NULL for any other row. */
+static inline const char *split_quickly(const char *at, size_t width, char separator, bool doubled,
+                                        quern_id *cells)
+{
+    /* Blanks, quotes and the marks of comments are all below '&'; the rest are tested singly. */
+    if (*at == '/' || *at == '`' || *at == '\xef') return NULL;
+    for (size_t i = 0;;) {
+        const char *end = quern_find_stop(at, separator);
+        if ((unsigned char)*at < '&' || end == at || end[-1] == ' ') return NULL;
+        cells[i] = quern_between(at, end);
+        if (++i == width) return quern_is_line_end(*end) ? quern_past_line_end(end) : NULL;
+        if (*end != separator || (doubled && end[1] != separator)) return NULL;
+        at = end + 1 + doubled;
+    }
+}
+
+static inline bool read_value_quickly(struct quern_parser *parser, quern_id text, float *value)
+{
+    const struct quern_plan *plan = parser->plan;
+    uint64_t spelling;
+    const struct quern_known_value *known = quern_parser_known(parser, text, &spelling);
+    *value = known->value;
+    if (spelling && known->spelling == spelling) return true;
+    /* A short value goes the general way, which remembers it. */
+    return !spelling && !plan->weights && !plan->options.missing &&
+           quern_read_value(text, plan->decimal, value) == QUERN_READ_OK;
+}
+
+static inline bool read_time_quickly(const struct quern_plan *plan, quern_id text, int64_t *time)
+{
+    return quern_read_time(text, plan->time_style, time) == QUERN_READ_OK &&
+           *time >= plan->options.since && *time < plan->options.until;
+}
+
+static void parse_quickly(struct quern_parser *parser)
+{
+    const struct quern_plan *plan = parser->plan;
+    const size_t width = plan->width, user = plan->column[QUERN_ROLE_USER],
+                 item = plan->column[QUERN_ROLE_ITEM], value = plan->column[QUERN_ROLE_VALUE],
+                 time = plan->column[QUERN_ROLE_TIME];
+    const bool valued = quern_plan_reads(plan, QUERN_ROLE_VALUE),
+               timed = quern_plan_reads(plan, QUERN_ROLE_TIME), doubled = plan->dialect.length == 2;
+    const char separator = plan->dialect.separator[0];
+    /* Without a value to give it away, a repeated header must be looked for. */
+    const bool wary = plan->names && !valued;
+    const char *at = parser->piece.at, *end = parser->piece.end;
+    size_t row = parser->count;
+    for (; at < end && row < QUERN_BATCH_ROWS; row++) {
+        quern_id cells[QUICK_COLUMNS];
+        const char *next = split_quickly(at, width, separator, doubled, cells);
+        if (!next || next - at > QUERN_ID_MAX_LENGTH) break;
+        if (wary && (quern_same_word(cells[user], plan->names[user]) ||
+                     quern_same_word(cells[user], plan->names[item])))
+            break;
+        if (valued && !read_value_quickly(parser, cells[value], &parser->values[row])) break;
+        if (timed && !read_time_quickly(plan, cells[time], &parser->times[row])) break;
+        parser->users[row] = cells[user];
+        parser->items[row] = cells[item];
+        at = next;
+    }
+    parser->piece.at = at;
+    parser->piece.line += row - parser->count;
+    parser->count = row;
+}
+
+static quern_status parse(struct quern_parser *parser, quern_error *err)
+{
+    const struct quern_dialect *dialect = &parser->plan->dialect;
+    bool simple = dialect->length == 1 || strcmp(dialect->separator, "::") == 0;
+    if (simple && parser->plan->width <= QUICK_COLUMNS) parse_quickly(parser);
+    return parser->piece.at < parser->piece.end ? parse_generally(parser, err) : QUERN_OK;
+}
+
+const struct quern_text_layout quern_delimited_layout = {
+    .id = QUERN_LAYOUT_DELIMITED, .settle = settle, .cut = quern_cut_records, .parse = parse};

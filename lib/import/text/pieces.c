@@ -1,0 +1,106 @@
+/* Reads a text piece by piece, straight into the buffer of the thread that will parse it. */
+#include "import/text/pieces.h"
+
+#include "base/sizes.h"
+#include "import/text/layout.h"
+
+#include <inttypes.h>
+
+enum {
+    PIECE_BYTES = 1 << 18, /* stays in a core's cache between reading and parsing */
+    HEAD_LINES = 8,
+    LARGEST_PIECE = QUERN_IMPORT_MAX_ROW + PIECE_BYTES
+};
+
+/* All the whole lines of `text`. A CR at its very end may yet be followed by an LF. */
+static struct quern_span whole_lines(const struct quern_pieces *pieces,
+                                     const struct quern_buffer *text)
+{
+    const char *start = (const char *)text->data, *end = start + text->size;
+    bool more = !pieces->decoder.ended;
+    if (more && end > start && end[-1] == '\r') end--;
+    return (struct quern_span){start, quern_line_start(start, end), pieces->line, more};
+}
+
+static quern_status refuse_long_row(const struct quern_pieces *pieces, quern_error *err)
+{
+    return QUERN_FAIL(err, QUERN_ELIMIT,
+                      "%s:%" PRIu64 ": the row is longer than the limit of %d MB; is this a file "
+                      "with a rating on each line?",
+                      pieces->decoder.stream.name, pieces->line, QUERN_IMPORT_MAX_ROW >> 20);
+}
+
+/* Ids may hold any byte, but only binary data is thick with control characters. */
+static bool looks_binary(const struct quern_buffer *text)
+{
+    size_t length = quern_min(text->size, 4096), controls = 0;
+    for (size_t i = 0; i < length; i++) {
+        char c = (char)text->data[i];
+        controls += text->data[i] < ' ' && c != '\1' && c != '\t' && !quern_is_line_end(c);
+    }
+    return controls >= 32 && controls * 16 >= length;
+}
+
+static bool has_enough_lines(struct quern_span head)
+{
+    size_t lines = 0;
+    while (head.at < head.end && lines < HEAD_LINES) {
+        quern_id line = quern_trim(quern_take_line(&head));
+        lines += line.length && !quern_is_plain_comment(line);
+    }
+    return lines == HEAD_LINES;
+}
+
+quern_status quern_pieces_head(struct quern_pieces *pieces, struct quern_span *head,
+                               quern_error *err)
+{
+    pieces->line = 1;
+    for (size_t wanted = PIECE_BYTES;; wanted = quern_min(wanted * 4, LARGEST_PIECE)) {
+        QUERN_CHECK(quern_decoder_fill(&pieces->decoder, &pieces->rest, wanted, err));
+        *head = whole_lines(pieces, &pieces->rest);
+        if (!head->more || has_enough_lines(*head) || looks_binary(&pieces->rest)) return QUERN_OK;
+        if (wanted == LARGEST_PIECE)
+            return head->at < head->end ? QUERN_OK : refuse_long_row(pieces, err);
+    }
+}
+
+bool quern_pieces_look_binary(const struct quern_pieces *pieces)
+{
+    return looks_binary(&pieces->rest);
+}
+
+void quern_pieces_start_at(struct quern_pieces *pieces, struct quern_span head)
+{
+    pieces->rest.size -= (size_t)(head.at - (const char *)pieces->rest.data);
+    memmove(pieces->rest.data, head.at, pieces->rest.size);
+    pieces->line = head.line;
+}
+
+quern_status quern_pieces_next(struct quern_pieces *pieces, struct quern_parser *parser,
+                               quern_error *err)
+{
+    const struct quern_plan *plan = parser->plan;
+    struct quern_buffer text = pieces->rest;
+    struct quern_span *piece = &parser->piece;
+    pieces->rest = parser->text;
+    pieces->rest.size = 0;
+    parser->text = text;
+    parser->context = pieces->context;
+    for (size_t wanted = PIECE_BYTES;; wanted = quern_min(wanted * 4, LARGEST_PIECE)) {
+        QUERN_CHECK(quern_decoder_fill(&pieces->decoder, &parser->text, wanted, err));
+        *piece = whole_lines(pieces, &parser->text);
+        if (plan->layout->cut) QUERN_CHECK(plan->layout->cut(plan, piece, &pieces->context, err));
+        if (piece->at < piece->end || !piece->more) break;
+        if (wanted == LARGEST_PIECE) return refuse_long_row(pieces, err);
+    }
+    piece->more = false;
+    pieces->line += quern_count_lines(piece->at, piece->end);
+    size_t left = parser->text.size - (size_t)(piece->end - piece->at);
+    return left ? quern_buffer_append(&pieces->rest, piece->end, left, err) : QUERN_OK;
+}
+
+void quern_pieces_clear(struct quern_pieces *pieces)
+{
+    quern_free(pieces->decoder.raw.data);
+    quern_free(pieces->rest.data);
+}

@@ -1,0 +1,142 @@
+/* Ranks the names in an archive or a directory. */
+#include "input/choose.h"
+
+#include "cli/cli.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum rank { NOT_DATA, DATA, PART, MENTIONS_RATINGS, NAMED_RATINGS };
+
+quern_status input_listing_add(input_listing *listing, const char *name, quern_error *err)
+{
+    if (listing->count == listing->capacity) {
+        size_t capacity = listing->capacity * 2 + 16;
+        struct input_entry *entries = realloc(listing->entries, capacity * sizeof *entries);
+        if (!entries) return cli_out_of_memory(err);
+        listing->entries = entries;
+        listing->capacity = capacity;
+    }
+    char *copy = strdup(name);
+    if (!copy) return cli_out_of_memory(err);
+    listing->entries[listing->count++] = (struct input_entry){copy, false};
+    return QUERN_OK;
+}
+
+void input_listing_clear(input_listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->entries[i].name);
+    free(listing->entries);
+    *listing = (input_listing){0};
+}
+
+bool input_has_suffix(const char *name, const char *suffix)
+{
+    size_t length = strlen(name), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcasecmp(name + length - suffix_length, suffix) == 0;
+}
+
+static const char *base_of(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+static bool matches_any(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, name, FNM_CASEFOLD) == 0) return true;
+    return false;
+}
+
+static enum rank rank_of(const char *name)
+{
+    static const char *const other[] = {
+        "_*",    "*readme*", "licen[cs]e*", "copying*",    "citation*", "checksums*",
+        "*.md",  "*.htm",    "*.html",      "*.pdf",       "*.doc",     "*.docx",
+        "*.crc", "*.md5",    "*.sh",        "*.pl",        "*.py",      "*.ipynb",
+        "*.png", "*.jpg",    "thumbs.db",   "desktop.ini", NULL};
+    static const char *const named[] = {"rating",    "ratings", "rating.*",
+                                        "ratings.*", "u.data",  NULL};
+    static const char *const mentions[] = {"rating*", "*[!a-z]rating*", NULL};
+    static const char *const parts[] = {"part-*[0-9]*", "part.[0-9]*", "mv_[0-9]*.txt", NULL};
+    const char *base = base_of(name);
+    if (matches_any(base, other)) return NOT_DATA;
+    if (matches_any(base, named)) return NAMED_RATINGS;
+    if (matches_any(base, mentions) || strstr(base, "Rating")) return MENTIONS_RATINGS;
+    return matches_any(base, parts) ? PART : DATA;
+}
+
+static bool is_member(const char *name, const char *member)
+{
+    return strcmp(name, member) == 0 || fnmatch(member, name, 0) == 0 ||
+           fnmatch(member, base_of(name), 0) == 0;
+}
+
+static quern_status ask(const input_listing *listing, const char *place, const char *problem,
+                        bool only_chosen, quern_error *err)
+{
+    char list[600] = "";
+    for (size_t i = 0, length = 0; i < listing->count; i++) {
+        const char *name = listing->entries[i].name;
+        if (only_chosen && !listing->entries[i].chosen) continue;
+        bool fits = length + strlen(name) + 8 < sizeof list;
+        length += (size_t)snprintf(list + length, sizeof list - length, "%s%s", length ? ", " : "",
+                                   fits ? name : "...");
+        if (!fits) break;
+    }
+    return cli_fail(err, QUERN_EINPUT, "%s: %s; choose with --member NAME or a pattern, from: %s",
+                    place, problem, list);
+}
+
+static quern_status choose_member(input_listing *listing, const char *place, const char *member,
+                                  quern_error *err)
+{
+    size_t count = 0, exact = 0;
+    for (size_t i = 0; i < listing->count; i++)
+        exact += strcmp(listing->entries[i].name, member) == 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct input_entry *entry = &listing->entries[i];
+        entry->chosen = exact ? strcmp(entry->name, member) == 0 : is_member(entry->name, member);
+        count += entry->chosen;
+    }
+    if (count == 1 || (count && strpbrk(member, "*?["))) return QUERN_OK;
+    char problem[256];
+    (void)snprintf(problem, sizeof problem, "%s named '%.200s'",
+                   count ? "several files are" : "no file is", member);
+    return ask(listing, place, problem, count != 0, err);
+}
+
+static bool same_directory(const char *a, const char *b)
+{
+    size_t length = (size_t)(base_of(a) - a);
+    return length == (size_t)(base_of(b) - b) && strncmp(a, b, length) == 0;
+}
+
+quern_status input_choose(input_listing *listing, const char *place, const char *member,
+                          quern_error *err)
+{
+    if (!listing->count) return cli_fail(err, QUERN_EINPUT, "%s: the directory is empty", place);
+    if (member) return choose_member(listing, place, member, err);
+    enum rank best = NOT_DATA;
+    for (size_t i = 0; i < listing->count; i++) {
+        enum rank rank = rank_of(listing->entries[i].name);
+        if (rank > best) best = rank;
+    }
+    if (best == NOT_DATA) return ask(listing, place, "no file looks like data", false, err);
+    const char *first = NULL;
+    bool settled = true;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct input_entry *entry = &listing->entries[i];
+        entry->chosen = rank_of(entry->name) == best;
+        if (!entry->chosen) continue;
+        /* Parts belong together unless they lie apart, as in train/ and test/. */
+        if (first && (best != PART || !same_directory(first, entry->name))) settled = false;
+        if (!first) first = entry->name;
+    }
+    return settled ? QUERN_OK
+                   : ask(listing, place, "several files could be the ratings", true, err);
+}

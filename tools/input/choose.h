@@ -1,0 +1,27 @@
+/* Choosing the ratings among the files of an archive or a directory. */
+#ifndef INPUT_CHOOSE_H
+#define INPUT_CHOOSE_H
+
+#include <quern/core.h>
+
+/* Zero it to start. */
+typedef struct {
+    struct input_entry {
+        char *name;
+        bool chosen;
+    } * entries;
+    size_t count, capacity;
+} input_listing;
+
+/* Adds a copy of `name`. */
+quern_status input_listing_add(input_listing *listing, const char *name, quern_error *err);
+void input_listing_clear(input_listing *listing);
+
+/* Marks the entries that match `member` or, if that is NULL, those that plainly are the data: the
+ * only data file, the one named like ratings, or a job's parts. Otherwise it asks for --member. */
+quern_status input_choose(input_listing *listing, const char *place, const char *member,
+                          quern_error *err);
+
+bool input_has_suffix(const char *name, const char *suffix);
+
+#endif

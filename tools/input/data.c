@@ -1,0 +1,216 @@
+/* Turns the parts of an input into ratings, or hands over their pairs. */
+#include "input/reading.h"
+
+#include <stdlib.h>
+
+/* ---- Ratings ---- */
+
+static quern_builder_options builder_options(const input_reading *reading,
+                                             const input_options *options, input_role role)
+{
+    quern_builder_options builder = options->builder;
+    builder.implicit = reading->implicit;
+    builder.timed = reading->timed;
+    builder.threads = reading->cli->threads;
+    builder.progress = cli_show_progress;
+    builder.progress_user = reading->cli;
+    if (role != INPUT_MAIN) builder.min_user_ratings = builder.min_item_ratings = 0;
+    if (role == INPUT_SEEN) builder.duplicates = QUERN_DUPLICATES_LAST;
+    if (builder.duplicates == QUERN_DUPLICATES_DEFAULT && reading->stored &&
+        quern_ratings_describe(reading->stored)->repeats)
+        builder.duplicates = QUERN_DUPLICATES_KEEP; /* as its maker chose */
+    return builder;
+}
+
+static quern_status check_alike(const input_reading *reading, const quern_builder_options *first,
+                                quern_error *err)
+{
+    if (reading->implicit != first->implicit)
+        return cli_fail(err, QUERN_EINPUT,
+                        "%s: has %s, unlike the input before it; see --columns and --implicit",
+                        reading->name, reading->implicit ? "no ratings, only counts" : "ratings");
+    if (reading->timed != first->timed)
+        return cli_fail(err, QUERN_EINPUT,
+                        "%s: has %s, unlike the input before it; --columns can leave times out",
+                        reading->name, reading->timed ? "times" : "no times");
+    return QUERN_OK;
+}
+
+static quern_status pour_part(input_reading *reading, quern_builder *builder, uint64_t *ordinal,
+                              quern_error *err)
+{
+    if (reading->text) return quern_import_into(reading->text, builder, ordinal, err);
+    for (uint64_t own = (*ordinal)++;;) {
+        quern_builder_rows rows;
+        quern_status st = input_reading_rows(reading, &rows, err);
+        if (st != QUERN_OK || !rows.count) return st;
+        st = quern_builder_add_rows(builder, 0, own, &rows, err);
+        if (st != QUERN_OK) return st;
+    }
+}
+
+static void tell_result(const input_reading *reading, const quern_builder_report *report,
+                        const quern_ratings *ratings)
+{
+    static const char *const policies[] = {[QUERN_DUPLICATES_LAST] = "kept the last value",
+                                           [QUERN_DUPLICATES_MEAN] = "took the mean",
+                                           [QUERN_DUPLICATES_SUM] = "took the sum",
+                                           [QUERN_DUPLICATES_KEEP] = "kept them all"};
+    const cli_context *cli = reading->cli;
+    const char *title = input_reading_title(reading);
+    const quern_ratings_info *info = quern_ratings_describe(ratings);
+    if (report->repeats && !reading->options.pairs)
+        cli_note(cli, "%s: %s duplicate row%s repeated a pair; %s (see --duplicates)", title,
+                 cli_count(report->repeats).text, input_plural(report->repeats),
+                 policies[report->policy]);
+    if (report->dropped_ratings)
+        cli_note(cli, "%s: the minimum counts dropped %s rating%s, %s user%s and %s item%s", title,
+                 cli_count(report->dropped_ratings).text, input_plural(report->dropped_ratings),
+                 cli_count(report->dropped_users).text, input_plural(report->dropped_users),
+                 cli_count(report->dropped_items).text, input_plural(report->dropped_items));
+    if (report->spilled_bytes)
+        cli_note(cli, "%s: spilled %s to temporary files", title,
+                 cli_bytes(report->spilled_bytes).text);
+    if (reading->options.pairs) return;
+    cli_note(cli, "%s: %s %s%s from %g to %g, %s user%s, %s item%s%s", title,
+             cli_count(info->count).text, info->implicit ? "implicit count" : "rating",
+             input_plural(info->count), (double)info->min, (double)info->max,
+             cli_count(info->users).text, input_plural(info->users), cli_count(info->items).text,
+             input_plural(info->items), info->timed ? ", with times" : "");
+}
+
+static quern_status finish(const input_reading *reading, quern_builder *builder, const char *output,
+                           quern_ratings **out, input_report *report, quern_error *err)
+{
+    quern_error failure;
+    *report = (input_report){reading->totals, {.size = sizeof report->built}};
+    quern_status st = quern_builder_finish(builder, output, out, &report->built, &failure);
+    if (st == QUERN_EINPUT || st == QUERN_ELIMIT)
+        return cli_fail(err, st, "%s: %s", input_reading_title(reading), failure.message);
+    if (st != QUERN_OK) return cli_fail(err, st, "%s", failure.message);
+    tell_result(reading, &report->built, *out);
+    return QUERN_OK;
+}
+
+/* Builds from the present part, if `found`, and all that follow. */
+static quern_status build(input_reading *reading, bool found, const input_options *options,
+                          input_role role, const char *output, quern_ratings **out,
+                          input_report *report, quern_error *err)
+{
+    quern_builder *builder = NULL;
+    quern_builder_options first = builder_options(reading, options, role);
+    quern_status st = quern_builder_create(&first, &builder, err);
+    for (uint64_t ordinal = 0; st == QUERN_OK && found;) {
+        st = check_alike(reading, &first, err);
+        /* The command's own check saw only the directory. */
+        if (st == QUERN_OK && output && input_walk_found(&reading->walk, output))
+            st = cli_fail(err, QUERN_EINVAL, "%s: is both an input and the output", output);
+        if (st == QUERN_OK) st = pour_part(reading, builder, &ordinal, err);
+        if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
+    }
+    if (st == QUERN_OK) st = input_reading_finish(reading, err);
+    if (st == QUERN_OK) st = finish(reading, builder, output, out, report, err);
+    quern_builder_free(builder);
+    return st;
+}
+
+quern_status input_convert(cli_context *cli, const input_options *options, const char *const *paths,
+                           size_t count, const char *output, quern_ratings **out,
+                           input_report *report, quern_error *err)
+{
+    input_reading *reading;
+    bool found = false;
+    *out = NULL;
+    quern_status st = input_reading_create(cli, options, INPUT_MAIN, paths, count, &reading, err);
+    if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
+    if (st == QUERN_OK) st = build(reading, found, options, INPUT_MAIN, output, out, report, err);
+    input_reading_free(reading);
+    return st;
+}
+
+/* Whether the present part is all the input, and a .qrn file that the options would not change. */
+static bool serves_as_it_is(const input_reading *reading, const input_options *options,
+                            input_role role)
+{
+    if (!reading->stored || input_walk_has_more(&reading->walk)) return false;
+    if (role == INPUT_SEEN) return true;
+    const quern_ratings_info *info = quern_ratings_describe(reading->stored);
+    const quern_builder_options *builder = &options->builder;
+    bool filtered = options->since || options->until || builder->min_user_ratings > 1 ||
+                    builder->min_item_ratings > 1;
+    bool merged = info->repeats && builder->duplicates != QUERN_DUPLICATES_DEFAULT &&
+                  builder->duplicates != QUERN_DUPLICATES_KEEP;
+    return reading->implicit == info->implicit && !merged && !(filtered && role == INPUT_MAIN);
+}
+
+quern_status input_ratings_open(cli_context *cli, const input_options *options, input_role role,
+                                const char *path, quern_ratings **out, quern_error *err)
+{
+    input_reading *reading;
+    input_report report;
+    bool found = false;
+    *out = NULL;
+    quern_status st = input_reading_create(cli, options, role, &path, 1, &reading, err);
+    if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
+    if (st == QUERN_OK && serves_as_it_is(reading, options, role)) {
+        *out = reading->stored;
+        reading->stored = NULL;
+    } else if (st == QUERN_OK) {
+        st = build(reading, found, options, role, NULL, out, &report, err);
+    }
+    input_reading_free(reading);
+    return st;
+}
+
+/* ---- Pairs ---- */
+
+struct input_pairs {
+    const char *path;
+    input_reading *reading;
+    bool in_part;
+};
+
+static quern_status next_part(input_pairs *pairs, quern_error *err)
+{
+    quern_status st = input_reading_next_part(pairs->reading, &pairs->in_part, err);
+    return st != QUERN_OK || pairs->in_part ? st : input_reading_finish(pairs->reading, err);
+}
+
+quern_status input_pairs_open(cli_context *cli, const input_options *options, const char *path,
+                              input_pairs **out, quern_error *err)
+{
+    input_pairs *pairs = calloc(1, sizeof *pairs);
+    *out = NULL;
+    if (!pairs) return cli_out_of_memory(err);
+    pairs->path = path;
+    quern_status st =
+        input_reading_create(cli, options, INPUT_SEEN, &pairs->path, 1, &pairs->reading, err);
+    if (st == QUERN_OK) {
+        pairs->reading->options.progress = NULL; /* a bar would land among the results */
+        st = next_part(pairs, err);
+    }
+    if (st == QUERN_OK)
+        *out = pairs;
+    else
+        input_pairs_close(pairs);
+    return st;
+}
+
+quern_status input_pairs_next(input_pairs *pairs, quern_builder_rows *rows, quern_error *err)
+{
+    quern_status st = QUERN_OK;
+    *rows = (quern_builder_rows){0};
+    while (st == QUERN_OK && pairs->in_part) {
+        st = input_reading_rows(pairs->reading, rows, err);
+        if (st != QUERN_OK || rows->count) break;
+        st = next_part(pairs, err);
+    }
+    return st;
+}
+
+void input_pairs_close(input_pairs *pairs)
+{
+    if (!pairs) return;
+    input_reading_free(pairs->reading);
+    free(pairs);
+}

@@ -1,0 +1,298 @@
+/* Opens each part of the input as text or as a .qrn file, and keeps the counts. */
+#include "input/reading.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Options ---- */
+
+static quern_status read_bound(cli_context *cli, const char *option, const char *text,
+                               int64_t *time, quern_error *err)
+{
+    quern_error failure;
+    if (!text) return QUERN_OK;
+    if (strlen(text) == 4 && strspn(text, "0123456789") == 4)
+        return cli_usage(cli, err, "%s %s would be seconds; for the year, write %s-01-01", option,
+                         text, text);
+    if (quern_parse_time(text, strlen(text), time, &failure) == QUERN_OK) return QUERN_OK;
+    return cli_usage(cli, err, "%s: %s", option, failure.message);
+}
+
+static const char *separator_of(const char *text)
+{
+    if (text && (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)) return "\t";
+    if (text && (strcmp(text, "space") == 0 || strcmp(text, "spaces") == 0)) return " ";
+    return text;
+}
+
+static bool show_progress(const quern_progress *progress, void *user)
+{
+    const input_reading *reading = user;
+    cli_bar(reading->cli, progress->phase, input_source_fraction(reading->walk.source));
+    return !cli_interrupted();
+}
+
+static quern_status read_nothing(void *user, void *buffer, size_t capacity, size_t *got,
+                                 quern_error *err)
+{
+    (void)user, (void)buffer, (void)capacity, (void)err;
+    *got = 0;
+    return QUERN_OK;
+}
+
+/* Lets the library judge the options on an empty text, so that a mistake counts as wrong usage. */
+static quern_status check_options(input_reading *reading, quern_error *err)
+{
+    quern_import *trial;
+    quern_error failure;
+    quern_status st = quern_import_open(&(quern_stream){"", read_nothing, NULL}, &reading->options,
+                                        &trial, &failure);
+    quern_import_close(trial);
+    if (st == QUERN_EINVAL) return cli_usage(reading->cli, err, "%s", failure.message);
+    return st == QUERN_OK ? st : cli_fail(err, st, "%s", failure.message);
+}
+
+quern_status input_reading_create(cli_context *cli, const input_options *options, input_role role,
+                                  const char *const *paths, size_t count, input_reading **out,
+                                  quern_error *err)
+{
+    input_reading *reading = *out = calloc(1, sizeof *reading);
+    if (!reading) return cli_out_of_memory(err);
+    reading->cli = cli;
+    reading->walk = (input_walk){paths, count, options->member, options->builder.spill_directory};
+    quern_import_options *import = &reading->options;
+    *import = options->import;
+    import->separator = separator_of(import->separator);
+    import->pairs = role == INPUT_SEEN;
+    import->threads = cli->threads;
+    import->progress = show_progress;
+    import->progress_user = reading;
+    quern_status st = QUERN_OK;
+    if (role == INPUT_MAIN) st = read_bound(cli, "--since", options->since, &import->since, err);
+    if (role == INPUT_MAIN && st == QUERN_OK)
+        st = read_bound(cli, "--until", options->until, &import->until, err);
+    return st == QUERN_OK ? check_options(reading, err) : st;
+}
+
+static bool has_period(const input_reading *reading)
+{
+    return reading->options.since != INT64_MIN || reading->options.until != INT64_MAX;
+}
+
+/* ---- Parts ---- */
+
+/* For a .qrn file that cannot be mapped, as from a pipe. */
+static quern_status load_stored(input_reading *reading, quern_error *err)
+{
+    const quern_stream *stream = input_source_stream(reading->walk.source);
+    quern_status st = QUERN_OK;
+    char *bytes = NULL;
+    size_t size = 0, capacity = 0;
+    for (size_t got = 1; st == QUERN_OK && got; size += got) {
+        if (size == capacity) {
+            capacity = capacity * 2 + (1 << 16);
+            char *larger = realloc(bytes, capacity);
+            if (!larger) st = cli_out_of_memory(err);
+            if (!larger) break;
+            bytes = larger;
+        }
+        st = stream->read(stream->user, bytes + size, capacity - size, &got, err);
+    }
+    quern_open_options options;
+    quern_open_options_init(&options, sizeof options);
+    options.copy = true;
+    options.name = stream->name;
+    if (st == QUERN_OK)
+        st = quern_ratings_open_memory(bytes, size, &options, &reading->stored, err);
+    free(bytes);
+    return st;
+}
+
+static quern_status open_stored(input_reading *reading, quern_error *err)
+{
+    quern_status st = input_source_is_plain(reading->walk.source)
+                          ? quern_ratings_open(reading->walk.path, NULL, &reading->stored, err)
+                          : load_stored(reading, err);
+    if (st != QUERN_OK) return st;
+    const quern_ratings_info *info = quern_ratings_describe(reading->stored);
+    reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
+    reading->timed = info->timed && !reading->options.pairs;
+    if (reading->timed || !has_period(reading)) return QUERN_OK;
+    return cli_fail(err, QUERN_EINPUT, "%s: has no times for --since and --until", reading->name);
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a && (!b || strcmp(a, b) != 0);
+}
+
+static quern_status open_text(input_reading *reading, quern_error *err)
+{
+    reading->options.previous = reading->earlier;
+    quern_status st = quern_import_open(input_source_stream(reading->walk.source),
+                                        &reading->options, &reading->text, err);
+    if (st != QUERN_OK) return st;
+    const quern_import_info *info = quern_import_describe(reading->text);
+    const quern_import_info *before =
+        reading->earlier ? quern_import_describe(reading->earlier) : NULL;
+    reading->implicit = info->implicit;
+    reading->timed = info->timed;
+    if (info->empty) return QUERN_OK;
+    /* Of many parts that are alike, only the first is described. */
+    if (differ(info->summary, before ? before->summary : NULL))
+        cli_note(reading->cli, "%s: %s", reading->name, info->summary);
+    if (differ(info->doubt, before ? before->doubt : NULL))
+        cli_warn("%s: %s", reading->name, info->doubt);
+    return QUERN_OK;
+}
+
+static void close_part(input_reading *reading)
+{
+    quern_ratings_cursor_free(reading->cursor);
+    quern_ratings_close(reading->stored);
+    reading->cursor = NULL;
+    reading->stored = NULL;
+    reading->batch.count = reading->taken = 0;
+    if (!reading->text) return;
+    const quern_import_info *info = quern_import_describe(reading->text);
+    quern_import_info *totals = &reading->totals;
+    if (info->bad && !totals->bad)
+        (void)snprintf(reading->first_bad, sizeof reading->first_bad, "%s", info->first_bad);
+    totals->rows += info->rows;
+    totals->missing += info->missing;
+    totals->filtered += info->filtered;
+    totals->untimed += info->untimed;
+    totals->marked += info->marked;
+    totals->headers += info->headers;
+    totals->comments += info->comments;
+    totals->bad += info->bad;
+    if (info->empty) {
+        quern_import_close(reading->text);
+    } else {
+        quern_import_close(reading->earlier);
+        reading->earlier = reading->text;
+    }
+    reading->text = NULL;
+}
+
+quern_status input_reading_next_part(input_reading *reading, bool *found, quern_error *err)
+{
+    quern_status st;
+    do {
+        quern_id start;
+        close_part(reading);
+        st = input_walk_next(&reading->walk, err);
+        input_source *source = reading->walk.source;
+        *found = source != NULL;
+        if (st == QUERN_OK && source) st = input_source_peek(source, &start, err);
+        if (st != QUERN_OK || !source) return st;
+        reading->name = input_source_stream(source)->name;
+        reading->parts++;
+        const char *member = input_source_member(source);
+        bool stored = quern_is_file(start.bytes, start.length) ||
+                      input_has_suffix(member ? member : reading->walk.path, ".qrn");
+        st = stored ? open_stored(reading, err) : open_text(reading, err);
+    } while (st == QUERN_OK && reading->text && quern_import_describe(reading->text)->empty);
+    return st;
+}
+
+/* ---- Rows ---- */
+
+static quern_status take_stored(input_reading *reading, size_t *count, quern_error *err)
+{
+    const quern_ratings_batch *batch = &reading->batch;
+    for (; reading->taken < batch->count && *count < INPUT_STORED_BATCH; reading->taken++) {
+        size_t from = reading->taken, to = *count;
+        int64_t time = batch->times ? batch->times[from] : 0;
+        if (has_period(reading) &&
+            (time < reading->options.since || time >= reading->options.until)) {
+            reading->totals.filtered++;
+            continue;
+        }
+        quern_status st = quern_ratings_id(reading->stored, QUERN_USERS, batch->users[from],
+                                           &reading->users[to], err);
+        if (st == QUERN_OK)
+            st = quern_ratings_id(reading->stored, QUERN_ITEMS, batch->items[from],
+                                  &reading->items[to], err);
+        if (st != QUERN_OK) return st;
+        reading->values[to] = batch->values[from];
+        reading->times[to] = time;
+        ++*count;
+    }
+    return QUERN_OK;
+}
+
+quern_status input_reading_rows(input_reading *reading, quern_builder_rows *rows, quern_error *err)
+{
+    if (reading->text) return quern_import_next(reading->text, rows, err);
+    *rows = (quern_builder_rows){0, reading->users, reading->items,
+                                 reading->options.pairs ? NULL : reading->values,
+                                 reading->timed ? reading->times : NULL};
+    quern_status st = QUERN_OK;
+    if (!reading->stored) return st;
+    if (!reading->cursor) st = quern_ratings_cursor_create(reading->stored, &reading->cursor, err);
+    while (st == QUERN_OK && !rows->count) {
+        if (cli_interrupted()) return cli_fail(err, QUERN_ECANCELLED, "interrupted");
+        if (reading->taken == reading->batch.count) {
+            reading->taken = 0;
+            st = quern_ratings_cursor_next(reading->cursor, &reading->batch, err);
+            if (st != QUERN_OK || !reading->batch.count) break;
+        }
+        st = take_stored(reading, &rows->count, err);
+    }
+    reading->totals.rows += rows->count;
+    return st;
+}
+
+/* ---- The end ---- */
+
+const char *input_reading_title(const input_reading *reading)
+{
+    if (reading->walk.count > 1) return "the inputs";
+    return strcmp(reading->walk.paths[0], "-") == 0 ? "standard input" : reading->walk.paths[0];
+}
+
+static void note_count(const input_reading *reading, uint64_t count, const char *noun,
+                       const char *rest)
+{
+    if (count)
+        cli_note(reading->cli, "%s: skipped %s %s%s %s", input_reading_title(reading),
+                 cli_count(count).text, noun, input_plural(count), rest);
+}
+
+quern_status input_reading_finish(const input_reading *reading, quern_error *err)
+{
+    const quern_import_info *totals = &reading->totals;
+    const char *title = input_reading_title(reading);
+    if (reading->parts > 1) cli_note(reading->cli, "%s: read %zu files", title, reading->parts);
+    note_count(reading, totals->comments, "line", "of comment or title");
+    note_count(reading, totals->headers, "repeat", "of the header");
+    note_count(reading, totals->missing, "row", "with a missing value");
+    note_count(reading, totals->filtered, "row", "by --since, --until or --weights");
+    if (totals->marked)
+        cli_warn("%s: read %s line%s like #42,7,5 as data; a comment needs a space after its mark",
+                 title, cli_count(totals->marked).text, input_plural(totals->marked));
+    if (totals->untimed)
+        cli_warn("%s: %s row%s without a time got 1970-01-01", title,
+                 cli_count(totals->untimed).text, input_plural(totals->untimed));
+    if (totals->bad)
+        cli_warn("skipped %s bad row%s; the first: %s", cli_count(totals->bad).text,
+                 input_plural(totals->bad), reading->first_bad);
+    if (totals->rows) return QUERN_OK;
+    const char *cause = totals->filtered  ? "--since, --until or --weights left out every row"
+                        : totals->bad     ? "no row could be read; see --columns"
+                        : totals->missing ? "every value is missing; see --columns"
+                                          : "the input is empty, or has only a header";
+    return cli_fail(err, QUERN_EINPUT, "%s: no %s: %s", title,
+                    reading->options.pairs ? "rows" : "ratings", cause);
+}
+
+void input_reading_free(input_reading *reading)
+{
+    if (!reading) return;
+    close_part(reading);
+    quern_import_close(reading->earlier);
+    input_walk_clear(&reading->walk);
+    free(reading);
+}

@@ -1,0 +1,192 @@
+/* Walks paths, directories and archives, and turns away formats that another program must read. */
+#include "input/walk.h"
+
+#include "cli/cli.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static quern_status refuse_spreadsheet(const char *name, quern_error *err)
+{
+    return cli_fail(err, QUERN_EINPUT,
+                    "%s: is a spreadsheet (xlsx, xls or ods); save it as CSV, or pipe it in: "
+                    "xlsx2csv '%s' | quern convert - -o DATA.qrn",
+                    name, name);
+}
+
+static bool begins(quern_id start, const char *magic)
+{
+    return start.length >= strlen(magic) && memcmp(start.bytes, magic, strlen(magic)) == 0;
+}
+
+static quern_status refuse_foreign(input_source *source, quern_error *err)
+{
+    quern_id start;
+    quern_status st = input_source_peek(source, &start, err);
+    const char *name = input_source_stream(source)->name;
+    if (st != QUERN_OK) return st;
+    /* An id may start with PAR1 too, but then no control character follows. */
+    if (begins(start, "PAR1") && (input_has_suffix(name, ".parquet") || start.length == 4 ||
+                                  ((unsigned char)start.bytes[4] < ' ' && start.bytes[4] != '\t')))
+        return cli_fail(err, QUERN_EINPUT,
+                        "%s: is a Parquet file; pipe it in as CSV: duckdb -csv -c \"FROM "
+                        "read_parquet('%s')\" | quern convert - -o DATA.qrn",
+                        name, name);
+    return begins(start, "\xd0\xcf\x11\xe0") ? refuse_spreadsheet(name, err) : QUERN_OK;
+}
+
+/* The first chosen entry from `from` on, or the count. */
+static size_t next_chosen(const input_listing *listing, size_t from)
+{
+    while (from < listing->count && !listing->entries[from].chosen)
+        from++;
+    return from;
+}
+
+/* ---- Directories ---- */
+
+static bool is_directory(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strverscmp(((const struct input_entry *)a)->name, ((const struct input_entry *)b)->name);
+}
+
+static quern_status add_file(input_listing *listing, const char *directory, const char *name,
+                             quern_error *err)
+{
+    char *path;
+    if (asprintf(&path, "%s%s%s", directory, input_has_suffix(directory, "/") ? "" : "/", name) < 0)
+        return cli_out_of_memory(err);
+    quern_status st = is_directory(path) ? QUERN_OK : input_listing_add(listing, path, err);
+    free(path);
+    return st;
+}
+
+static quern_status list_directory(input_walk *walk, const char *path, quern_error *err)
+{
+    input_listing *listing = &walk->directory;
+    quern_status st = QUERN_OK;
+    DIR *directory = opendir(path);
+    while (directory && st == QUERN_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry) break;
+        if (entry->d_name[0] != '.') st = add_file(listing, path, entry->d_name, err);
+    }
+    if (st == QUERN_OK && errno)
+        st = cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
+    if (directory) (void)closedir(directory);
+    if (st != QUERN_OK) return st;
+    if (listing->count)
+        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
+    return input_choose(listing, path, walk->member, err);
+}
+
+/* Sets walk->path, to NULL at the end. */
+static quern_status next_path(input_walk *walk, quern_error *err)
+{
+    for (;;) {
+        while (walk->next_in_directory < walk->directory.count) {
+            const struct input_entry *entry = &walk->directory.entries[walk->next_in_directory++];
+            walk->path = entry->name;
+            if (entry->chosen) return QUERN_OK;
+        }
+        input_listing_clear(&walk->directory);
+        walk->next_in_directory = 0;
+        walk->path = walk->next_path < walk->count ? walk->paths[walk->next_path++] : NULL;
+        if (!walk->path || !is_directory(walk->path)) return QUERN_OK;
+        quern_status st = list_directory(walk, walk->path, err);
+        if (st != QUERN_OK) return st;
+    }
+}
+
+/* ---- Archives ---- */
+
+/* Leaves the source at its first file. */
+static quern_status list_archive(input_walk *walk, quern_error *err)
+{
+    const char *name = strcmp(walk->path, "-") == 0 ? "standard input" : walk->path;
+    quern_status st = input_source_keep(walk->source, walk->spill_directory, err);
+    for (bool found = true; st == QUERN_OK && found;) {
+        const char *member = input_source_member(walk->source);
+        if (strncmp(member, "xl/workbook.", 12) == 0 ||
+            strcmp(member, "META-INF/manifest.xml") == 0)
+            return refuse_spreadsheet(name, err);
+        st = input_listing_add(&walk->archive, member, err);
+        if (st == QUERN_OK) st = input_source_next(walk->source, &found, err);
+    }
+    /* In a directory, --member has chosen the archive itself. */
+    const char *member = walk->directory.count ? NULL : walk->member;
+    if (st == QUERN_OK) st = input_choose(&walk->archive, name, member, err);
+    return st == QUERN_OK ? input_source_rewind(walk->source, err) : st;
+}
+
+/* Moves to the next chosen member. The listing has read the archive to its end, so that what lies
+ * beyond the last of them has been checked. */
+static quern_status next_member(input_walk *walk, bool *found, quern_error *err)
+{
+    const input_listing *listing = &walk->archive;
+    size_t wanted = next_chosen(listing, walk->next_in_archive);
+    *found = wanted < listing->count;
+    for (; *found && walk->next_in_archive <= wanted; walk->next_in_archive++) {
+        if (!walk->next_in_archive) continue;
+        quern_status st = input_source_next(walk->source, found, err);
+        if (st != QUERN_OK) return st;
+        if (!*found) return cli_fail(err, QUERN_EIO, "%s: changed while it was read", walk->path);
+    }
+    return QUERN_OK;
+}
+
+static void close_source(input_walk *walk)
+{
+    input_source_close(walk->source);
+    walk->source = NULL;
+    input_listing_clear(&walk->archive);
+    walk->next_in_archive = 0;
+}
+
+quern_status input_walk_next(input_walk *walk, quern_error *err)
+{
+    bool found;
+    quern_status st = next_member(walk, &found, err);
+    if (st == QUERN_OK && !found) {
+        close_source(walk);
+        st = next_path(walk, err);
+        if (st != QUERN_OK || !walk->path) return st;
+        st = input_source_open(walk->path, &walk->source, err);
+        if (st == QUERN_EINPUT && input_has_suffix(walk->path, ".xlsx"))
+            return refuse_spreadsheet(walk->path, err); /* rather than ask for libarchive */
+        if (st == QUERN_OK && input_source_member(walk->source)) st = list_archive(walk, err);
+        if (st == QUERN_OK) st = next_member(walk, &found, err);
+    }
+    return st == QUERN_OK ? refuse_foreign(walk->source, err) : st;
+}
+
+bool input_walk_has_more(const input_walk *walk)
+{
+    return walk->next_path < walk->count ||
+           next_chosen(&walk->directory, walk->next_in_directory) < walk->directory.count ||
+           next_chosen(&walk->archive, walk->next_in_archive) < walk->archive.count;
+}
+
+bool input_walk_found(const input_walk *walk, const char *path)
+{
+    struct stat own, other;
+    return walk->directory.count && stat(walk->path, &own) == 0 && stat(path, &other) == 0 &&
+           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+}
+
+void input_walk_clear(input_walk *walk)
+{
+    close_source(walk);
+    input_listing_clear(&walk->directory);
+}
