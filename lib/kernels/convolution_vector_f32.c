@@ -1,0 +1,2 @@
+/* The vector network kernels in single precision. */
+#include "kernels/convolution_vector.h"
