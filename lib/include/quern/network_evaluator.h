@@ -9,8 +9,8 @@
  * maximum of a pool wins and ReLU's slope at 0 is 0.
  *
  * Every call that takes samples or follows a linearization can fail with QUERN_EINVAL (the
- * samples do not suit the network, or lack the labels that are needed), QUERN_ERANGE (no such
- * image), QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. Its results are then undefined and
+ * samples do not exist, do not suit the network, or lack the labels that are needed),
+ * QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. Its results are then undefined and
  * the evaluator remains usable. Arrays belong to the caller. */
 #ifndef QUERN_NETWORK_EVALUATOR_H
 #define QUERN_NETWORK_EVALUATOR_H
@@ -26,11 +26,13 @@
 extern "C" {
 #endif
 
+#define QUERN_NETWORK_DEFAULT_MEMORY (UINT64_C(1) << 30)
+
 typedef struct quern_evaluator quern_evaluator;
 
 /* The loss of one sample with outputs z and targets t; a label stands for a one-hot t. */
 typedef enum quern_network_loss {
-    QUERN_NETWORK_LOSS_DEFAULT = 0,  /* squared, except for training by SGD or Adam */
+    QUERN_NETWORK_LOSS_DEFAULT = 0,  /* that of the network's last training, else squared */
     QUERN_NETWORK_LOSS_SQUARED,      /* |z - t|^2 */
     QUERN_NETWORK_LOSS_CROSS_ENTROPY /* -t . log softmax(z), for a t that sums to 1 */
 } quern_network_loss;

@@ -49,22 +49,23 @@ typedef struct quern_network_iteration {
     double step; /* the line search's step, or the learning rate at the epoch's end */
     double gradient_norm, damping, ratio; /* Newton; `ratio` is actual over predicted decrease */
     uint32_t cg_steps;                    /* Newton */
-    int best;                             /* these weights are now the ones kept */
+    bool best;                            /* these weights are now the ones kept */
 } quern_network_iteration;
 
-/* Called on the calling thread after each iteration. Returning nonzero cancels the run. */
-typedef int (*quern_network_iteration_fn)(void *user, const quern_network_iteration *iteration);
+/* Called on the calling thread after each iteration. Returning false cancels the run. */
+typedef bool (*quern_network_iteration_fn)(void *user, const quern_network_iteration *iteration);
 
 typedef struct quern_network_train_options {
     size_t size;
     quern_optimizer optimizer;
-    quern_network_loss loss; /* default: the continued run's, else by the optimizer */
+    quern_network_loss loss; /* default: the continued run's, else cross-entropy for SGD and Adam
+                              * on labels, else squared */
     /* How many more to do. 0: what remains of an unfinished run, else 100 for Newton and 10
      * epochs otherwise. */
     uint64_t iterations;
     double c;      /* 0: 0.01 for Newton, otherwise no penalty, which INFINITY also gives */
     uint64_t seed; /* of the samples and the order of batches (default 1) */
-    int restart;   /* start the optimizer afresh from the network's weights (default 0) */
+    bool restart;  /* start the optimizer afresh from the network's weights */
     const quern_images *valid; /* keep the weights with the best accuracy on these, then loss */
 
     /* Newton */

@@ -11,6 +11,9 @@
 #include <quern/metrics.h>
 #include <quern/model.h>
 #include <quern/model_spec.h>
+#include <quern/network.h>
+#include <quern/network_evaluator.h>
+#include <quern/network_train.h>
 #include <quern/npy.h>
 #include <quern/output.h>
 #include <quern/ratings.h>

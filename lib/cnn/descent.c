@@ -1,0 +1,86 @@
+/* One epoch of SGD with momentum, or of Adam (Kingma and Ba). */
+#include "base/sizes.h"
+#include "cnn/train.h"
+
+#include <math.h>
+
+static const double ADAM_BETA2 = 0.999, ADAM_EPSILON = 1e-8;
+
+/* Each turns the loss's gradient into the next weights, in place. */
+
+static void step_sgd(struct quern_training *training, double rate)
+{
+    const double *weights = training->trial->weights;
+    double *g = training->gradient, *velocity = training->run.moments;
+    double momentum = training->options.momentum, penalty = training->penalty;
+    for (size_t i = 0; i < training->parameters; i++) {
+        velocity[i] = momentum * velocity[i] - rate * (g[i] + penalty * weights[i]);
+        g[i] = weights[i] + velocity[i];
+    }
+}
+
+static void step_adam(struct quern_training *training, double rate)
+{
+    const double *weights = training->trial->weights;
+    double *g = training->gradient;
+    double *mean = training->run.moments, *square = mean + training->parameters;
+    double beta1 = training->options.momentum, penalty = training->penalty;
+    double steps = (double)training->run.batches + 1;
+    double size = rate / (1 - pow(beta1, steps)), unbias = 1 / (1 - pow(ADAM_BETA2, steps));
+    for (size_t i = 0; i < training->parameters; i++) {
+        double slope = g[i] + penalty * weights[i];
+        mean[i] = beta1 * mean[i] + (1 - beta1) * slope;
+        square[i] = ADAM_BETA2 * square[i] + (1 - ADAM_BETA2) * slope * slope;
+        g[i] = weights[i] - size * mean[i] / (sqrt(square[i] * unbias) + ADAM_EPSILON);
+    }
+}
+
+/* Adds the batch's share to the epoch's figures, and takes a step. */
+static quern_status train_batch(struct quern_training *training, const quern_samples *batch,
+                                quern_network_iteration *figures, quern_error *err)
+{
+    const quern_network_train_options *options = &training->options;
+    double loss, accuracy;
+    QUERN_CHECK(quern_evaluator_loss(training->evaluator, batch, &loss, &accuracy,
+                                     training->gradient, err));
+    figures->loss += loss * (double)batch->count;
+    figures->accuracy += round(accuracy * (double)batch->count);
+    figures->step = options->learning_rate / (1 + options->decay * (double)training->run.batches);
+    (options->optimizer == QUERN_OPTIMIZER_ADAM ? step_adam : step_sgd)(training, figures->step);
+    training->run.batches++;
+    if (!isfinite(loss) || !quern_network_assign(training->trial, training->gradient))
+        training->stop = QUERN_NETWORK_NOT_FINITE;
+    return QUERN_OK;
+}
+
+/* No batch has tried the last step's weights yet, and they are about to be kept. */
+static quern_status check_last_step(struct quern_training *training, const quern_samples *batch,
+                                    quern_error *err)
+{
+    size_t moments = quern_moment_count(training->options.optimizer) * training->parameters;
+    double loss;
+    QUERN_CHECK(quern_evaluator_loss(training->evaluator, batch, &loss, NULL, NULL, err));
+    if (!isfinite(loss) || !quern_all_finite(training->run.moments, moments, QUERN_PRECISION_F64))
+        training->stop = QUERN_NETWORK_NOT_FINITE;
+    return QUERN_OK;
+}
+
+quern_status quern_descent_iterate(struct quern_training *training,
+                                   quern_network_iteration *figures, quern_error *err)
+{
+    quern_samples batch = training->samples;
+    uint64_t count = batch.count;
+    quern_training_draw(training, figures->iteration, count);
+    figures->loss = figures->accuracy = 0;
+    for (uint64_t first = 0; first < count; first += batch.count) {
+        training->visited = first;
+        batch.indices = training->order + first;
+        batch.count = quern_min(training->options.batch_size, count - first);
+        QUERN_CHECK(train_batch(training, &batch, figures, err));
+        if (training->stop) return QUERN_OK;
+    }
+    figures->loss /= (double)count;
+    figures->accuracy /= (double)count;
+    figures->objective = figures->loss + quern_training_penalty(training);
+    return check_last_step(training, &batch, err);
+}

@@ -1,0 +1,2 @@
+/* The engine in single precision. */
+#include "cnn/engine/passes.h"

@@ -1,0 +1,3 @@
+/* The engine in double precision. */
+#define QUERN_REAL_DOUBLE
+#include "cnn/engine/passes.h"

@@ -1,0 +1,171 @@
+/* The passes through all layers, and the engine's table. Compiled once per precision. */
+#include "cnn/engine/jacobian.h"
+
+static const void *choose_kernels(enum quern_isa isa, size_t *lanes)
+{
+    const struct quern_convolution_kernels *kernels =
+        QUERN_APPLY(QUERN_KERNELS_FOR, isa, QUERN_CONVOLUTION);
+    *lanes = kernels->lanes;
+    return kernels;
+}
+
+/* ---- Weights ---- */
+
+static void pack(const struct quern_network_plan *plan, const double *flat, void *packed)
+{
+    for (layer_plan *layer = plan->layers; layer < plan->layers + plan->layer_count; layer++) {
+        size_t lanes = plan->lanes, fan_in = layer->fan_in;
+        for (size_t c = 0; c < layer->channels; c++, flat += fan_in) {
+            real *row = (real *)packed + layer->rows + c * layer->row;
+            for (size_t k = 0; k < fan_in; k++)
+                row[layer->slots[k]] = (real)flat[k];
+            if (!layer->convolution) continue;
+            real *lane = (real *)packed + layer->panels + (c - c % lanes) * fan_in + c % lanes;
+            for (size_t k = 0; k < fan_in; k++)
+                lane[k * lanes] = (real)flat[k];
+        }
+        for (size_t c = 0; c < layer->channels; c++)
+            ((real *)packed)[layer->biases + c] = (real)*flat++;
+    }
+}
+
+static void drain(const struct quern_pass *pass, double *flat)
+{
+    real *gradient = pass->gradient;
+    for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
+        for (size_t c = 0; c < layer->channels; c++) {
+            const real *row = gradient + layer->rows + c * layer->row;
+            for (size_t k = 0; k < layer->fan_in; k++)
+                *flat++ += (double)row[layer->slots[k]];
+        }
+        for (size_t c = 0; c < layer->channels; c++)
+            *flat++ += (double)gradient[layer->biases + c];
+    }
+    memset(gradient, 0, pass->plan->gradient_values * sizeof(real));
+}
+
+/* ---- Forward ---- */
+
+static void load(const struct quern_pass *pass, size_t sample, const double *image)
+{
+    layer_plan *layer = pass->plan->layers;
+    struct quern_extent in = layer->in;
+    real *input = input_of(pass, layer, sample);
+    memset(input, 0, layer->plane * sizeof(real));
+    for (size_t c = 0; c < in.channels; c++) {
+        for (size_t y = 0; y < in.height; y++) {
+            real *row = input + padded_row(layer, y) + c;
+            for (size_t x = 0; x < in.width; x++)
+                row[x * in.channels] = (real)*image++;
+        }
+    }
+}
+
+static real *outputs_of(const struct quern_pass *pass, size_t sample)
+{
+    return (real *)(record_of(pass, sample) + pass->plan->record_outputs);
+}
+
+static void forward(const struct quern_pass *pass, enum quern_listing listing)
+{
+    for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
+        if (!layer->convolution) dense_forward(pass, layer);
+        for (size_t i = 0; i < pass->count; i++) {
+            if (layer->convolution) convolution_forward(pass, layer, i, listing);
+            if (layer == last_layer(pass))
+                memcpy(outputs_of(pass, i), cells_of(pass, layer, i), layer->cells * sizeof(real));
+            else
+                pad(layer + 1, cells_of(pass, layer, i), input_of(pass, layer + 1, i));
+        }
+    }
+}
+
+static void read_outputs(const struct quern_pass *pass, size_t sample, double *outputs)
+{
+    for (size_t r = 0; r < pass->plan->outputs; r++)
+        outputs[r] = (double)outputs_of(pass, sample)[r];
+}
+
+/* ---- Products ----
+ *
+ * Without stored Jacobians, tangents and derivatives are chained from layer to layer. With them,
+ * each layer's cells are joined to the outputs directly. */
+
+static void tangent(const struct quern_pass *pass)
+{
+    for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
+        bool chained = !pass->stored && layer != pass->plan->layers;
+        if (layer->convolution)
+            for (size_t i = 0; i < pass->count; i++)
+                convolution_tangent(pass, layer, i, chained);
+        else
+            dense_tangent(pass, layer, chained);
+    }
+}
+
+static void read_tangent(const struct quern_pass *pass, size_t sample, double *jv)
+{
+    layer_plan *last = last_layer(pass);
+    for (size_t r = 0; r < last->cells; r++)
+        jv[r] = (double)cells_of(pass, last, sample)[r];
+    if (!pass->stored) return;
+    for (layer_plan *layer = pass->plan->layers; layer < last; layer++) {
+        struct quern_planes jacobian = jacobian_of(pass, layer, sample);
+        for (size_t r = 0; r < last->cells; r++)
+            jv[r] += (double)kernels_of(pass)->dot(skip_planes(jacobian, r).values,
+                                                   cells_of(pass, layer, sample), layer->cells);
+    }
+}
+
+static void seed(const struct quern_pass *pass, size_t sample, const double *u)
+{
+    layer_plan *last = last_layer(pass);
+    real *factors = cells_of(pass, last, sample);
+    for (size_t r = 0; r < last->cells; r++)
+        factors[r] = (real)u[r];
+    if (!pass->stored) return;
+    for (layer_plan *layer = pass->plan->layers; layer < last; layer++) {
+        real *cells = cells_of(pass, layer, sample);
+        memset(cells, 0, layer->cells * sizeof(real));
+        kernels_of(pass)->blend(jacobian_of(pass, layer, sample), last->cells, layer->cells,
+                                factors, 1, cells);
+    }
+}
+
+static void backward(const struct quern_pass *pass)
+{
+    for (uint32_t m = pass->plan->layer_count; m-- > 0;) {
+        layer_plan *layer = &pass->plan->layers[m];
+        bool chained = !pass->stored && m > 0;
+        struct quern_planes cells = group_cells(pass, layer);
+        if (!layer->convolution) {
+            dense_gradient(pass, layer);
+            if (chained)
+                dense_backward(pass, layer, group_inputs(pass, layer), cells,
+                               group_cells(pass, layer - 1), pass->count);
+            continue;
+        }
+        for (size_t i = 0; i < pass->count; i++) {
+            convolution_gradient(pass, layer, i);
+            if (chained)
+                convolution_backward(pass, layer, i, skip_planes(cells, i),
+                                     skip_planes(group_cells(pass, layer - 1), i), 1);
+        }
+    }
+}
+
+const struct quern_engine QUERN_REAL_NAME(quern_engine) = {
+    .kernels = choose_kernels,
+    .pack = pack,
+    .drain = drain,
+    .load = load,
+    .forward = forward,
+    .read_outputs = read_outputs,
+    .tangent = tangent,
+    .read_tangent = read_tangent,
+    .seed = seed,
+    .backward = backward,
+    .jacobians = jacobians,
+    .write_layer = write_layer,
+    .write_jacobian = write_jacobian,
+};

@@ -1,0 +1,307 @@
+/* The loop around an optimizer: validation, keeping the best weights, checkpoints and callbacks. */
+#include "cnn/train.h"
+
+#include "base/alloc.h"
+#include "base/machine.h"
+#include "base/options.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "cnn/samples.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+struct trainer {
+    struct quern_training training;
+    quern_network *network;
+    quern_network_train_result result;
+    uint64_t iteration; /* the one under way */
+    bool validating;
+    double began, saved;  /* clock times */
+    uint64_t caller_mode; /* of floating point, which callbacks run in */
+};
+
+const char *quern_network_stop_reason(quern_network_stop stop)
+{
+    switch (stop) {
+    case QUERN_NETWORK_FINISHED: return "all iterations are done";
+    case QUERN_NETWORK_CANCELLED: return "it was cancelled";
+    case QUERN_NETWORK_NO_DESCENT: return "Newton's direction does not descend";
+    case QUERN_NETWORK_NO_STEP: return "the line search found no step that lowers the objective";
+    case QUERN_NETWORK_NOT_FINITE: return "the loss or a weight is no longer finite";
+    }
+    return "the reason is unknown";
+}
+
+void quern_training_draw(struct quern_training *training, uint64_t iteration, uint64_t count)
+{
+    struct quern_random random = quern_random_stream(training->options.seed, iteration);
+    uint64_t *order = training->order, total = training->samples.count;
+    for (uint64_t i = 0; i < total; i++)
+        order[i] = i;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t j = i + quern_random_below(&random, total - i), drawn = order[j];
+        order[j] = order[i];
+        order[i] = drawn;
+    }
+}
+
+double quern_training_penalty(const struct quern_training *training)
+{
+    const double *weights = training->trial->weights;
+    if (training->penalty == 0) return 0;
+    return training->penalty / 2 * quern_inner_product(weights, weights, training->parameters);
+}
+
+static quern_network_iteration blank_figures(uint64_t iteration, uint64_t planned)
+{
+    const double none = (double)NAN;
+    return (quern_network_iteration){.size = sizeof(quern_network_iteration),
+                                     .iteration = iteration,
+                                     .planned = planned,
+                                     .objective = none,
+                                     .loss = none,
+                                     .accuracy = none,
+                                     .valid_loss = none,
+                                     .valid_accuracy = none,
+                                     .step = none,
+                                     .gradient_norm = none,
+                                     .damping = none,
+                                     .ratio = none};
+}
+
+/* ---- Callbacks ---- */
+
+/* Puts the evaluator's progress in terms of the run. */
+static bool relay_progress(const quern_progress *inner, void *user)
+{
+    const struct trainer *trainer = user;
+    const struct quern_training *training = &trainer->training;
+    char phase[80];
+    quern_progress progress = {phase, inner->done, inner->total};
+    if (trainer->validating) {
+        progress.phase = "validating";
+    } else if (training->options.optimizer == QUERN_OPTIMIZER_NEWTON) {
+        (void)snprintf(phase, sizeof phase, "in iteration %" PRIu64, trainer->iteration);
+    } else {
+        (void)snprintf(phase, sizeof phase, "in epoch %" PRIu64, trainer->iteration);
+        progress.done += training->visited;
+        progress.total = training->samples.count;
+    }
+    quern_float_mode_restore(trainer->caller_mode);
+    bool go_on = training->options.progress(&progress, training->options.progress_user);
+    (void)quern_float_mode_enter();
+    return go_on;
+}
+
+static quern_status announce(const struct trainer *trainer, const quern_network_iteration *figures,
+                             quern_error *err)
+{
+    const quern_network_train_options *options = &trainer->training.options;
+    if (!options->on_iteration) return QUERN_OK;
+    quern_float_mode_restore(trainer->caller_mode);
+    bool go_on = options->on_iteration(options->on_iteration_user, figures);
+    (void)quern_float_mode_enter();
+    if (go_on) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_ECANCELLED, "cancelled after iteration %" PRIu64,
+                      figures->iteration);
+}
+
+/* ---- Setting up ---- */
+
+/* Refuses now what would otherwise fail in the middle of the run. */
+static quern_status check_images(const quern_network *network, const quern_images *images,
+                                 quern_error *err)
+{
+    quern_samples samples;
+    struct quern_source source;
+    quern_samples_init(&samples, sizeof samples, images);
+    QUERN_CHECK(quern_source_open(&source, &samples, network, true, err));
+    return quern_source_check_labels(&source, network, err);
+}
+
+/* The trial is a copy of the network, which stays untouched until all has been checked. */
+static quern_status make_trial(struct trainer *trainer, const quern_images *images,
+                               quern_error *err)
+{
+    const quern_network *network = trainer->network;
+    const quern_images *valid = trainer->training.options.valid;
+    QUERN_CHECK(quern_network_new(&network->shape, &trainer->training.trial, err));
+    quern_network *trial = trainer->training.trial;
+    (void)quern_network_assign(trial, network->weights);
+    QUERN_CHECK(quern_network_set_preprocessing(trial, network->scale, network->mean,
+                                                quern_network_pixels(network), err));
+    QUERN_CHECK(quern_network_set_labels(trial, quern_network_labels(network),
+                                         network->shape.info.outputs, err));
+    QUERN_CHECK(quern_network_adopt_labels(trial, images, err));
+    QUERN_CHECK(check_images(trial, images, err));
+    if (valid && check_images(trial, valid, err) != QUERN_OK) {
+        quern_error_prefix(err, "in the validation set, ");
+        return QUERN_EINVAL;
+    }
+    return QUERN_OK;
+}
+
+static quern_status allocate(struct trainer *trainer, quern_error *err)
+{
+    struct quern_training *training = &trainer->training;
+    const quern_network_train_options *options = &training->options;
+    size_t n = training->parameters, moments = quern_moment_count(options->optimizer);
+    size_t vectors = options->optimizer == QUERN_OPTIMIZER_NEWTON ? QUERN_TRAINING_VECTORS : 0;
+    quern_evaluator_options evaluating = {.size = sizeof evaluating,
+                                          .loss = options->loss,
+                                          .products = options->products,
+                                          .memory = options->memory,
+                                          .threads = options->threads,
+                                          .progress = options->progress ? relay_progress : NULL,
+                                          .progress_user = trainer};
+    /* Also the gradient, the trial's weights, and the network's own and latest ones. */
+    QUERN_CHECK(quern_require_memory(quern_mul(n, (vectors + 2 * moments + 4) * sizeof(double)),
+                                     "training this network", err));
+    QUERN_CHECK(QUERN_NEW(training->gradient, n, err));
+    QUERN_CHECK(QUERN_NEW(training->vectors, vectors * n, err));
+    QUERN_CHECK(QUERN_NEW(training->run.moments, moments * n, err));
+    QUERN_CHECK(QUERN_NEW(training->order, training->samples.count, err));
+    return quern_evaluator_create(training->trial, &evaluating, &training->evaluator, err);
+}
+
+static void copy_progress(struct quern_run *to, const struct quern_run *from, size_t parameters)
+{
+    to->batches = from->batches;
+    to->damping = from->damping;
+    memcpy(to->moments, from->moments,
+           quern_moment_count(to->optimizer) * parameters * sizeof(double));
+}
+
+static quern_status begin_run(struct trainer *trainer, quern_error *err)
+{
+    struct quern_training *training = &trainer->training;
+    const quern_network_train_options *options = &training->options;
+    quern_network *network = trainer->network;
+    if (options->restart) {
+        QUERN_CHECK(quern_network_start_run(network, options->optimizer, options->loss, err));
+        network->run.damping = options->damping;
+    }
+    network->run.planned = network->shape.info.iterations + options->iterations;
+    trainer->result.kept.planned = network->run.planned;
+    training->run.optimizer = options->optimizer;
+    training->run.latest = network->run.latest;
+    copy_progress(&training->run, &network->run, training->parameters);
+    (void)quern_network_assign(training->trial, network->run.latest);
+    return quern_network_set_labels(network, quern_network_labels(training->trial),
+                                    network->shape.info.outputs, err);
+}
+
+/* ---- Iterating ---- */
+
+static quern_status validate(struct trainer *trainer, quern_network_iteration *figures,
+                             quern_error *err)
+{
+    const struct quern_training *training = &trainer->training;
+    quern_samples samples;
+    if (!training->options.valid) return QUERN_OK;
+    quern_samples_init(&samples, sizeof samples, training->options.valid);
+    trainer->validating = true;
+    quern_status st = quern_evaluator_loss(training->evaluator, &samples, &figures->valid_loss,
+                                           &figures->valid_accuracy, NULL, err);
+    trainer->validating = false;
+    return st;
+}
+
+/* Without a validation set the figures are NaN, and the newer weights win. */
+static bool improves(const quern_network_iteration *figures, const quern_network_iteration *kept)
+{
+    if (!isfinite(kept->valid_loss)) return true;
+    if (!isfinite(figures->valid_loss)) return false;
+    if (islessgreater(figures->valid_accuracy, kept->valid_accuracy))
+        return figures->valid_accuracy > kept->valid_accuracy;
+    return figures->valid_loss < kept->valid_loss;
+}
+
+/* Makes a finished iteration part of the network. */
+static void commit(struct trainer *trainer, quern_network_iteration *figures)
+{
+    const struct quern_training *training = &trainer->training;
+    quern_network *network = trainer->network;
+    memcpy(network->run.latest, training->trial->weights, training->parameters * sizeof(double));
+    copy_progress(&network->run, &training->run, training->parameters);
+    network->shape.info.iterations = figures->iteration;
+    trainer->result.iterations++;
+    figures->seconds = quern_seconds() - trainer->began;
+    figures->best = improves(figures, &trainer->result.kept);
+    if (figures->best) {
+        (void)quern_network_assign(network, network->run.latest);
+        trainer->result.kept = *figures;
+    }
+}
+
+static quern_status checkpoint(struct trainer *trainer, quern_error *err)
+{
+    const quern_network_train_options *options = &trainer->training.options;
+    if (!options->checkpoint || quern_seconds() - trainer->saved < options->checkpoint_seconds)
+        return QUERN_OK;
+    QUERN_CHECK(quern_network_save(trainer->network, options->checkpoint, err));
+    trainer->saved = quern_seconds();
+    return QUERN_OK;
+}
+
+static quern_status iterate(struct trainer *trainer, quern_error *err)
+{
+    struct quern_training *training = &trainer->training;
+    const quern_network *network = trainer->network;
+    while (network->shape.info.iterations < network->run.planned) {
+        trainer->iteration = network->shape.info.iterations + 1;
+        quern_network_iteration figures = blank_figures(trainer->iteration, network->run.planned);
+        QUERN_CHECK(training->options.optimizer == QUERN_OPTIMIZER_NEWTON
+                        ? quern_newton_iterate(training, &figures, err)
+                        : quern_descent_iterate(training, &figures, err));
+        if (training->stop) break;
+        QUERN_CHECK(validate(trainer, &figures, err));
+        commit(trainer, &figures);
+        QUERN_CHECK(checkpoint(trainer, err));
+        QUERN_CHECK(announce(trainer, &figures, err));
+    }
+    return QUERN_OK;
+}
+
+static quern_status train(struct trainer *trainer, const quern_images *images,
+                          const quern_network_train_options *given, quern_error *err)
+{
+    struct quern_training *training = &trainer->training;
+    QUERN_CHECK(quern_training_choose(&training->options, given, trainer->network,
+                                      quern_images_describe(images), err));
+    trainer->result.optimizer = training->options.optimizer;
+    trainer->result.loss = training->options.loss;
+    quern_samples_init(&training->samples, sizeof training->samples, images);
+    training->parameters = trainer->network->shape.info.parameters;
+    training->penalty = 1 / (training->options.c * (double)training->samples.count);
+    QUERN_CHECK(make_trial(trainer, images, err));
+    QUERN_CHECK(allocate(trainer, err));
+    /* The weights that were given are the first to beat. */
+    QUERN_CHECK(validate(trainer, &trainer->result.kept, err));
+    QUERN_CHECK(begin_run(trainer, err));
+    return iterate(trainer, err);
+}
+
+quern_status quern_network_train(quern_network *network, const quern_images *images,
+                                 const quern_network_train_options *options,
+                                 quern_network_train_result *result, quern_error *err)
+{
+    struct trainer trainer = {.network = network, .caller_mode = quern_float_mode_enter()};
+    struct quern_training *training = &trainer.training;
+    trainer.result.kept = blank_figures(0, 0);
+    trainer.began = trainer.saved = quern_seconds();
+    quern_status st = train(&trainer, images, options, err);
+    trainer.result.stop = st == QUERN_ECANCELLED ? QUERN_NETWORK_CANCELLED : training->stop;
+    if (result) quern_struct_store(result, result->size, &trainer.result, sizeof trainer.result);
+    quern_evaluator_free(training->evaluator);
+    quern_network_close(training->trial);
+    quern_free(training->gradient);
+    quern_free(training->vectors);
+    quern_free(training->run.moments);
+    quern_free(training->order);
+    quern_float_mode_restore(trainer.caller_mode);
+    return st;
+}
