@@ -1,0 +1,44 @@
+"""The passes through a network, beside PyTorch: single precision, 128 random images."""
+
+import statistics
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import TOP, Bench, Group, Row, run
+
+PEER = Path(__file__).with_name("cnn_peer.py")
+SAMPLES = 128
+
+# Each job's name in the table, and the ratio to reach.
+JOBS = {
+    "forward": ("forward", 1.0),
+    "gradient": ("gradient", 1.3),
+    "layer-jacobians": ("layer Jacobians", 3.0),
+    "gauss-newton": ("Gauss-Newton product", 3.0),
+    "full-jacobian": ("full Jacobian", 4.0),
+}
+
+# Of one image's forward pass: positions that a pool covers × weights, for each layer. The other
+# jobs skip what pooling and ReLU discard, so their arithmetic depends on the images.
+MULTIPLY_ADDS = {
+    "gray28": 784 * 800 + 196 * 18432 + 36 * 36864 + 5760,
+    "colour32": 1024 * 2400 + 256 * 25600 + 64 * 51200 + 10240,
+}
+
+
+def network(name: str, bench: Bench) -> Iterator[Row]:
+    work = (TOP / "examples" / f"{name}.config", SAMPLES, bench.threads)
+    our_runs, their_runs = bench.interleave(
+        lambda: run(bench.program("cnn"), *work),
+        (lambda: run(bench.python, PEER, *work)) if bench.has_module("torch") else None,
+    )
+    for job, (title, goal) in JOBS.items():
+        ours, theirs = ([r.value(job) for r in runs] for runs in (our_runs, their_runs))
+        row = Row(f"{name}: {title}", "µs/image", ours, "PyTorch", theirs, goal=goal)
+        if job == "forward":
+            row.gflops = 2e-3 * MULTIPLY_ADDS[name] / statistics.median(ours)
+        yield row
+
+
+GROUPS: dict[str, Group] = {name: partial(network, name) for name in MULTIPLY_ADDS}
