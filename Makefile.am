@@ -61,7 +61,6 @@ include tools/ratings.am
 include tools/training.am
 include tools/serving.am
 include tools/cnn.am
-include tools/images.am
 include tools/manual.am
 
 # The tests. A suite tests/AREA/NAME is built from tests/AREA/NAME.c.

@@ -138,3 +138,25 @@ need_numpy() {
     done
     skip "NumPy is not installed"
 }
+
+# striped_images COUNT SEED: CSV of noisy 6x8 images, labelled -5 if their stripes lie, 7 if they
+# stand and 30 if there are none. striped_config is a network that can learn them.
+striped_images() {
+    awk -v count="$1" -v state="$2" 'BEGIN {
+        for (i = 0; i < count; i++) {
+            printf "%d", (i % 3 == 0 ? -5 : i % 3 == 1 ? 7 : 30)
+            for (p = 0; p < 48; p++) {
+                state = state * 16807 % 2147483647
+                bright = i % 3 == 0 ? int(p / 8) % 2 : i % 3 == 1 ? p % 2 : 0
+                printf ",%d", 150 * bright + int(state % 100 / 50) * 60
+            }
+            print ""
+        }
+    }'
+}
+
+striped_config() {
+    printf '%s;\n' 'L = 2' 'LC = 1' 'LF = 1' 'wd_input = [8]' 'ht_input = [6]' 'ch_input = [1,4]' \
+        'wd_pad_added = [1]' 'wd_filter = [3]' 'strides = [1]' 'wd_subimage_pool = [2]' \
+        'full_neurons = [3]'
+}

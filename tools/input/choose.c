@@ -138,5 +138,5 @@ quern_status input_choose(input_listing *listing, const char *place, const char 
         if (!first) first = entry->name;
     }
     return settled ? QUERN_OK
-                   : ask(listing, place, "several files could be the ratings", true, err);
+                   : ask(listing, place, "several files could be the data", true, err);
 }

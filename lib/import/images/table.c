@@ -71,18 +71,25 @@ static bool parse(const struct quern_table *table, quern_id field, double *numbe
            (table->separator != ' ' && parse_decimal_comma(field, number));
 }
 
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 static char separator_of(quern_id line)
 {
     static const char candidates[] = "\t;|,";
     size_t best = sizeof candidates - 1;
-    bool quoted = false;
+    bool quoted = false, spaced = false;
 
     for (size_t i = 0; i < line.length; i++) {
-        const char *found = memchr(candidates, line.bytes[i], best);
-        quoted ^= line.bytes[i] == '"';
+        const char *at = line.bytes + i, *found = memchr(candidates, *at, best);
+        quoted ^= *at == '"';
         if (found && !quoted) best = (size_t)(found - candidates);
+        spaced |= *at == ' ' && i > 0 && i + 1 < line.length && is_digit(at[-1]) && is_digit(at[1]);
     }
-    return (char)(candidates[best] ? candidates[best] : ' ');
+    if (!candidates[best] || (candidates[best] == '\t' && spaced)) return ' ';
+    return candidates[best];
 }
 
 /* Ignores case. */

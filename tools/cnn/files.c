@@ -1,0 +1,208 @@
+/* Opening and writing the files of the cnn commands. */
+#include "cnn/files.h"
+
+#include "input/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK = 1024 };
+
+const cli_choice cnn_precisions[] = {
+    {"f32", QUERN_PRECISION_F32}, {"f64", QUERN_PRECISION_F64}, {0}};
+const cli_choice cnn_losses[] = {{"squared", QUERN_NETWORK_LOSS_SQUARED},
+                                 {"cross-entropy", QUERN_NETWORK_LOSS_CROSS_ENTROPY},
+                                 {0}};
+const cli_choice cnn_products[] = {{"auto", QUERN_PRODUCTS_AUTO},
+                                   {"stored", QUERN_PRODUCTS_STORED},
+                                   {"matrix-free", QUERN_PRODUCTS_MATRIX_FREE},
+                                   {"recomputed", QUERN_PRODUCTS_RECOMPUTED},
+                                   {0}};
+
+quern_status cnn_create(const cli_context *cli, const char *config, quern_precision precision,
+                        quern_network **out, quern_error *err)
+{
+    /* One byte over the limit lets the library refuse a longer file. */
+    const size_t capacity = QUERN_NETWORK_MAX_CONFIG_BYTES + 1;
+    char *text = malloc(capacity);
+    input_source *source = NULL;
+    quern_network_options options;
+    size_t length = 0, got;
+    quern_status st;
+
+    *out = NULL;
+    if (!text) return cli_out_of_memory(err);
+    CLI_TRY(input_source_open(config, &source, err));
+    const quern_stream *stream = input_source_stream(source);
+    do {
+        CLI_TRY(stream->read(stream->user, text + length, capacity - length, &got, err));
+        length += got;
+    } while (got > 0 && length < capacity);
+    if (quern_is_file(text, length))
+        CLI_TRY(cli_fail(err, QUERN_EINPUT, "%s is a .qrn file, where a config's text is needed",
+                         stream->name));
+    quern_network_options_init(&options, sizeof options);
+    if (precision) options.precision = precision;
+    if (cli->seed_given) options.seed = cli->seed;
+    CLI_TRY(quern_network_create(text, length, stream->name, &options, out, err));
+done:
+    input_source_close(source);
+    free(text);
+    return st;
+}
+
+static const char *resolve(const char *path, quern_open_options *options)
+{
+    quern_open_options_init(options, sizeof *options);
+    if (strcmp(path, "-") != 0) return path;
+    options->name = "standard input";
+    return "/dev/stdin";
+}
+
+static quern_status advise(quern_status st, const char *advice, quern_error *err)
+{
+    if (st != QUERN_EKIND) return st;
+    quern_error cause = *err;
+    return cli_fail(err, st, "%s; %s", cause.message, advice);
+}
+
+quern_status cnn_open_network(const char *path, quern_network **out, quern_error *err)
+{
+    quern_open_options options;
+    path = resolve(path, &options);
+    return advise(quern_network_open(path, &options, out, err),
+                  "a network comes from 'quern cnn train' or 'quern cnn init'", err);
+}
+
+quern_status cnn_open_images(const char *path, quern_images **out, quern_error *err)
+{
+    quern_open_options options;
+    path = resolve(path, &options);
+    return advise(quern_images_open(path, &options, out, err),
+                  "a batch of images comes from 'quern cnn import'", err);
+}
+
+quern_status cnn_job_open(cli_context *cli, const char *network, const char *data,
+                          quern_evaluator_options options, cnn_job *job, quern_error *err)
+{
+    CLI_CHECK(cnn_open_network(network, &job->network, err));
+    CLI_CHECK(cnn_open_images(data, &job->images, err));
+    job->info = quern_network_describe(job->network);
+    quern_samples_init(&job->samples, sizeof job->samples, job->images);
+    options.threads = cli->threads;
+    options.progress = cli_show_progress;
+    options.progress_user = cli;
+    return quern_evaluator_create(job->network, &options, &job->evaluator, err);
+}
+
+void cnn_job_close(cnn_job *job)
+{
+    quern_evaluator_free(job->evaluator);
+    quern_images_close(job->images);
+    quern_network_close(job->network);
+}
+
+quern_status cnn_new_vector(uint64_t count, double **out, quern_error *err)
+{
+    *out = calloc(count ? count : 1, sizeof **out);
+    return *out ? QUERN_OK : cli_out_of_memory(err);
+}
+
+static uint64_t product(const uint64_t *shape, size_t dimensions)
+{
+    uint64_t count = 1;
+    for (size_t d = 0; d < dimensions; d++)
+        count *= shape[d];
+    return count;
+}
+
+/* A shape as "3x28x28", less its dimensions of 1. */
+typedef struct {
+    char text[QUERN_NPY_MAX_DIMENSIONS * CLI_NUMBER_MAX];
+} squeezed;
+
+static squeezed squeeze(const uint64_t *shape, size_t dimensions)
+{
+    squeezed out = {"1"};
+    size_t length = 0;
+    for (size_t d = 0; d < dimensions; d++) {
+        if (shape[d] == 1) continue;
+        if (length) out.text[length++] = 'x';
+        length += cli_format_unsigned(out.text + length, shape[d]);
+    }
+    return out;
+}
+
+quern_status cnn_read_array(const char *path, const uint64_t *shape, size_t dimensions,
+                            const char *meaning, double **out, quern_error *err)
+{
+    uint64_t count = product(shape, dimensions);
+    input_source *source = NULL;
+    quern_npy *npy = NULL;
+    double *values = NULL;
+    quern_status st;
+
+    *out = NULL;
+    CLI_TRY(input_source_open(path, &source, err));
+    const quern_stream *stream = input_source_stream(source);
+    CLI_TRY(quern_npy_open(stream, &npy, err));
+    const quern_npy_info *info = quern_npy_describe(npy);
+    squeezed found = squeeze(info->shape, info->dimensions), wanted = squeeze(shape, dimensions);
+    if (info->count != count || (strchr(found.text, 'x') && strcmp(found.text, wanted.text) != 0))
+        CLI_TRY(cli_fail(err, QUERN_EINPUT, "%s has %s values, but it needs %s: one for %s",
+                         stream->name, found.text, wanted.text, meaning));
+    CLI_TRY(cnn_new_vector(count, &values, err));
+    CLI_TRY(quern_npy_read(npy, values, count, err));
+    for (uint64_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            CLI_TRY(cli_fail(err, QUERN_EINPUT, "%s: the value at index %" PRIu64 " is not finite",
+                             stream->name, i));
+    *out = values;
+    values = NULL;
+done:
+    free(values);
+    quern_npy_close(npy);
+    input_source_close(source);
+    return st;
+}
+
+quern_status cnn_begin_array(const char *path, quern_precision precision, const uint64_t *shape,
+                             size_t dimensions, quern_output **out, quern_error *err)
+{
+    CLI_CHECK(quern_output_create(path, out, err));
+    return quern_npy_write_header(*out,
+                                  precision == QUERN_PRECISION_F64 ? QUERN_NPY_F64 : QUERN_NPY_F32,
+                                  shape, dimensions, err);
+}
+
+quern_status cnn_append_array(quern_output *output, quern_precision precision, const double *values,
+                              size_t count, quern_error *err)
+{
+    if (precision == QUERN_PRECISION_F64)
+        return quern_output_write(output, values, count * sizeof *values, err);
+    for (size_t at = 0; at < count; at += BLOCK) {
+        float block[BLOCK];
+        size_t length = count - at < BLOCK ? count - at : BLOCK;
+        for (size_t i = 0; i < length; i++)
+            block[i] = (float)values[at + i];
+        CLI_CHECK(quern_output_write(output, block, length * sizeof *block, err));
+    }
+    return QUERN_OK;
+}
+
+quern_status cnn_save_array(const char *path, quern_precision precision, const uint64_t *shape,
+                            size_t dimensions, const double *values, quern_error *err)
+{
+    quern_output *output = NULL;
+    quern_status st;
+
+    CLI_TRY(cnn_begin_array(path, precision, shape, dimensions, &output, err));
+    CLI_TRY(cnn_append_array(output, precision, values, product(shape, dimensions), err));
+    CLI_TRY(quern_output_commit(output, err));
+done:
+    quern_output_free(output);
+    return st;
+}

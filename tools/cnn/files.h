@@ -1,0 +1,51 @@
+/* The files that the cnn commands share: configs, networks, image batches and arrays. Every path
+ * to be read may be "-". */
+#ifndef CNN_FILES_H
+#define CNN_FILES_H
+
+#include "cli/cli.h"
+
+#include <quern/network_evaluator.h>
+#include <quern/npy.h>
+
+extern const cli_choice cnn_precisions[], cnn_losses[], cnn_products[];
+
+/* A network with fresh weights, seeded by --seed. */
+quern_status cnn_create(const cli_context *cli, const char *config, quern_precision precision,
+                        quern_network **out, quern_error *err);
+
+/* What predict, eval and jacobian work with. Zero it to start. */
+typedef struct {
+    quern_network *network;
+    quern_images *images;
+    quern_evaluator *evaluator;
+    const quern_network_info *info;
+    quern_samples samples; /* all of the images */
+} cnn_job;
+
+quern_status cnn_job_open(cli_context *cli, const char *network, const char *data,
+                          quern_evaluator_options options, cnn_job *job, quern_error *err);
+void cnn_job_close(cnn_job *job);
+
+quern_status cnn_open_network(const char *path, quern_network **out, quern_error *err);
+quern_status cnn_open_images(const char *path, quern_images **out, quern_error *err);
+
+/* Zeroed; the caller frees it. */
+quern_status cnn_new_vector(uint64_t count, double **out, quern_error *err);
+
+/* Reads a .npy file of finite values that is flat or has this shape, but for dimensions of 1.
+ * `meaning` completes "... needs 10 values, one for ...". The caller frees *out. */
+quern_status cnn_read_array(const char *path, const uint64_t *shape, size_t dimensions,
+                            const char *meaning, double **out, quern_error *err);
+
+/* Starts a .npy file of the network's precision. The caller frees *out, even after a failure. */
+quern_status cnn_begin_array(const char *path, quern_precision precision, const uint64_t *shape,
+                             size_t dimensions, quern_output **out, quern_error *err);
+quern_status cnn_append_array(quern_output *output, quern_precision precision, const double *values,
+                              size_t count, quern_error *err);
+
+/* Both, and the commit. */
+quern_status cnn_save_array(const char *path, quern_precision precision, const uint64_t *shape,
+                            size_t dimensions, const double *values, quern_error *err);
+
+#endif

@@ -1,0 +1,279 @@
+/* Reading MATLAB files through matio, and handing their matrices to the importer row by row. */
+#include "cnn/mat.h"
+
+#include "cli/cli.h"
+#include "config.h"
+
+#include <string.h>
+
+bool cnn_is_mat(quern_id start)
+{
+    return start.length >= strlen("MATLAB") && memcmp(start.bytes, "MATLAB", strlen("MATLAB")) == 0;
+}
+
+#ifndef HAVE_MATIO
+
+quern_status cnn_import_mat(quern_image_importer *importer,
+                            const quern_image_import_options *options, input_source *source,
+                            const char *path, quern_error *err)
+{
+    (void)importer, (void)options, (void)path;
+    return cli_fail(err, QUERN_EINPUT,
+                    "%s is a MATLAB file, and this quern was built without matio; install "
+                    "libmatio-dev and build again, or save the arrays as .npy",
+                    input_source_stream(source)->name);
+}
+
+#else
+
+#include <errno.h>
+#include <limits.h>
+#include <matio.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { HEADER_BYTES = 128, COPY_BYTES = 64 * 1024 };
+
+/* A matrix read as rows of `width` values, of which those past its own columns are 0. */
+struct matrix {
+    matvar_t *variable;
+    const mat_sparse_t *sparse;
+    uint32_t *cursors; /* of a sparse one: the next entry in each column */
+    size_t rows, columns, width;
+    size_t row, column;
+};
+
+/* matio reports trouble only to a callback without a user pointer, and then carries on. */
+static char complaint[200];
+
+static void remember_complaint(int level, char *message) // NOLINT(readability-non-const-parameter)
+{
+    if (level & (MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL) && !complaint[0])
+        (void)snprintf(complaint, sizeof complaint, "%s", message);
+}
+
+static quern_status damaged(const char *name, const char *cause, quern_error *err)
+{
+    cli_fail(err, QUERN_EINPUT, "%s: this MATLAB file is damaged (%s); save or download it again",
+             name, cause);
+    return QUERN_EINPUT;
+}
+
+static double element(enum matio_types type, const void *data, size_t index)
+{
+    switch (type) {
+    case MAT_T_INT8: return ((const int8_t *)data)[index];
+    case MAT_T_UINT8: return ((const uint8_t *)data)[index];
+    case MAT_T_INT16: return ((const int16_t *)data)[index];
+    case MAT_T_UINT16: return ((const uint16_t *)data)[index];
+    case MAT_T_INT32: return ((const int32_t *)data)[index];
+    case MAT_T_UINT32: return ((const uint32_t *)data)[index];
+    case MAT_T_INT64: return (double)((const int64_t *)data)[index];
+    case MAT_T_UINT64: return (double)((const uint64_t *)data)[index];
+    case MAT_T_SINGLE: return ((const float *)data)[index];
+    default: return ((const double *)data)[index];
+    }
+}
+
+static double next_value(struct matrix *matrix)
+{
+    const matvar_t *variable = matrix->variable;
+    const mat_sparse_t *sparse = matrix->sparse;
+
+    if (matrix->column >= matrix->columns) return 0;
+    if (!sparse)
+        return element(variable->data_type, variable->data,
+                       matrix->column * matrix->rows + matrix->row);
+    uint32_t *cursor = &matrix->cursors[matrix->column];
+    if (*cursor == sparse->jc[matrix->column + 1] || sparse->ir[*cursor] != matrix->row) return 0;
+    return element(variable->data_type, sparse->data, (*cursor)++);
+}
+
+static quern_status read_values(void *user, double *values, size_t count, quern_error *err)
+{
+    struct matrix *matrix = user;
+    (void)err;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = next_value(matrix);
+        if (++matrix->column == matrix->width) matrix->column = 0, matrix->row++;
+    }
+    return QUERN_OK;
+}
+
+/* SVHN's X is [height, width, channels, count] by columns: each image lies whole. */
+static quern_status read_stacked(void *user, double *values, size_t count, quern_error *err)
+{
+    struct matrix *matrix = user;
+    const matvar_t *variable = matrix->variable;
+    size_t height = variable->dims[0], width = variable->dims[1], plane = height * width;
+    (void)err;
+    for (size_t i = 0; i < count; i++, matrix->column++) {
+        size_t within = matrix->column % plane;
+        values[i] = element(variable->data_type, variable->data,
+                            matrix->column - within + within % width * height + within / width);
+    }
+    return QUERN_OK;
+}
+
+static bool is_sound_sparse(const struct matrix *matrix)
+{
+    const mat_sparse_t *sparse = matrix->sparse;
+
+    if (!sparse || !sparse->jc || sparse->njc <= matrix->columns) return false;
+    for (size_t column = 0; column < matrix->columns; column++) {
+        uint32_t first = sparse->jc[column], end = sparse->jc[column + 1];
+        if (first > end || end > sparse->nir || end > sparse->ndata) return false;
+        if (first < end && (!sparse->ir || !sparse->data)) return false;
+        for (uint32_t k = first; k < end; k++)
+            if (sparse->ir[k] >= matrix->rows || (k > first && sparse->ir[k] <= sparse->ir[k - 1]))
+                return false;
+    }
+    return true;
+}
+
+static bool is_sound_dense(const matvar_t *variable)
+{
+    size_t bytes = Mat_SizeOf(variable->data_type);
+    for (int d = 0; d < variable->rank; d++)
+        if (__builtin_mul_overflow(bytes, variable->dims[d], &bytes)) return false;
+    return bytes == 0 || (variable->data && bytes <= variable->nbytes);
+}
+
+/* Leaves matrix->variable NULL if the file has none of this name. */
+static quern_status load(mat_t *file, const char *name, const char *variable_name,
+                         struct matrix *matrix, quern_error *err)
+{
+    const matvar_t *variable = matrix->variable = Mat_VarRead(file, variable_name);
+
+    if (complaint[0]) return damaged(name, complaint, err);
+    if (!variable) return QUERN_OK;
+    if (variable->class_type < MAT_C_SPARSE || variable->class_type > MAT_C_UINT64 ||
+        variable->data_type < MAT_T_INT8 || variable->data_type > MAT_T_UINT64 ||
+        !Mat_SizeOf(variable->data_type) || variable->isComplex || variable->rank < 2)
+        return cli_fail(err, QUERN_EINPUT, "%s: %s is not a matrix of real numbers", name,
+                        variable_name);
+    matrix->rows = variable->dims[0];
+    matrix->columns = matrix->width = variable->dims[1];
+    if (variable->class_type != MAT_C_SPARSE)
+        return is_sound_dense(variable) ? QUERN_OK : damaged(name, "values are missing", err);
+    matrix->sparse = variable->data;
+    if (variable->rank != 2 || !is_sound_sparse(matrix))
+        return damaged(name, "a sparse matrix has wrong indices", err);
+    if (!(matrix->cursors = calloc(matrix->columns + 1, sizeof *matrix->cursors)))
+        return cli_out_of_memory(err);
+    memcpy(matrix->cursors, matrix->sparse->jc, matrix->columns * sizeof *matrix->cursors);
+    return QUERN_OK;
+}
+
+static void unload(struct matrix *matrix)
+{
+    if (matrix->variable) Mat_VarFree(matrix->variable);
+    free(matrix->cursors);
+}
+
+static quern_status import_matrices(quern_image_importer *importer, quern_image_shape shape,
+                                    const char *name, struct matrix *images, struct matrix *labels,
+                                    quern_error *err)
+{
+    size_t values = (size_t)shape.channels * shape.height * shape.width;
+    const matvar_t *variable = images->variable;
+
+    if (!variable || (variable->rank != 2 && variable->rank != 4) ||
+        (labels->variable && labels->variable->rank != 2))
+        return cli_fail(err, QUERN_EINPUT,
+                        "%s needs a matrix Z with an image in each row, and may have labels y",
+                        name);
+    /* LIBSVM's reader, which makes most of these files, drops columns of zeros at the end. */
+    if (values > images->columns) images->width = values;
+    quern_array_source pixels = {name, 2, {images->rows, images->width}, read_values, images};
+    if (variable->rank == 4) {
+        const size_t *dims = variable->dims;
+        pixels = (quern_array_source){
+            name, 4, {dims[3], dims[2], dims[0], dims[1]}, read_stacked, images};
+    }
+    char y_name[PATH_MAX];
+    (void)snprintf(y_name, sizeof y_name, "%s(y)", name);
+    quern_array_source answers = {y_name, 2, {labels->rows, labels->width}, read_values, labels};
+    if (labels->rows == 1 && labels->width == pixels.shape[0])
+        answers = (quern_array_source){y_name, 1, {labels->width}, read_values, labels};
+    return quern_image_importer_read_arrays(importer, &pixels, labels->variable ? &answers : NULL,
+                                            err);
+}
+
+/* matio takes the missing end of a version 5 file for zeros, so add up its elements' lengths. */
+static bool is_whole(const char *path)
+{
+    FILE *file = fopen(path, "rb");
+    char header[HEADER_BYTES];
+    uint32_t tag[2];
+    bool whole = file && fread(header, sizeof header, 1, file) == 1;
+
+    while (whole && fread(tag, sizeof tag, 1, file) == 1) {
+        uint32_t length = header[HEADER_BYTES - 1] == 'I' ? __builtin_bswap32(tag[1]) : tag[1];
+        whole = fseeko(file, (off_t)length - 1, SEEK_CUR) == 0 && fgetc(file) != EOF;
+    }
+    if (file) (void)fclose(file);
+    return whole;
+}
+
+static quern_status import_file(quern_image_importer *importer, quern_image_shape shape,
+                                const char *name, const char *path, quern_error *err)
+{
+    struct matrix images = {0}, labels = {0};
+    quern_status st;
+
+    complaint[0] = '\0';
+    Mat_LogInitFunc("quern", remember_complaint);
+    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    if (!file) return damaged(name, complaint[0] ? complaint : "matio cannot open it", err);
+    if (Mat_GetVersion(file) == MAT_FT_MAT5 && !is_whole(path))
+        CLI_TRY(damaged(name, "it is cut short", err));
+    CLI_TRY(load(file, name, "Z", &images, err));
+    if (!images.variable) CLI_TRY(load(file, name, "X", &images, err));
+    CLI_TRY(load(file, name, "y", &labels, err));
+    CLI_TRY(import_matrices(importer, shape, name, &images, &labels, err));
+done:
+    unload(&images);
+    unload(&labels);
+    Mat_Close(file);
+    return st;
+}
+
+static quern_status copy_stream(const quern_stream *stream, int fd, const char *path,
+                                quern_error *err)
+{
+    for (;;) {
+        char buffer[COPY_BYTES];
+        size_t got;
+        CLI_CHECK(stream->read(stream->user, buffer, sizeof buffer, &got, err));
+        if (got == 0) return QUERN_OK;
+        if (!cli_write(fd, buffer, got))
+            return cli_fail(err, QUERN_EIO, "cannot write %s: %s", path, strerror(errno));
+    }
+}
+
+quern_status cnn_import_mat(quern_image_importer *importer,
+                            const quern_image_import_options *options, input_source *source,
+                            const char *path, quern_error *err)
+{
+    const quern_stream *stream = input_source_stream(source);
+    const char *directory = getenv("TMPDIR");
+    char copy[PATH_MAX];
+
+    if (input_source_is_plain(source))
+        return import_file(importer, options->shape, stream->name, path, err);
+
+    /* matio reads only from a path. */
+    (void)snprintf(copy, sizeof copy, "%s/quern-XXXXXX",
+                   directory && *directory ? directory : "/tmp");
+    int fd = mkstemp(copy);
+    if (fd < 0) return cli_fail(err, QUERN_EIO, "cannot create %s: %s", copy, strerror(errno));
+    quern_status st = copy_stream(stream, fd, copy, err);
+    if (st == QUERN_OK) st = import_file(importer, options->shape, stream->name, copy, err);
+    close(fd);
+    unlink(copy);
+    return st;
+}
+
+#endif

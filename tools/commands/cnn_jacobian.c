@@ -1,0 +1,144 @@
+/* quern cnn jacobian: a network's Jacobian, a layer's, or a product with it. */
+#include "cnn/files.h"
+#include "commands/commands.h"
+
+#include <stdlib.h>
+
+struct settings {
+    const char *network, *data, *output, *jv, *jtv, *gauss_newton;
+    uint32_t layer;
+    quern_evaluator_options evaluator;
+};
+
+static const cli_argument operands[] = {
+    {"NET.qrn", CLI_INPUT, CLI_FIELD(struct settings, network), .help = "the network"},
+    {"DATA.qrn", CLI_INPUT, CLI_FIELD(struct settings, data), .help = "the samples"},
+    {0}};
+
+static const cli_argument options[] = {
+    {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "OUT.npy", "the array to write",
+     .letter = 'o', .required = true},
+    {"jv", CLI_INPUT, CLI_FIELD(struct settings, jv), "V.npy", "J v, as [samples, outputs]"},
+    {"jtv", CLI_INPUT, CLI_FIELD(struct settings, jtv), "U.npy", "J' u, as [parameters]"},
+    {"gauss-newton", CLI_INPUT, CLI_FIELD(struct settings, gauss_newton), "V.npy",
+     "J' H J v / samples, as [parameters], where H is the loss's Hessian"},
+    {"layer", CLI_INTEGER, CLI_FIELD(struct settings, layer), "M",
+     "the outputs' derivative by the values before ReLU of layer M, from 1, as [samples, outputs, "
+     "channels, height, width] or [samples, outputs, neurons]",
+     .min = 1},
+    {"loss", CLI_CHOICE, CLI_FIELD(struct settings, evaluator.loss), .choices = cnn_losses,
+     .help = "the loss for --gauss-newton (default: squared, whose H is 2 I)"},
+    {"memory", CLI_SIZE, CLI_FIELD(struct settings, evaluator.memory), "SIZE",
+     "the budget for a chunk of the Jacobian, or for what a product keeps (default: 1G)", .min = 1},
+    {"products", CLI_CHOICE, CLI_FIELD(struct settings, evaluator.products),
+     .choices = cnn_products, .help = "what a product keeps of each sample (default: auto)"},
+    {0}};
+
+static void init(void *data)
+{
+    struct settings *settings = data;
+    quern_evaluator_options_init(&settings->evaluator, sizeof settings->evaluator);
+    settings->evaluator.loss = QUERN_NETWORK_LOSS_SQUARED;
+}
+
+static quern_status write_chunk(void *output, uint64_t first, size_t count, const void *values,
+                                size_t bytes, quern_error *err)
+{
+    (void)first, (void)count;
+    return quern_output_write(output, values, bytes, err);
+}
+
+static quern_status write_jacobian(const struct settings *settings, const cnn_job *job,
+                                   quern_error *err)
+{
+    uint64_t shape[5] = {job->samples.count, job->info->outputs, job->info->parameters};
+    size_t dimensions = 3;
+    quern_output *output = NULL;
+    quern_status st;
+
+    if (settings->layer) {
+        const quern_layer_info *layer = quern_network_layer(job->network, settings->layer - 1);
+        if (!layer)
+            return cli_fail(err, QUERN_EINVAL, "%s has layers 1 to %u, and no layer %u",
+                            settings->network, job->info->layers, settings->layer);
+        shape[2] = layer->channels;
+        shape[3] = layer->height;
+        shape[4] = layer->width;
+        if (settings->layer <= job->info->convolutions) dimensions = 5;
+    }
+    CLI_TRY(
+        cnn_begin_array(settings->output, job->info->precision, shape, dimensions, &output, err));
+    if (settings->layer)
+        CLI_TRY(quern_evaluator_layer_jacobian(job->evaluator, &job->samples, settings->layer - 1,
+                                               write_chunk, output, err));
+    else
+        CLI_TRY(quern_evaluator_jacobian(job->evaluator, &job->samples, write_chunk, output, err));
+    CLI_TRY(quern_output_commit(output, err));
+done:
+    quern_output_free(output);
+    return st;
+}
+
+static quern_status write_product(const struct settings *settings, const cnn_job *job,
+                                  quern_error *err)
+{
+    const uint64_t outputs[] = {job->samples.count, job->info->outputs};
+    const uint64_t *parameters = &job->info->parameters;
+    double *in = NULL, *out = NULL;
+    quern_status st;
+
+    if (settings->jtv)
+        CLI_TRY(cnn_read_array(settings->jtv, outputs, 2, "each output of each sample", &in, err));
+    else
+        CLI_TRY(cnn_read_array(settings->jv ? settings->jv : settings->gauss_newton, parameters, 1,
+                               "each parameter of the network", &in, err));
+    CLI_TRY(cnn_new_vector(settings->jv ? outputs[0] * outputs[1] : *parameters, &out, err));
+    CLI_TRY(quern_evaluator_linearize(job->evaluator, &job->samples, NULL, err));
+    if (settings->jv) CLI_TRY(quern_evaluator_jv(job->evaluator, in, out, err));
+    if (settings->jtv) CLI_TRY(quern_evaluator_jtu(job->evaluator, in, out, err));
+    if (settings->gauss_newton) CLI_TRY(quern_evaluator_gauss_newton(job->evaluator, in, out, err));
+    CLI_TRY(cnn_save_array(settings->output, job->info->precision,
+                           settings->jv ? outputs : parameters, settings->jv ? 2 : 1, out, err));
+done:
+    free(in);
+    free(out);
+    return st;
+}
+
+static quern_status run(cli_context *cli, void *data, quern_error *err)
+{
+    struct settings *settings = data;
+    int products = !!settings->jv + !!settings->jtv + !!settings->gauss_newton;
+    cnn_job job = {0};
+    quern_status st;
+
+    if (products + (settings->layer > 0) > 1)
+        return cli_usage(cli, err, "choose one of --jv, --jtv, --gauss-newton and --layer");
+    /* What a linearization keeps pays off over many products, and here there is one. */
+    if (!settings->evaluator.products) settings->evaluator.products = QUERN_PRODUCTS_RECOMPUTED;
+    CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->evaluator, &job, err));
+    CLI_TRY(products ? write_product(settings, &job, err) : write_jacobian(settings, &job, err));
+done:
+    cnn_job_close(&job);
+    return st;
+}
+
+const cli_command command_cnn_jacobian = {
+    .name = "cnn jacobian",
+    .summary = "write a network's Jacobian, or a product with it",
+    .description = "J is the derivative of each sample's outputs by the parameters, which are in "
+                   "PyTorch's order. With no other option J itself is written, as [samples, "
+                   "outputs, parameters], a chunk at a time. Results have the network's precision.",
+    .operands = operands,
+    .options = options,
+    .examples =
+        (const cli_example[]){
+            {"The whole Jacobian", "quern cnn jacobian net.qrn data.qrn -o jacobian.npy"},
+            {"One Gauss-Newton product",
+             "quern cnn jacobian net.qrn data.qrn --gauss-newton v.npy -o out.npy"},
+            {0}},
+    .shared = CLI_THREADS,
+    .settings_size = sizeof(struct settings),
+    .init = init,
+    .run = run,
+};
