@@ -27,7 +27,7 @@ bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_run
 /* out[k] = base + number k, modulo 2^32. */
 void quern_run_unpack(const struct quern_run *run, uint32_t base, uint32_t *out);
 
-/* out[k] = base + the sum of numbers 0 to k, modulo 2^32. */
+/* out[k] = base + the sum of numbers 0 to k. From a sum beyond 32 bits on, it is unspecified. */
 void quern_run_accumulate(const struct quern_run *run, uint32_t base, uint32_t *out);
 
 #endif

@@ -11,6 +11,9 @@
 
 enum { SHORT_ID = 7, FIRST_TABLE_BITS = 10, SLAB_BYTES = 256 * 1024 };
 
+/* Smaller tables are kept emptier: there a collision costs more than a cache miss. */
+enum { SPARSE_TABLE_BITS = 17 };
+
 /* A short id is its own key, with its length plus one in the top byte. The key of a long id is its
  * hash with the top bit set. No key is 0. */
 #define LONG_KEY (UINT64_C(1) << 63)
@@ -149,8 +152,9 @@ static quern_status add(struct quern_interner *interner, uint64_t key, quern_id 
     if (interner->count == QUERN_ID_MAX_COUNT)
         return QUERN_FAIL(err, QUERN_ELIMIT, "a file holds at most %d %ss", QUERN_ID_MAX_COUNT,
                           quern_side_name(interner->side));
-    if (2 * interner->count >> atomic_load(&interner->table)->bits)
-        QUERN_CHECK(grow_table(interner, err));
+    const unsigned bits = atomic_load(&interner->table)->bits;
+    const size_t slots_per_id = bits < SPARSE_TABLE_BITS ? 4 : 2;
+    if (slots_per_id * interner->count >> bits) QUERN_CHECK(grow_table(interner, err));
     QUERN_CHECK(QUERN_RESERVE(interner->ids, interner->capacity, interner->count + 1, err));
     const size_t header = key & LONG_KEY ? sizeof(struct long_id) : 0;
     void *room = slab_room(interner, header + id.length, err);
@@ -168,67 +172,54 @@ static quern_status add(struct quern_interner *interner, uint64_t key, quern_id 
     return QUERN_OK;
 }
 
-/* Input is usually grouped by one side, so each stretch of equal ids is looked up once. */
-struct stretches {
+struct batch {
+    const quern_id *ids;
     size_t count;
     uint64_t keys[QUERN_INTERN_BATCH];
     size_t homes[QUERN_INTERN_BATCH];
-    uint32_t numbers[QUERN_INTERN_BATCH];
-    uint16_t rows[QUERN_INTERN_BATCH]; /* a row in each */
 };
 
-/* Sets stretch_of[row]. */
-static void find_stretches(const quern_id *ids, size_t count, struct stretches *stretches,
-                           uint32_t *stretch_of)
+/* Input is usually grouped by one side, and an id that repeats need not be looked up again. */
+static inline bool repeats(const struct batch *batch, size_t row)
 {
-    uint32_t stretch = UINT32_MAX;
-    uint64_t last = 0;
-    for (size_t row = 0; row < count; row++) {
-        const uint64_t key = key_of(ids[row]);
-        bool differs = key != last;
-        if (key & LONG_KEY && !differs)
-            differs = !spells(ids[row - 1].bytes, ids[row - 1].length, &ids[row]);
-        stretch += differs;
-        stretches->keys[stretch] = last = key;
-        stretches->rows[stretch] = (uint16_t)row;
-        stretch_of[row] = stretch;
-    }
-    stretches->count = (uint32_t)(stretch + 1);
+    return row > 0 && batch->keys[row] == batch->keys[row - 1] && !(batch->keys[row] & LONG_KEY);
 }
 
-/* Returns whether all were found. */
-static bool find_all(const struct table *table, const quern_id *ids, struct stretches *stretches)
+/* Returns whether all were found. The slots are fetched first, so their cache misses overlap. */
+static bool find_all(const struct table *table, struct batch *batch, uint32_t *numbers)
 {
-    const size_t count = stretches->count;
+    const quern_id *ids = batch->ids;
+    const size_t count = batch->count;
     const unsigned bits = table->bits;
-    bool complete = true;
-    for (size_t s = 0; s < count; s++) {
-        stretches->homes[s] = home_of(stretches->keys[s], bits);
-        __builtin_prefetch(&table->slots[stretches->homes[s]]);
+    for (size_t row = 0; row < count; row++) {
+        batch->keys[row] = key_of(ids[row]);
+        if (repeats(batch, row)) continue;
+        batch->homes[row] = home_of(batch->keys[row], bits);
+        __builtin_prefetch(&table->slots[batch->homes[row]]);
     }
-    for (size_t s = 0; s < count; s++) {
-        const uint32_t number =
-            find(table, stretches->homes[s], stretches->keys[s], &ids[stretches->rows[s]]);
-        stretches->numbers[s] = number;
-        complete &= number != QUERN_NO_INDEX;
+    uint32_t number = 0, all = 0;
+    for (size_t row = 0; row < count; row++) {
+        if (!repeats(batch, row))
+            number = find(table, batch->homes[row], batch->keys[row], &ids[row]);
+        all |= numbers[row] = number;
     }
-    return complete;
+    return all != QUERN_NO_INDEX; /* no number has the top bit */
 }
 
-static quern_status add_missing(struct quern_interner *interner, const quern_id *ids,
-                                struct stretches *stretches, quern_error *err)
+static quern_status add_missing(struct quern_interner *interner, const struct batch *batch,
+                                uint32_t *numbers, quern_error *err)
 {
     quern_status st = QUERN_OK;
     pthread_mutex_lock(&interner->lock);
-    for (size_t s = 0; s < stretches->count; s++) {
-        if (stretches->numbers[s] != QUERN_NO_INDEX) continue;
+    for (size_t row = 0; row < batch->count; row++) {
+        if (repeats(batch, row)) numbers[row] = numbers[row - 1];
+        if (numbers[row] != QUERN_NO_INDEX) continue;
         const struct table *table = atomic_load(&interner->table);
-        const uint64_t key = stretches->keys[s];
-        const quern_id *id = &ids[stretches->rows[s]];
-        stretches->numbers[s] = find(table, home_of(key, table->bits), key, id);
-        if (stretches->numbers[s] != QUERN_NO_INDEX) continue;
-        stretches->numbers[s] = (uint32_t)interner->count;
-        QUERN_TRY(add(interner, key, *id, err));
+        const uint64_t key = batch->keys[row];
+        numbers[row] = find(table, home_of(key, table->bits), key, &batch->ids[row]);
+        if (numbers[row] != QUERN_NO_INDEX) continue;
+        numbers[row] = (uint32_t)interner->count;
+        QUERN_TRY(add(interner, key, batch->ids[row], err));
     }
 done:
     pthread_mutex_unlock(&interner->lock);
@@ -238,13 +229,11 @@ done:
 quern_status quern_intern(struct quern_interner *interner, const quern_id *ids, size_t count,
                           uint32_t *numbers, quern_error *err)
 {
-    struct stretches stretches;
-    find_stretches(ids, count, &stretches, numbers);
-    if (!find_all(atomic_load(&interner->table), ids, &stretches))
-        QUERN_CHECK(add_missing(interner, ids, &stretches, err));
-    for (size_t row = 0; row < count; row++)
-        numbers[row] = stretches.numbers[numbers[row]];
-    return QUERN_OK;
+    struct batch batch;
+    batch.ids = ids;
+    batch.count = count;
+    if (find_all(atomic_load(&interner->table), &batch, numbers)) return QUERN_OK;
+    return add_missing(interner, &batch, numbers, err);
 }
 
 quern_status quern_interner_create(quern_side side, struct quern_interner **out, quern_error *err)

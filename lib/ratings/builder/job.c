@@ -10,6 +10,7 @@ enum {
     CACHED_RECORDS = 40000, /* two arrays of them fit in a core's cache */
     /* Each batch holds a slice of each bucket, so many of both would make slices tiny. */
     USUAL_BATCHES = 256,
+    USUAL_BUCKETS = 1024,
     LEAST_RECORDS = 1024,
     LEAST_WORKERS = 4
 };
@@ -46,7 +47,9 @@ static quern_status hire_workers(struct quern_job *job, quern_error *err)
                                     quern_max(LEAST_WORKERS, affordable / wanted));
     QUERN_CHECK(quern_workers_create(job->options->threads, most, &job->workers, err));
     const unsigned workers = quern_workers_count(job->workers);
-    job->bench_records = quern_max(LEAST_RECORDS, quern_min(wanted, affordable / workers));
+    job->batch_records = quern_max(LEAST_RECORDS, quern_min(wanted, affordable / workers));
+    job->bucket_records =
+        quern_min(job->batch_records, quern_max(CACHED_RECORDS, job->log->total / USUAL_BUCKETS));
     QUERN_CHECK(QUERN_NEW_ALIGNED(job->benches, workers, err));
     for (unsigned w = 0; w < workers; w++)
         job->benches[w] = (struct quern_bench){{.stride = stride}, {.stride = stride}};

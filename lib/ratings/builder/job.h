@@ -69,7 +69,7 @@ struct quern_job {
 
     struct quern_workers *workers;
     struct quern_bench *benches;
-    uint64_t bench_records; /* about how many a worker may hold */
+    uint64_t batch_records, bucket_records; /* about how many to put in each */
     struct quern_plan plan;
     struct quern_shuffle shuffle;
     struct quern_encoded encoded;

@@ -56,13 +56,12 @@ static inline void quern_record_set_time(struct quern_record *record, int64_t ti
     memcpy((unsigned char *)record + QUERN_PLAIN_RECORD, &time, sizeof time);
 }
 
-/* The two may be the same. Copies of a constant size are plain moves. */
-static inline void quern_record_copy(void *to, const void *from, size_t stride)
+/* The two may be the same. */
+static inline void quern_record_copy(struct quern_record *to, const struct quern_record *from,
+                                     size_t stride)
 {
-    if (stride == QUERN_PLAIN_RECORD)
-        memmove(to, from, QUERN_PLAIN_RECORD);
-    else
-        memmove(to, from, QUERN_TIMED_RECORD);
+    *to = *from;
+    if (stride == QUERN_TIMED_RECORD) quern_record_set_time(to, quern_record_time(from));
 }
 
 /* The key of a rating whose ids have these numbers, and the way back. */

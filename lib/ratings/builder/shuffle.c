@@ -12,7 +12,7 @@ static quern_status cut_buckets(struct quern_job *job, quern_error *err)
     QUERN_CHECK(QUERN_NEW(shuffle->row_buckets, users->blocks, err));
     for (uint32_t row = 0; row < users->blocks; row++) {
         unsigned halvings = 0;
-        while (halvings < all_bits && users->loads[row] >> halvings > job->bench_records)
+        while (halvings < all_bits && users->loads[row] >> halvings > job->bucket_records)
             halvings++;
         const size_t end = shuffle->bucket_count + ((size_t)1 << halvings);
         QUERN_CHECK(QUERN_RESERVE(shuffle->buckets, shuffle->bucket_capacity, end, err));
@@ -30,7 +30,7 @@ static quern_status cut_batches(struct quern_job *job, quern_error *err)
     const struct quern_log *log = job->log;
     for (size_t first = 0, end; first < log->segment_count; first = end) {
         uint64_t records = 0;
-        for (end = first; end < log->segment_count && records < job->bench_records; end++)
+        for (end = first; end < log->segment_count && records < job->batch_records; end++)
             records += log->segments[end].count;
         QUERN_CHECK(QUERN_RESERVE(shuffle->batches, shuffle->batch_capacity,
                                   shuffle->batch_count + 1, err));
@@ -103,7 +103,7 @@ static quern_status shuffle_batch(void *context, uint64_t index, unsigned worker
 
 quern_status quern_job_shuffle(struct quern_job *job, quern_error *err)
 {
-    struct shuffling shuffling = {job, NULL, job->bench_records + QUERN_SEGMENT_RECORDS};
+    struct shuffling shuffling = {job, NULL, job->batch_records + QUERN_SEGMENT_RECORDS};
     quern_log_order(job->log);
     QUERN_CHECK(cut_buckets(job, err));
     QUERN_CHECK(cut_batches(job, err));
