@@ -5,6 +5,7 @@
 #include <quern/builder.h>
 #include <quern/core.h>
 #include <quern/file.h>
+#include <quern/fold_in.h>
 #include <quern/image_import.h>
 #include <quern/images.h>
 #include <quern/import.h>
@@ -17,6 +18,7 @@
 #include <quern/npy.h>
 #include <quern/output.h>
 #include <quern/ratings.h>
+#include <quern/recommend.h>
 #include <quern/train.h>
 
 #endif

@@ -1,0 +1,50 @@
+/* Adding users and items to a model without training it again. quern/recommend.h does the same for
+ * one user in memory. */
+#ifndef QUERN_FOLD_IN_H
+#define QUERN_FOLD_IN_H
+
+#include <quern/model.h>
+#include <quern/ratings.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct quern_fold_in_options {
+    size_t size;
+    /* By quern_side: also solve for the ids that the model knows, from their ratings in the data
+     * alone, which should then be all of their ratings (default: no). */
+    bool refit[2];
+    unsigned threads; /* 0: the default; the result does not depend on it */
+    quern_progress_fn progress;
+    void *progress_user;
+} quern_fold_in_options;
+
+/* Fills in the defaults; `size` is sizeof *options. */
+void quern_fold_in_options_init(quern_fold_in_options *options, size_t size);
+
+/* Counts by quern_side. Set `size` to sizeof the struct before passing it. */
+typedef struct quern_fold_in_report {
+    size_t size;
+    uint32_t added[2];
+    uint32_t unsolved[2]; /* of those, rated only with other new ids: they score as if unknown */
+    uint32_t refitted[2];
+    uint32_t kept[2]; /* in the data, but known to the model and left as they were */
+} quern_fold_in_report;
+
+/* Makes a model in memory that has the ids of both `model` and `data`. Each new user is fitted to
+ * the items that the model knows, and then each new item to the users, under the model's own loss
+ * and penalties. Every other row is copied, and stored seen items gain those of the data.
+ *
+ * The caller owns *out, which needs neither argument afterwards and has indices of its own.
+ * `report` may be NULL. Threads may share the model and the data. Fails with QUERN_EINVAL (the two
+ * have no id in common, or implicit data meets a model of ratings, too), QUERN_ENOMEM,
+ * QUERN_ELIMIT, QUERN_ECORRUPT, QUERN_EDIVERGED or QUERN_ECANCELLED. */
+quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
+                           const quern_fold_in_options *options, quern_model **out,
+                           quern_fold_in_report *report, quern_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,33 @@
+/* Solving for many rows of one side on several threads, as ALS and folding in both do. */
+#ifndef QUERN_MF_HALF_SWEEP_H
+#define QUERN_MF_HALF_SWEEP_H
+
+#include "mf/factors.h"
+#include "mf/solver.h"
+
+struct quern_half_sweep {
+    /* The ratings, their side and which rows to solve. The first rows of the factors are its ids.
+     */
+    struct quern_lists_request ratings;
+    const quern_model_spec *spec;
+    struct quern_factors *factors;
+    /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
+     * with no such rating is left alone, and any other has its count set. BPR needs them. */
+    uint32_t *counts[2];
+    quern_model_rows peers; /* these three as in quern_fit */
+    uint32_t peer_count;
+    unsigned steps;
+    const char *phase;
+};
+
+/* What a half sweep adds up, over the rows that it solved. */
+struct quern_swept {
+    uint64_t rows, ratings;
+    double loss; /* as quern_solver_loss() gives it; only over the items, and if steps is not 0 */
+};
+
+/* Holds a few million ratings at a time. The result does not depend on the number of threads. */
+quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern_workers *workers,
+                              struct quern_swept *out, quern_error *err);
+
+#endif

@@ -1,0 +1,83 @@
+/* Scoring pairs straight from the file. */
+#include "base/sizes.h"
+#include "mf/model.h"
+
+enum {
+    STRIP = 16, /* pairs whose rows are on their way from memory together */
+    LINE_FLOATS = 16,
+    PREFETCH_FLOATS = 128
+};
+
+struct located {
+    const float *factors, *bias; /* NULL for an id that the model lacks */
+};
+
+static quern_status locate(const quern_model *model, quern_side side, uint32_t index,
+                           struct located *out, quern_error *err)
+{
+    const struct quern_model_side *own = &model->sides[side];
+    const void *factors, *bias;
+    *out = (struct located){0};
+    if (index == QUERN_NO_INDEX) return QUERN_OK;
+    if (index >= own->ids.count) return quern_model_check_range(model, side, index, 1, err);
+    QUERN_CHECK(
+        quern_column_view(own->factors, index * model->stride, model->stride, &factors, err));
+    QUERN_CHECK(quern_column_view(own->biases, index, 1, &bias, err));
+    *out = (struct located){factors, bias};
+    __builtin_prefetch(bias);
+    for (size_t k = 0; k < quern_min(model->stride, PREFETCH_FLOATS); k += LINE_FLOATS)
+        __builtin_prefetch(out->factors + k);
+    return QUERN_OK;
+}
+
+/* Summed in the order that ranking uses, so that the two agree to the last bit. */
+static float score_pair(const quern_model *model, struct located user, struct located item)
+{
+    float key = item.bias ? *item.bias : 0;
+    if (user.bias && item.bias)
+        key += model->kernels->dot(user.factors, item.factors, model->spec.rank);
+    return key + ((float)model->spec.mean + (user.bias ? *user.bias : 0));
+}
+
+quern_status quern_model_score_indices(const quern_model *model, const uint32_t *users,
+                                       const uint32_t *items, size_t count, float *scores,
+                                       quern_error *err)
+{
+    for (size_t first = 0; first < count; first += STRIP) {
+        struct located user_rows[STRIP], item_rows[STRIP];
+        size_t strip = quern_min(STRIP, count - first);
+        for (size_t i = 0; i < strip; i++) {
+            QUERN_CHECK(locate(model, QUERN_USERS, users[first + i], &user_rows[i], err));
+            QUERN_CHECK(locate(model, QUERN_ITEMS, items[first + i], &item_rows[i], err));
+        }
+        for (size_t i = 0; i < strip; i++)
+            scores[first + i] = score_pair(model, user_rows[i], item_rows[i]);
+    }
+    /* A number that is not finite spoils any score that it enters, so the rows need no check. */
+    if (!quern_all_finite(scores, count))
+        return QUERN_DAMAGED(model->file, err, "it gives a score that is not finite");
+    return QUERN_OK;
+}
+
+quern_status quern_model_predict_indices(const quern_model *model, const uint32_t *users,
+                                         const uint32_t *items, size_t count, float *values,
+                                         quern_error *err)
+{
+    QUERN_CHECK(quern_model_score_indices(model, users, items, count, values, err));
+    if (!model->spec.clip) return QUERN_OK;
+    float min = (float)model->spec.min, max = (float)model->spec.max;
+    for (size_t i = 0; i < count; i++) {
+        float raised = values[i] < min ? min : values[i];
+        values[i] = raised > max ? max : raised;
+    }
+    return QUERN_OK;
+}
+
+quern_status quern_model_predict(const quern_model *model, quern_id user, quern_id item,
+                                 float *value, quern_error *err)
+{
+    uint32_t user_index, item_index;
+    QUERN_CHECK(quern_model_find(model, QUERN_USERS, &user, 1, &user_index, err));
+    QUERN_CHECK(quern_model_find(model, QUERN_ITEMS, &item, 1, &item_index, err));
+    return quern_model_predict_indices(model, &user_index, &item_index, 1, value, err);
+}

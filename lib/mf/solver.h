@@ -1,0 +1,69 @@
+/* Finding one user's or item's factors and bias while the other side stays fixed: the step of
+ * alternating least squares, and all of folding in. The objective is that of quern/model_spec.h. */
+#ifndef QUERN_MF_SOLVER_H
+#define QUERN_MF_SOLVER_H
+
+#include "kernels/rows.h"
+#include "mf/lists.h"
+
+#include <quern/model.h>
+
+/* What the rows of one side are fitted to. */
+struct quern_fit {
+    const quern_model_spec *spec;
+    quern_side side;
+    quern_model_rows fixed; /* the other side; only BPR reads its counts */
+    uint32_t fixed_count;
+    const float *gram;      /* of `fixed`, for the confidence loss; else NULL */
+    quern_model_rows peers; /* this side, which an item is compared with under BPR */
+    uint32_t peer_count;
+    unsigned steps; /* from the row as it is; 0 means from nothing to convergence */
+};
+
+/* Ratings as the solver sees them, standardized. The row adds to the `offset` of each. */
+struct quern_terms {
+    size_t count;
+    uint32_t *others;
+    float *offsets, *targets, *weights;
+};
+
+/* One thread's working memory. */
+struct quern_solver_space {
+    const struct quern_row_kernels *kernels;
+    struct quern_terms terms;
+    size_t capacity; /* in terms */
+    float *vectors;
+};
+
+/* Release the space after a failure too. */
+quern_status quern_solver_init(struct quern_solver_space *space, uint32_t rank, quern_error *err);
+void quern_solver_release(struct quern_solver_space *space);
+
+/* Makes room for a row with this many ratings. */
+quern_status quern_solver_reserve(struct quern_solver_space *space, const quern_model_spec *spec,
+                                  size_t ratings, quern_error *err);
+
+/* Allocates nothing, and calls no BLIS. Ratings whose `other` is QUERN_NO_INDEX are passed over,
+ * and without values each is 1. Returns how many were used. */
+size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit,
+                   struct quern_rated rated, float *factors, float *bias);
+
+/* The squared or confidence loss of the row that was just solved, without penalties. */
+double quern_solver_loss(const struct quern_solver_space *space, const struct quern_fit *fit);
+
+/* gram = rows' rows, of rank x rank. */
+void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram);
+
+/* The length of a row, however large or small its elements. */
+float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank);
+
+/* From terms.c: how many terms a row may need, and the terms. Returns the ratings used. */
+size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings);
+size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
+                        struct quern_rated rated);
+
+/* Replaces the standardized scores of terms [first, first + count) by their losses' slopes. */
+void quern_terms_slopes(const struct quern_terms *terms, quern_loss loss, size_t first,
+                        size_t count, float *scores);
+
+#endif
