@@ -92,7 +92,7 @@ static quern_status tally_strip(const struct job *job, const struct quern_chunk 
                                 size_t first, struct tally *tally, quern_error *err)
 {
     size_t count = quern_min(STRIP, chunk->count - first);
-    uint32_t users[STRIP], items[STRIP];
+    uint32_t users[STRIP] = {0}, items[STRIP] = {0};
     float predictions[STRIP];
     for (size_t i = 0; i < count; i++) {
         users[i] = job->on.in_model[QUERN_USERS][chunk->users[first + i]];
