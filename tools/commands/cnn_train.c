@@ -131,6 +131,8 @@ static quern_status check_usage(cli_context *cli, const struct settings *setting
     if (!optimizer && settings->from) return QUERN_OK;
 
     bool newton = optimizer != QUERN_OPTIMIZER_SGD && optimizer != QUERN_OPTIMIZER_ADAM;
+    if (newton && cli_given(cli, "epochs"))
+        cli_note(cli, "--epochs counts Newton iterations here; sgd and adam need --optimizer");
     for (const cli_argument *other = newton ? gradient_options : newton_options; other->name;
          other++)
         if (cli_given(cli, other->name))

@@ -195,6 +195,7 @@ static quern_status next_line(struct quern_table *table, quern_id *line, quern_e
 
 quern_status quern_table_begin(struct quern_table *table, quern_error *err)
 {
+    char header_separator = 0;
     quern_id line;
 
     for (int titles = 0;; titles++) {
@@ -203,10 +204,11 @@ quern_status quern_table_begin(struct quern_table *table, quern_error *err)
         table->separator = separator_of(line);
         if (titles == MOST_TITLE_LINES || !is_header(table, line)) break;
         table->columns = read_header(table, line);
+        header_separator = table->separator;
     }
-    size_t found = count_fields(table, line);
-    /* What stands above the rows and has far fewer columns is a title, or Excel's "sep=;". */
-    if (!table->header || table->columns + table->row_names < quern_max(found / 2, 1)) {
+    size_t found = count_fields(table, line), named = table->columns + table->row_names;
+    /* What stands above the rows and is quite unlike them is a title, or Excel's "sep=;". */
+    if (named != found && (header_separator != table->separator || named < found / 2)) {
         *table = (struct quern_table){.feed = table->feed, .separator = table->separator};
         table->columns = found;
     }
