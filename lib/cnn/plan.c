@@ -6,7 +6,7 @@
 
 enum {
     LINE_BYTES = 64,
-    /* Below this many weights a channel, summing a vector's lanes costs more than pooling saves. */
+    /* Below this many weights a channel, visiting the winners costs more than it saves. */
     SPARSE_FAN_IN = 128,
     /* A group shares each pass over the dense weights, but its records should stay in the cache. */
     DENSE_WEIGHTS_PER_SAMPLE = 4096,
@@ -49,7 +49,7 @@ static void size_layer(const struct quern_network_plan *plan, struct quern_layer
     layer->area = pool * pool;
     layer->cells = layer->windows * layer->channels;
     layer->stride = with_slack(plan, layer->cells);
-    layer->sparse_tangent = layer->area > 1 && layer->fan_in >= SPARSE_FAN_IN;
+    layer->sparse = layer->area > 1 && layer->fan_in >= SPARSE_FAN_IN;
 }
 
 static struct quern_lists place_lists(struct quern_network_plan *plan, size_t lists, size_t terms)
@@ -64,14 +64,15 @@ static void place_layer(struct quern_network_plan *plan, struct quern_layer_plan
 {
     layer->first_cell = plan->cell_values;
     plan->cell_values += layer->stride;
-    layer->rows = take(&plan->gradient_values, layer->channels * layer->row);
+    size_t rows = layer->convolution ? layer->wide : layer->channels;
+    layer->rows = take(&plan->gradient_values, rows * layer->row);
     layer->biases = take(&plan->gradient_values, layer->wide);
     layer->input = take(&plan->record_bytes, layer->plane * plan->value_bytes);
     layer->winners = take(&plan->record_bytes, layer->stride * sizeof(int32_t));
     if (!layer->convolution) return;
 
     size_t positions = layer->windows * layer->area;
-    layer->by_channel = place_lists(plan, layer->channels, layer->cells);
+    if (layer->sparse) layer->by_channel = place_lists(plan, layer->channels, layer->cells);
     if (layer != plan->layers) layer->by_position = place_lists(plan, positions, layer->cells);
     plan->plane = quern_max(plan->plane, layer->plane);
     plan->area = quern_max(plan->area, layer->area);

@@ -4,9 +4,10 @@
  * its values after pooling, [windows][channels]. A convolution's "positions" are numbered window by
  * window, and those that no window covers are never computed.
  *
- * Packed weights hold each layer's `rows` and `biases`, which is also the layout of a gradient, and
- * then each convolution's filters once more as `panels`. A "record" is what the forward pass keeps
- * of one sample. */
+ * Packed weights hold each layer's `rows` and `biases`, and then each convolution's filters once
+ * more as `panels`. A gradient has the first part, except that a convolution that is not `sparse`
+ * has [fan_in][wide] in place of its rows. A "record" is what the forward pass keeps of a sample.
+ */
 #ifndef QUERN_CNN_PLAN_H
 #define QUERN_CNN_PLAN_H
 
@@ -33,7 +34,7 @@ struct quern_layer_plan {
     size_t windows, area;  /* 1 and 1 for a dense layer */
     size_t cells, stride;  /* `stride` separates the cells of two samples or two outputs */
     size_t first_cell;     /* the sum of the earlier layers' strides */
-    bool sparse_tangent;   /* whether it pays to compute J v at the winners alone */
+    bool sparse; /* whether products with the weights' derivative visit the winners alone */
 
     size_t rows, biases, panels; /* in packed weights, in values */
     size_t input, winners;       /* in a record, in bytes */

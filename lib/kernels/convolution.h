@@ -39,6 +39,11 @@ struct quern_convolution_kernels {
     void (*pick)(const real *sums, size_t windows, size_t area, size_t channels, real *values,
                  const int32_t *winners);
 
+    /* Its adjoint, laid out for `convolve` as filters[vectors][windows * area][lanes]. The lanes
+     * past the last channel are undefined. */
+    void (*unpool)(const real *values, const int32_t *winners, size_t windows, size_t area,
+                   size_t channels, real *filters);
+
     /* out = in where `activations` is positive, else 0. `out` may be `in`. */
     void (*gate)(const real *in, const real *activations, size_t count, real *out);
 

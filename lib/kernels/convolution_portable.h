@@ -50,6 +50,15 @@ static void pick(const real *sums, size_t windows, size_t area, size_t channels,
     }
 }
 
+static void unpool(const real *values, const int32_t *winners, size_t windows, size_t area,
+                   size_t channels, real *filters)
+{
+    for (size_t c = 0; c < channels; c++)
+        for (size_t p = 0; p < windows; p++)
+            for (size_t w = 0; w < area; w++)
+                *filters++ = winners[p * channels + c] == (int32_t)w ? values[p * channels + c] : 0;
+}
+
 static void gate(const real *in, const real *activations, size_t count, real *out)
 {
     for (size_t i = 0; i < count; i++)
@@ -112,4 +121,4 @@ static void blend(struct quern_planes matrix, size_t rows, size_t columns, const
 
 #define PORTABLE_NAME(name) name##_portable
 const struct quern_convolution_kernels QUERN_APPLY(PORTABLE_NAME, QUERN_CONVOLUTION) = {
-    1, convolve, pool, pick, gate, combine, correlate, scale, dot, blend};
+    1, convolve, pool, pick, unpool, gate, combine, correlate, scale, dot, blend};

@@ -15,7 +15,8 @@ typedef int32_t vwinner __attribute__((vector_size(LANES * sizeof(int32_t))));
 
 enum {
     ROOMY = QUERN_VECTOR_REGISTERS >= 32,
-    TALL = ROOMY ? 12 : 6,  /* positions in a tile of `convolve` */
+    TALL = ROOMY ? 8 : 6,   /* positions in a tile of `convolve`: more would spill their pointers */
+    PANEL = ROOMY ? 4 : 2,  /* and vectors; with all of them it has 6 positions */
     WIDE = 8,               /* vectors in a tile of `combine` with one plane */
     NARROW = ROOMY ? 5 : 2, /* and with several */
     TERMS = 8               /* in a tile of `correlate` */
@@ -60,7 +61,7 @@ QUERN_INLINE void convolve_tile(const struct quern_patches *patches, size_t firs
                                 size_t height, size_t width)
 {
     const real *patch[TALL];
-    vreal sum[TALL][2];
+    vreal sum[TALL][PANEL];
     size_t size = patches->size;
     sums += first * stride;
     QUERN_UNROLL
@@ -72,7 +73,7 @@ QUERN_INLINE void convolve_tile(const struct quern_patches *patches, size_t firs
     }
     for (size_t k = 0; k < size; k++) {
         size_t tap = patches->taps[k];
-        vreal filter[2];
+        vreal filter[PANEL];
         QUERN_UNROLL
         for (size_t j = 0; j < width; j++)
             filter[j] = load(filters + (j * size + k) * LANES);
@@ -94,9 +95,9 @@ QUERN_INLINE void convolve_tile(const struct quern_patches *patches, size_t firs
 QUERN_INLINE void convolve_panel(const struct quern_patches *patches, const real *filters,
                                  const real *biases, real *sums, size_t stride, size_t width)
 {
-    size_t q = 0, positions = patches->positions;
-    for (; q + TALL <= positions; q += TALL)
-        convolve_tile(patches, q, filters, biases, sums, stride, TALL, width);
+    size_t q = 0, positions = patches->positions, height = width == PANEL ? 6 : TALL;
+    for (; q + height <= positions; q += height)
+        convolve_tile(patches, q, filters, biases, sums, stride, height, width);
     for (; q + 4 <= positions; q += 4)
         convolve_tile(patches, q, filters, biases, sums, stride, 4, width);
     for (; q < positions; q++)
@@ -106,13 +107,16 @@ QUERN_INLINE void convolve_panel(const struct quern_patches *patches, const real
 static void convolve(const struct quern_patches *patches, const real *filters, const real *biases,
                      size_t vectors, real *sums)
 {
-    for (size_t j = 0; j < vectors; j += 2) {
+    for (size_t j = 0, width; j < vectors; j += width) {
         const real *panel = filters + j * patches->size * LANES;
         const real *bias = biases ? biases + j * LANES : NULL;
-        if (j + 2 <= vectors)
-            convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 2);
-        else
-            convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 1);
+        width = PANEL;
+        while (width > vectors - j)
+            width /= 2;
+        QUERN_UNROLL
+        for (size_t constant = 1; constant <= PANEL; constant *= 2)
+            if (width == constant)
+                convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, constant);
     }
 }
 
@@ -139,18 +143,36 @@ static void pool(const real *sums, size_t windows, size_t area, size_t channels,
     }
 }
 
+QUERN_INLINE vmask load_winners(const int32_t *from)
+{
+    vwinner narrow;
+    memcpy(&narrow, from, sizeof narrow);
+    return __builtin_convertvector(narrow, vmask);
+}
+
 static void pick(const real *sums, size_t windows, size_t area, size_t channels, real *values,
                  const int32_t *winners)
 {
     size_t wide = (channels + LANES - 1) / LANES * LANES;
     for (size_t p = 0; p < windows; p++) {
         for (size_t c = 0; c < channels; c += LANES) {
-            vwinner narrow;
-            memcpy(&narrow, winners + p * channels + c, sizeof narrow);
-            vmask winner = __builtin_convertvector(narrow, vmask), index = {0}, picked = {0};
+            vmask winner = load_winners(winners + p * channels + c), index = {0}, picked = {0};
             for (size_t w = 0; w < area; w++, index += 1)
                 picked |= (index == winner) & (vmask)load(sums + (p * area + w) * wide + c);
             store(values + p * channels + c, (vreal)picked);
+        }
+    }
+}
+
+static void unpool(const real *values, const int32_t *winners, size_t windows, size_t area,
+                   size_t channels, real *filters)
+{
+    for (size_t c = 0; c < channels; c += LANES) {
+        for (size_t p = 0; p < windows; p++) {
+            vmask winner = load_winners(winners + p * channels + c), index = {0};
+            vmask value = (vmask)load(values + p * channels + c);
+            for (size_t w = 0; w < area; w++, index += 1, filters += LANES)
+                store(filters, (vreal)((index == winner) & value));
         }
     }
 }
@@ -326,4 +348,4 @@ static void blend(struct quern_planes matrix, size_t rows, size_t columns, const
 }
 
 const struct quern_convolution_kernels QUERN_APPLY(QUERN_VECTOR_NAME, QUERN_CONVOLUTION) = {
-    LANES, convolve, pool, pick, gate, combine, correlate, scale, dot, blend};
+    LANES, convolve, pool, pick, unpool, gate, combine, correlate, scale, dot, blend};

@@ -1,5 +1,5 @@
-/* A convolution layer's part in each pass, one sample at a time. Only the forward pass is dense:
- * the derivatives visit the winners of the pools alone. */
+/* A convolution layer's part in each pass, one sample at a time. The forward pass is dense.
+ * The derivatives visit the winners of the pools alone, wherever that is faster. */
 #ifndef QUERN_CNN_ENGINE_CONVOLUTION_H
 #define QUERN_CNN_ENGINE_CONVOLUTION_H
 
@@ -60,7 +60,8 @@ static void convolution_forward(const struct quern_pass *pass, layer_plan *layer
                                cells_of(pass, layer, sample) + first * layer->channels,
                                winners_of(pass, layer, sample) + first * layer->channels);
     }
-    if (listing == QUERN_LIST_ALL) quern_list_by_channel(layer, record_of(pass, sample));
+    if (listing == QUERN_LIST_ALL && layer->sparse)
+        quern_list_by_channel(layer, record_of(pass, sample));
     if (listing != QUERN_LIST_NONE && layer != pass->plan->layers)
         quern_list_by_position(layer, record_of(pass, sample), pass->cursors);
 }
@@ -73,7 +74,7 @@ static void convolution_tangent(const struct quern_pass *pass, layer_plan *layer
     const real *weights = pass->weights, *direction = pass->direction;
     real *cells = cells_of(pass, layer, sample);
     if (chained) pad(layer, cells_of(pass, layer - 1, sample), pass->planes);
-    if (layer->sparse_tangent) {
+    if (layer->sparse) {
         struct quern_sparse sparse = by_channel(pass, layer, sample);
         memset(cells, 0, layer->cells * sizeof(real));
         kernels_of(pass)->correlate(&sparse, input, direction + layer->rows,
@@ -112,13 +113,34 @@ static void convolution_backward(const struct quern_pass *pass, layer_plan *laye
     }
 }
 
+/* A filter's gradient is itself a convolution, in which positions and taps change places. */
+static void add_dense_gradient(const struct quern_pass *pass, layer_plan *layer, size_t sample,
+                               real *gradient)
+{
+    for (size_t first = 0; first < layer->windows; first += QUERN_BAND) {
+        size_t windows = quern_min(layer->windows - first, QUERN_BAND);
+        struct quern_patches swapped = {input_of(pass, layer, sample), layer->taps,
+                                        layer->corners + first * layer->area, layer->fan_in,
+                                        windows * layer->area};
+        kernels_of(pass)->unpool(cells_of(pass, layer, sample) + first * layer->channels,
+                                 winners_of(pass, layer, sample) + first * layer->channels, windows,
+                                 layer->area, layer->channels, pass->sums);
+        kernels_of(pass)->convolve(&swapped, pass->sums, NULL, layer->wide / pass->plan->lanes,
+                                   gradient);
+    }
+}
+
 static void convolution_gradient(const struct quern_pass *pass, layer_plan *layer, size_t sample)
 {
-    struct quern_sparse sparse = by_channel(pass, layer, sample);
     struct quern_planes cells = {cells_of(pass, layer, sample), layer->channels};
     real *gradient = pass->gradient, one = 1;
-    kernels_of(pass)->combine(&sparse, input_of(pass, layer, sample), cells,
-                              (struct quern_planes){gradient + layer->rows, 0}, 1);
+    if (layer->sparse) {
+        struct quern_sparse sparse = by_channel(pass, layer, sample);
+        kernels_of(pass)->combine(&sparse, input_of(pass, layer, sample), cells,
+                                  (struct quern_planes){gradient + layer->rows, 0}, 1);
+    } else {
+        add_dense_gradient(pass, layer, sample, gradient + layer->rows);
+    }
     kernels_of(pass)->blend(cells, layer->windows, layer->channels, &one, 0,
                             gradient + layer->biases);
 }
