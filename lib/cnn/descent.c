@@ -60,7 +60,7 @@ static quern_status check_last_step(struct quern_training *training, const quern
     size_t moments = quern_moment_count(training->options.optimizer) * training->parameters;
     double loss;
     QUERN_CHECK(quern_evaluator_loss(training->evaluator, batch, &loss, NULL, NULL, err));
-    if (!isfinite(loss) || !quern_all_finite(training->run.moments, moments, QUERN_PRECISION_F64))
+    if (!isfinite(loss) || !quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
         training->stop = QUERN_NETWORK_NOT_FINITE;
     return QUERN_OK;
 }

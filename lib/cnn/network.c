@@ -144,7 +144,7 @@ const int64_t *quern_network_labels(const quern_network *network)
     return network->labelled ? network->labels : NULL;
 }
 
-bool quern_all_finite(const double *values, size_t count, quern_precision precision)
+bool quern_finite_in(const double *values, size_t count, quern_precision precision)
 {
     double most = precision == QUERN_PRECISION_F32 ? (double)FLT_MAX : DBL_MAX;
     for (size_t i = 0; i < count; i++)
@@ -155,7 +155,7 @@ bool quern_all_finite(const double *values, size_t count, quern_precision precis
 bool quern_network_assign(quern_network *network, const double *weights)
 {
     const quern_network_info *info = &network->shape.info;
-    if (!quern_all_finite(weights, info->parameters, info->precision)) return false;
+    if (!quern_finite_in(weights, info->parameters, info->precision)) return false;
     for (size_t i = 0; i < info->parameters; i++)
         network->weights[i] = rounded(weights[i], info->precision);
     network->revision++;
@@ -185,8 +185,8 @@ quern_status quern_network_set_preprocessing(quern_network *network, double scal
     size_t pixels = quern_network_pixels(network);
     quern_precision precision = network->shape.info.precision;
     if (mean) QUERN_CHECK(check_count(count, pixels, "values in its mean image", err));
-    if (!quern_all_finite(&scale, 1, QUERN_PRECISION_F64) ||
-        (mean && !quern_all_finite(mean, pixels, precision)))
+    if (!quern_finite_in(&scale, 1, QUERN_PRECISION_F64) ||
+        (mean && !quern_finite_in(mean, pixels, precision)))
         return QUERN_FAIL(err, QUERN_EINVAL, "the scale or the mean image is not finite");
     for (size_t i = 0; i < pixels; i++)
         network->mean[i] = mean ? mean[i] : 0;

@@ -44,7 +44,7 @@ quern_status quern_network_new(const struct quern_shape *shape, quern_network **
 bool quern_network_assign(quern_network *network, const double *weights);
 
 /* Whether all `values` are finite in this precision. */
-bool quern_all_finite(const double *values, size_t count, quern_precision precision);
+bool quern_finite_in(const double *values, size_t count, quern_precision precision);
 
 /* The output that stands for `label` in a labelled network, or false. */
 bool quern_network_find_label(const quern_network *network, int64_t label, uint32_t *output);

@@ -185,7 +185,7 @@ static quern_status read_vector(const quern_file *file, const char *name, quern_
     for (size_t i = 0; i < count; i++)
         out[i] = precision == QUERN_PRECISION_F32 ? (double)((const float *)data)[i]
                                                   : ((const double *)data)[i];
-    if (!quern_all_finite(out, count, precision))
+    if (!quern_finite_in(out, count, precision))
         return QUERN_DAMAGED(file, err, "a value in '%s' is not finite", name);
     return QUERN_OK;
 }

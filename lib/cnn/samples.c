@@ -93,7 +93,7 @@ static quern_status copy_pixels(const quern_samples *samples, uint64_t index, si
             image[i] = (double)((const float *)samples->pixels)[first + i];
     else
         memcpy(image, (const double *)samples->pixels + first, pixels * sizeof *image);
-    if (quern_all_finite(image, pixels, QUERN_PRECISION_F64)) return QUERN_OK;
+    if (quern_finite_in(image, pixels, QUERN_PRECISION_F64)) return QUERN_OK;
     return QUERN_FAIL(err, QUERN_EINVAL, "sample %" PRIu64 " has a pixel that is not finite",
                       index);
 }
@@ -171,7 +171,7 @@ quern_status quern_source_targets(const struct quern_source *source, uint64_t in
     if (source->labelled) return read_label(samples, index, network, targets, err);
     if (!samples->images) {
         memcpy(targets, samples->targets + index * outputs, outputs * sizeof *targets);
-        if (quern_all_finite(targets, outputs, QUERN_PRECISION_F64)) return QUERN_OK;
+        if (quern_finite_in(targets, outputs, QUERN_PRECISION_F64)) return QUERN_OK;
         return QUERN_FAIL(err, QUERN_EINVAL, "sample %" PRIu64 " has a target that is not finite",
                           index);
     }
