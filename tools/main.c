@@ -36,7 +36,7 @@ static const cli_command *data_commands[] = {
 };
 
 static const cli_command *training_commands[] = {
-    &command_train, &command_tune, &command_eval, &command_fold_in, NULL,
+    &command_train, &command_tune, &command_cross_validate, &command_eval, &command_fold_in, NULL,
 };
 
 static const cli_command *serving_commands[] = {

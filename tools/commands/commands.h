@@ -10,6 +10,7 @@ extern const cli_command command_dump;
 
 extern const cli_command command_train;
 extern const cli_command command_tune;
+extern const cli_command command_cross_validate;
 extern const cli_command command_eval;
 extern const cli_command command_fold_in;
 

@@ -15,6 +15,8 @@ extern "C" {
 /* In an integer or real option marked "auto": let quern choose. It is their default. */
 #define QUERN_AUTO (-1)
 
+enum { QUERN_MAX_BATCH_SIZE = 16384 };
+
 typedef enum quern_schedule {
     QUERN_SCHEDULE_HOGWILD = 0, /* no locks and no waiting; runs differ a little */
     QUERN_SCHEDULE_STRATA = 1   /* the same seed and kernels give the same bytes */
@@ -114,9 +116,11 @@ void quern_train_options_init(quern_train_options *options, size_t size);
 quern_status quern_train(const quern_ratings *data, const quern_train_options *options,
                          quern_model **out, quern_train_result *result, quern_error *err);
 
-/* Deals the pairs into `folds` parts, 2 to 100, and sets losses[k] to the loss on part k of a model
- * trained on the others. Auto options are chosen once. `valid`, `from` and `checkpoint` must be
- * NULL. Fails as quern_train() does. */
+enum { QUERN_MAX_FOLDS = 100 };
+
+/* Deals the pairs into `folds` parts, at least 2, and sets losses[k] to the loss on part k of a
+ * model trained on the others. Auto options are chosen once. It takes no `valid`, `from`,
+ * `checkpoint` or time budget. Fails as quern_train() does. */
 quern_status quern_cross_validate(const quern_ratings *data, const quern_train_options *options,
                                   uint32_t folds, double *losses, quern_error *err);
 

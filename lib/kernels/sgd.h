@@ -1,0 +1,61 @@
+/* Stochastic gradient steps on a factor model.
+ *
+ * A run of ratings is dealt like cards into batches, so that one user's ratings seldom meet. Each
+ * batch is scored and then applied: with a few ratings in flight their sums share instructions.
+ *
+ * Under the hogwild schedule, threads run `update` on the same rows without locks. A lost or mixed
+ * write costs part of one step, and no index or pointer is ever written. */
+#ifndef QUERN_KERNELS_SGD_H
+#define QUERN_KERNELS_SGD_H
+
+#include "kernels/isa.h"
+
+#include <quern/model_spec.h>
+
+/* For a slope g and the other side's row q:  p = keep p + rate g q,  b = bias_keep b + bias_rate g.
+ */
+struct quern_step {
+    float rate, keep, bias_rate, bias_keep;
+};
+
+/* Arrays of two are indexed by quern_side. */
+struct quern_sgd_model {
+    float *rows[2]; /* [count][stride], stride being a multiple of 16 */
+    float *biases[2];
+    const struct quern_step *steps[2];
+    uint32_t stride;
+    uint32_t batch_size;
+    quern_loss loss;
+    float mean, inverse_scale, threshold;
+    float least_score; /* for the KL loss, which needs a positive one */
+    float l1[2];       /* a step also moves each factor towards 0 by this times its rate */
+    bool nonnegative;
+};
+
+struct quern_sgd_ratings {
+    uint32_t count;
+    const uint32_t *users, *items; /* [count + 1]: the last only says what to prefetch */
+    const uint32_t *rivals;        /* for BPR: the item that each should outrank */
+    const float *values;
+    float *slopes; /* scratch: [min(count, batch_size) + 16] */
+};
+
+/* No KL slope is steeper, however far a score falls short. */
+#define QUERN_STEEPEST_SLOPE 20.0F
+
+struct quern_sgd_kernels {
+    uint32_t batch_size; /* the smallest that runs at full speed */
+    /* Takes a step for each rating, and returns the sum of their standardized losses. */
+    double (*update)(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings);
+    /* `scores` has room for count + 16. */
+    void (*score)(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
+                  float *scores);
+};
+
+QUERN_DECLARE_KERNELS(struct quern_sgd_kernels, quern_sgd);
+
+/* The standardized loss of one rating, and in *slope how fast it falls as the score rises. For BPR
+ * `score` is the lead over the rival. */
+float quern_sgd_loss(const struct quern_sgd_model *model, float score, float value, float *slope);
+
+#endif

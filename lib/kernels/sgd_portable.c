@@ -1,0 +1,104 @@
+/* SGD in plain loops: the definition, the fallback and the test oracle. */
+#include "kernels/sgd.h"
+
+#include <math.h>
+
+static float logistic_loss(float margin, float *slope)
+{
+    *slope = 1 / (1 + expf(margin));
+    return log1pf(expf(-fabsf(margin))) + fmaxf(-margin, 0);
+}
+
+float quern_sgd_loss(const struct quern_sgd_model *model, float score, float value, float *slope)
+{
+    const float error = (value - score) * model->inverse_scale;
+    const float label = value >= model->threshold ? 1 : -1;
+    const float shortfall = label * score >= 1 ? 0 : 1 - label * score;
+    float loss, ratio;
+    switch (model->loss) {
+    case QUERN_LOSS_ABSOLUTE: *slope = (float)((error > 0) - (error < 0)); return fabsf(error);
+    case QUERN_LOSS_KL:
+        if (score < model->least_score) score = model->least_score;
+        ratio = value / score;
+        *slope = fminf(ratio - 1, QUERN_STEEPEST_SLOPE);
+        return ((ratio > 0 ? value * logf(ratio) : 0) - value + score) * model->inverse_scale;
+    case QUERN_LOSS_LOGISTIC:
+        loss = logistic_loss(label * score, slope);
+        *slope *= label;
+        return loss;
+    case QUERN_LOSS_HINGE: *slope = shortfall > 0 ? label : 0; return shortfall;
+    case QUERN_LOSS_SQUARED_HINGE: *slope = label * shortfall; return shortfall * shortfall / 2;
+    case QUERN_LOSS_BPR: *slope = 0; return value > 0 ? logistic_loss(score, slope) : 0;
+    default: *slope = error; return error * error / 2;
+    }
+}
+
+static float *row(const struct quern_sgd_model *model, quern_side side, uint32_t index)
+{
+    return model->rows[side] + (size_t)index * model->stride;
+}
+
+static float score_pair(const struct quern_sgd_model *model, uint32_t user, uint32_t item)
+{
+    const float *p = row(model, QUERN_USERS, user), *q = row(model, QUERN_ITEMS, item);
+    float sum = model->biases[QUERN_USERS][user] + model->biases[QUERN_ITEMS][item];
+    for (uint32_t f = 0; f < model->stride; f++)
+        sum += p[f] * q[f];
+    return model->mean + sum;
+}
+
+static float constrain(const struct quern_sgd_model *model, float factor, float pull)
+{
+    if (factor > pull) return factor - pull;
+    if (factor < -pull && !model->nonnegative) return factor + pull;
+    return isnan(factor) ? factor : 0;
+}
+
+static void update_pair(const struct quern_sgd_model *model, uint32_t user, uint32_t item,
+                        float slope)
+{
+    float *p = row(model, QUERN_USERS, user), *q = row(model, QUERN_ITEMS, item);
+    const struct quern_step u = model->steps[QUERN_USERS][user];
+    const struct quern_step i = model->steps[QUERN_ITEMS][item];
+    const float *l1 = model->l1;
+    const bool constrained = model->nonnegative || l1[QUERN_USERS] > 0 || l1[QUERN_ITEMS] > 0;
+    for (uint32_t f = 0; f < model->stride; f++) {
+        float new_p = u.keep * p[f] + u.rate * slope * q[f];
+        float new_q = i.keep * q[f] + i.rate * slope * p[f];
+        p[f] = constrained ? constrain(model, new_p, u.rate * l1[QUERN_USERS]) : new_p;
+        q[f] = constrained ? constrain(model, new_q, i.rate * l1[QUERN_ITEMS]) : new_q;
+    }
+    float *user_bias = &model->biases[QUERN_USERS][user];
+    float *item_bias = &model->biases[QUERN_ITEMS][item];
+    *user_bias = u.bias_keep * *user_bias + u.bias_rate * slope;
+    *item_bias = i.bias_keep * *item_bias + i.bias_rate * slope;
+}
+
+static double hogwild_update(const struct quern_sgd_model *model,
+                             const struct quern_sgd_ratings *ratings)
+{
+    const uint32_t *users = ratings->users, *items = ratings->items, *rivals = ratings->rivals;
+    const uint32_t batches = (ratings->count + model->batch_size - 1) / model->batch_size;
+    double loss = 0;
+    for (uint32_t first = 0; first < batches; first++) {
+        for (uint32_t k = first, n = 0; k < ratings->count; k += batches, n++) {
+            float score = score_pair(model, users[k], items[k]);
+            if (rivals) score -= score_pair(model, users[k], rivals[k]);
+            loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
+        }
+        for (uint32_t k = first, n = 0; k < ratings->count; k += batches, n++) {
+            update_pair(model, users[k], items[k], ratings->slopes[n]);
+            if (rivals) update_pair(model, users[k], rivals[k], -ratings->slopes[n]);
+        }
+    }
+    return loss;
+}
+
+static void score(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
+                  float *scores)
+{
+    for (uint32_t k = 0; k < ratings->count; k++)
+        scores[k] = score_pair(model, ratings->users[k], ratings->items[k]);
+}
+
+const struct quern_sgd_kernels quern_sgd_portable = {1, hogwild_update, score};

@@ -1,0 +1,193 @@
+#include "mf/train/defaults.h"
+
+#include "base/sizes.h"
+#include "kernels/sgd.h"
+#include "mf/als.h"
+#include "mf/train/biases.h"
+#include "mf/train/checkpoint.h"
+#include "mf/train/options.h"
+#include "mf/train/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { DEFAULT_RANK = 64 };
+
+static double within(double value, double low, double high)
+{
+    return fmax(low, fmin(value, high));
+}
+
+static quern_status choose_loss(const struct quern_trainer *trainer, quern_train_options *options,
+                                const quern_model_spec *earlier, quern_error *err)
+{
+    const quern_ratings_info *info = trainer->data.info;
+    if (earlier && options->loss == QUERN_LOSS_AUTO) options->loss = earlier->loss;
+    if (earlier && options->loss == earlier->loss && options->solver == QUERN_SOLVER_AUTO)
+        options->solver = earlier->solver;
+    if (options->loss == QUERN_LOSS_AUTO)
+        options->loss = !info->implicit                       ? QUERN_LOSS_SQUARED
+                        : options->solver == QUERN_SOLVER_SGD ? QUERN_LOSS_BPR
+                                                              : QUERN_LOSS_CONFIDENCE;
+    const bool needs_als = options->loss == QUERN_LOSS_CONFIDENCE;
+    if (options->solver == QUERN_SOLVER_AUTO)
+        options->solver = needs_als ? QUERN_SOLVER_ALS : QUERN_SOLVER_SGD;
+    if (options->loss != QUERN_LOSS_SQUARED && needs_als != (options->solver == QUERN_SOLVER_ALS))
+        return QUERN_FAIL(err, QUERN_EINVAL, "the %s loss needs --solver %s",
+                          quern_loss_name(options->loss), needs_als ? "als" : "sgd");
+    if (options->loss == QUERN_LOSS_KL && (info->min < 0 || info->max == 0))
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "the kl loss needs values from 0 up, not all 0, and those of %s go from "
+                          "%g to %g: choose another --loss",
+                          quern_file_name(quern_ratings_file(trainer->data.ratings)), info->min,
+                          info->max);
+    return QUERN_OK;
+}
+
+static quern_status choose_form(const struct quern_trainer *trainer, quern_train_options *options,
+                                quern_error *err)
+{
+    const quern_loss loss = options->loss;
+    /* Where clipping cannot keep KL's scores positive, the factors have to. */
+    const bool needs_signs = loss == QUERN_LOSS_KL && trainer->data.info->min == 0;
+    quern_settle_integer(&options->nonnegative, needs_signs && options->rank != 0);
+    quern_settle_integer(&options->biases,
+                         loss != QUERN_LOSS_CONFIDENCE && !(needs_signs && options->nonnegative));
+    quern_settle_integer(&options->clip, loss <= QUERN_LOSS_KL);
+    if (options->biases && loss == QUERN_LOSS_CONFIDENCE)
+        return QUERN_FAIL(err, QUERN_EINVAL, "the confidence loss has no biases");
+    if (options->clip && loss > QUERN_LOSS_KL)
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "the scores of the %s loss are not values, so they cannot be clipped",
+                          quern_loss_name(loss));
+    if (options->rank == 0 && !options->biases)
+        return QUERN_FAIL(err, QUERN_EINVAL, "with rank 0 and no biases there is nothing to train");
+    if (options->solver == QUERN_SOLVER_ALS &&
+        (options->batch_size > 0 || options->lr != QUERN_AUTO) && trainer->resumed_epochs == 0)
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "ALS takes no steps, so --lr and --batch-size need --solver sgd");
+    return QUERN_OK;
+}
+
+/* Random noise of deviation 1 on these pairs has about this largest singular value, per rating of
+ * a typical id. A penalty near it keeps the factors from learning the noise. */
+static double noise_edge(const quern_ratings_info *info)
+{
+    return (sqrt(info->users) + sqrt(info->items)) / sqrt((double)info->count);
+}
+
+/* Small sets get more epochs, as they cost little and have fewer updates per epoch. */
+static int32_t affordable_epochs(const quern_ratings_info *info, double least, double most)
+{
+    return (int32_t)within(40e6 / (double)info->count, least, most);
+}
+
+static quern_status choose_for_values(const struct quern_trainer *trainer,
+                                      quern_train_options *options, quern_error *err)
+{
+    enum { STUDIED_RATINGS = 500000 };
+    const quern_ratings_info *info = trainer->data.info;
+    const struct quern_units *units = &trainer->units;
+    const uint64_t blocks =
+        quern_div_up((uint64_t)STUDIED_RATINGS * info->user_blocks, info->count);
+    struct quern_bias_evidence evidence;
+    QUERN_CHECK(quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks),
+                                   &evidence, err));
+    const double slope_noise = units->curvature * fmax(evidence.noise, 0.1);
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->l2[side], quern_rounded(0.5 * slope_noise * noise_edge(info)));
+        quern_settle_real(&options->bias_shrink[side],
+                          quern_rounded(units->curvature * evidence.shrink[side]));
+    }
+    quern_settle_integer(&options->bias_rounds,
+                         info->count > 4 * (uint64_t)STUDIED_RATINGS ? 1 : 4);
+    quern_settle_integer(&options->epochs, affordable_epochs(info, 10, 40));
+
+    /* Factors grow to fit the farthest value, and a step must stay small beside their square. */
+    const double farthest =
+        units->binary ? units->spread
+                      : fmax(units->max - units->mean, units->mean - units->min) / units->scale;
+    const double lr = fmin(0.04 / units->spread, 0.5 / farthest) / units->curvature;
+    if (options->from) quern_settle_real(&options->lr, quern_rounded(lr / 2));
+    quern_settle_real(&options->lr, quern_rounded(lr));
+    if (options->nonnegative && units->mean == 0 && info->mean > 0 && !units->binary)
+        quern_settle_real(&options->deviation, /* so that scores start at the mean */
+                          quern_rounded(sqrt(info->mean / units->scale / (3.0 * options->rank))));
+    return QUERN_OK;
+}
+
+static void choose_for_bpr(const quern_ratings_info *info, quern_train_options *options)
+{
+    for (int side = 0; side < 2; side++)
+        quern_settle_real(&options->l2[side], quern_rounded(0.1 * noise_edge(info)));
+    quern_settle_integer(&options->bias_rounds, 1);
+    quern_settle_integer(&options->epochs, affordable_epochs(info, 20, 60));
+    quern_settle_real(&options->lr, 0.05);
+}
+
+static quern_status choose_for_confidence(const struct quern_trainer *trainer,
+                                          quern_train_options *options, quern_error *err)
+{
+    struct quern_als_defaults suited;
+    QUERN_CHECK(quern_als_choose(trainer->data.ratings, 0, NULL, NULL, NULL, &suited, err));
+    quern_settle_integer(&options->rank, suited.rank);
+    quern_settle_integer(&options->epochs, suited.epochs);
+    quern_settle_real(&options->confidence, quern_rounded(suited.confidence));
+    quern_settle_real(&options->deviation, quern_rounded(suited.deviation));
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->l2[side], quern_rounded(suited.l2));
+        quern_settle_real(&options->shrink[side], quern_rounded(suited.shrink));
+    }
+    return QUERN_OK;
+}
+
+static void choose_the_rest(quern_train_options *options)
+{
+    const enum quern_isa isa = quern_isa_select();
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->shrink[side], 0);
+        quern_settle_real(&options->l1[side], 0);
+        quern_settle_real(&options->bias_l2[side], 0);
+        quern_settle_real(&options->bias_shrink[side], 0);
+    }
+    quern_settle_real(&options->confidence, 0);
+    quern_settle_integer(&options->bias_rounds, 0);
+    quern_settle_real(&options->lr, 1); /* for ALS, which takes no steps */
+    if (options->decay == QUERN_DECAY_CONSTANT) options->final_lr = options->lr;
+    quern_settle_real(&options->final_lr, quern_rounded(options->lr / 10));
+    quern_settle_real(&options->damping, 0);
+    quern_settle_real(&options->deviation, quern_rounded(0.24 / sqrt(fmax(options->rank, 1))));
+    /* A falling step gains most at the end, so a pause in the middle is no reason to stop. */
+    quern_settle_integer(&options->patience, (int32_t)fmax(3, options->epochs / 4.0));
+    if (options->batch_size == 0)
+        options->batch_size = QUERN_KERNELS_FOR(isa, quern_sgd)->batch_size;
+}
+
+quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
+                                  quern_error *err)
+{
+    const quern_model *from = trainer->given.from;
+    const quern_model_spec *earlier = from ? quern_model_describe(from)->spec : NULL;
+    *settled = trainer->given;
+    QUERN_CHECK(quern_checkpoint_load(trainer, settled, err));
+    QUERN_CHECK(choose_loss(trainer, settled, earlier, err));
+    if (earlier) {
+        quern_settle_integer(&settled->rank, earlier->rank);
+        if ((uint32_t)settled->rank != earlier->rank)
+            return QUERN_FAIL(err, QUERN_EINVAL,
+                              "%s has rank %" PRIu32 ", which continuing it cannot change",
+                              quern_file_name(quern_model_file(from)), earlier->rank);
+        if (earlier->loss != settled->loss) earlier = NULL;
+    }
+    if (earlier) quern_train_options_follow(settled, earlier);
+    QUERN_CHECK(choose_form(trainer, settled, err));
+    QUERN_CHECK(quern_units_find(trainer, settled, earlier, err));
+
+    if (settled->loss == QUERN_LOSS_CONFIDENCE)
+        QUERN_CHECK(choose_for_confidence(trainer, settled, err));
+    quern_settle_integer(&settled->rank, DEFAULT_RANK);
+    if (settled->loss == QUERN_LOSS_BPR) choose_for_bpr(trainer->data.info, settled);
+    if (!quern_loss_ranks(settled->loss)) QUERN_CHECK(choose_for_values(trainer, settled, err));
+    choose_the_rest(settled);
+    return QUERN_OK;
+}

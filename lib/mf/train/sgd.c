@@ -1,0 +1,303 @@
+#include "mf/train/sgd.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "mf/train/schedule.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+/* Random streams from here up order the epochs; those below drew the initial factors. */
+#define FIRST_EPOCH_STREAM ((uint64_t)1 << 32)
+
+struct tally {
+    double loss, decode, update;
+    uint64_t updates;
+};
+
+struct worker {
+    _Alignas(64) struct tally tally;
+    double clock;
+    float *slopes;
+    uint32_t *rivals;
+};
+
+struct quern_sgd {
+    const struct quern_trainer *trainer;
+    const quern_train_options *settled;
+    const struct quern_sample *sample;
+    const struct quern_sgd_kernels *kernels;
+    struct quern_sgd_model model;
+    struct quern_step *steps[2];
+    struct worker *workers;
+
+    /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
+     */
+    struct quern_scheduler *scheduler;
+    uint32_t span;
+    uint32_t *order[2];
+    double *block_shares, *column_shares; /* of the ratings, by item block and by cell column */
+
+    uint64_t epoch_seed;
+    double lr, deadline;
+};
+
+struct quern_sgd_model quern_sgd_model_of(const struct quern_trainer *trainer,
+                                          const quern_train_options *settled,
+                                          const struct quern_factors *factors)
+{
+    const struct quern_units *units = &trainer->units;
+    const double factor_scale = sqrt(units->scale);
+    return (struct quern_sgd_model){
+        .rows = {factors->rows[QUERN_USERS], factors->rows[QUERN_ITEMS]},
+        .biases = {factors->biases[QUERN_USERS], factors->biases[QUERN_ITEMS]},
+        .stride = factors->stride,
+        .batch_size = settled->batch_size,
+        .loss = settled->loss,
+        .mean = (float)units->mean,
+        .inverse_scale = (float)(1 / units->scale),
+        .threshold = (float)settled->threshold,
+        .least_score = (float)(trainer->data.info->mean / 1000),
+        .l1 = {(float)(settled->l1[QUERN_USERS] * factor_scale),
+               (float)(settled->l1[QUERN_ITEMS] * factor_scale)},
+        .nonnegative = settled->nonnegative};
+}
+
+static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_error *err)
+{
+    QUERN_CHECK(QUERN_NEW_ALIGNED(sgd->workers, count, err));
+    memset(sgd->workers, 0, count * sizeof *sgd->workers);
+    for (unsigned i = 0; i < count; i++) {
+        struct worker *worker = &sgd->workers[i];
+        const uint64_t slopes = quern_round_up(sgd->model.batch_size + 16, 16);
+        QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
+        memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
+        if (sgd->settled->loss == QUERN_LOSS_BPR)
+            QUERN_CHECK(QUERN_NEW(worker->rivals, QUERN_CHUNK_RATINGS, err));
+    }
+    return QUERN_OK;
+}
+
+static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_error *err)
+{
+    const struct quern_scanner *data = &sgd->trainer->data;
+    const uint32_t *blocks = data->grid.blocks, *starts = data->grid.starts[QUERN_ITEMS];
+    /* Under strata, rivals must come from blocks that the worker holds; with two, in ever new
+     * pairs, every item meets every other. */
+    const bool paired = sgd->settled->loss == QUERN_LOSS_BPR &&
+                        sgd->settled->schedule == QUERN_SCHEDULE_STRATA && blocks[QUERN_ITEMS] > 1;
+    sgd->span = paired ? 2 : 1;
+    QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_USERS], blocks[QUERN_USERS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->column_shares, blocks[QUERN_ITEMS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->block_shares, blocks[QUERN_ITEMS], err));
+    for (uint32_t block = 0; block < blocks[QUERN_ITEMS]; block++)
+        for (uint32_t item = starts[block]; item < starts[block + 1]; item++)
+            sgd->block_shares[block] +=
+                sgd->trainer->counts[QUERN_ITEMS][item] / (double)data->info->count;
+    return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS],
+                                  blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
+}
+
+quern_status quern_sgd_create(const struct quern_trainer *trainer,
+                              const quern_train_options *settled, const struct quern_sample *sample,
+                              const struct quern_factors *factors, struct quern_sgd **out,
+                              quern_error *err)
+{
+    const unsigned workers = quern_workers_count(trainer->data.workers);
+    const enum quern_isa isa = quern_isa_select();
+    struct quern_sgd *sgd;
+    quern_status st;
+    *out = NULL;
+    QUERN_CHECK(QUERN_NEW(sgd, 1, err));
+    *sgd = (struct quern_sgd){.trainer = trainer,
+                              .settled = settled,
+                              .sample = sample,
+                              .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
+                              .model = quern_sgd_model_of(trainer, settled, factors)};
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        QUERN_TRY(
+            QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->data.info, side), err));
+        sgd->model.steps[side] = sgd->steps[side];
+    }
+    QUERN_TRY(create_workers(sgd, workers, err));
+    QUERN_TRY(create_cells(sgd, workers, err));
+    *out = sgd;
+    sgd = NULL;
+done:
+    quern_sgd_free(sgd);
+    return st;
+}
+
+void quern_sgd_free(struct quern_sgd *sgd)
+{
+    if (!sgd) return;
+    for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->trainer->data.workers); i++) {
+        quern_free(sgd->workers[i].slopes);
+        quern_free(sgd->workers[i].rivals);
+    }
+    for (int side = 0; side < 2; side++) {
+        quern_free(sgd->steps[side]);
+        quern_free(sgd->order[side]);
+    }
+    quern_scheduler_free(sgd->scheduler);
+    quern_free(sgd->block_shares);
+    quern_free(sgd->column_shares);
+    quern_free(sgd->workers);
+    quern_free(sgd);
+}
+
+/* An id's penalty is spread over its updates, and each divides by 1 + rate * penalty rather than
+ * subtracting, which has the same fixed point and cannot overshoot. */
+static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, double ratings)
+{
+    const quern_train_options *settled = sgd->settled;
+    const quern_ratings_info *info = sgd->trainer->data.info;
+    double updates = fmax(ratings, 1);
+    bool has_bias = settled->biases;
+    if (settled->loss == QUERN_LOSS_BPR) { /* rivals bring more, and a user's bias cancels */
+        updates += side == QUERN_USERS ? ratings : (double)info->count / info->items;
+        has_bias &= side == QUERN_ITEMS;
+    }
+    const double rate = sgd->lr / sqrt(1 + settled->damping * ratings);
+    const double penalty = settled->l2[side] * ratings + settled->shrink[side];
+    const double bias_penalty = settled->bias_l2[side] * ratings + settled->bias_shrink[side];
+    const double keep = updates / (updates + rate * penalty);
+    const double bias_keep = updates / (updates + rate * bias_penalty);
+    return (struct quern_step){(float)(rate * keep), (float)keep,
+                               has_bias ? (float)(rate * bias_keep * sgd->trainer->units.scale) : 0,
+                               (float)bias_keep};
+}
+
+static void set_steps(const struct quern_sgd *sgd, quern_side side)
+{
+    enum { COMMON_COUNTS = 512 };
+    struct quern_step common[COMMON_COUNTS] = {{0}};
+    const uint32_t *counts = sgd->trainer->counts[side];
+    const uint32_t ids = quern_id_count(sgd->trainer->data.info, side);
+    for (uint32_t i = 0; i < ids; i++) {
+        const uint32_t n = counts[i];
+        if (n < COMMON_COUNTS && common[n].keep == 0) common[n] = step_for(sgd, side, n);
+        sgd->steps[side][i] = n < COMMON_COUNTS ? common[n] : step_for(sgd, side, n);
+    }
+}
+
+static void draw_rivals(const struct quern_sgd *sgd, const uint32_t *blocks, uint64_t chunk_index,
+                        uint32_t count, uint32_t *rivals)
+{
+    const struct quern_scanner *data = &sgd->trainer->data;
+    uint32_t first[2] = {0, 0}, size[2] = {data->info->items, 0};
+    for (uint32_t i = 0; sgd->span == 2 && i < 2; i++) {
+        first[i] = data->grid.starts[QUERN_ITEMS][blocks[i]];
+        size[i] = data->grid.starts[QUERN_ITEMS][blocks[i] + 1] - first[i];
+    }
+    struct quern_random random = quern_random_stream(sgd->epoch_seed, chunk_index);
+    for (uint32_t k = 0; k < count; k++) {
+        const uint32_t draw = (uint32_t)quern_random_below(&random, (uint64_t)size[0] + size[1]);
+        rivals[k] = draw < size[0] ? first[0] + draw : first[1] + draw - size[0];
+    }
+}
+
+/* The seconds since the worker last asked. */
+static double lap(struct worker *worker)
+{
+    const double before = worker->clock;
+    worker->clock = quern_seconds();
+    return worker->clock - before;
+}
+
+static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
+                             quern_error *err)
+{
+    const struct quern_scanner *data = &sgd->trainer->data;
+    struct worker *worker = &sgd->workers[number];
+    const uint32_t *blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->span;
+    const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * data->info->item_blocks;
+    for (uint32_t b = 0; b < sgd->span; b++) {
+        const uint64_t tile = row + blocks[b], *chunks = data->grid.tile_chunks + tile;
+        for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
+            struct quern_chunk *chunk;
+            QUERN_CHECK(quern_scanner_decode(data, number, sgd->sample, tile, index, &chunk, err));
+            if (worker->rivals) draw_rivals(sgd, blocks, index, chunk->count, worker->rivals);
+            chunk->users[chunk->count] = chunk->items[chunk->count] = 0;
+            worker->tally.decode += lap(worker);
+            const struct quern_sgd_ratings ratings = {chunk->count,  chunk->users,
+                                                      chunk->items,  worker->rivals,
+                                                      chunk->values, worker->slopes};
+            worker->tally.loss += sgd->kernels->update(&sgd->model, &ratings);
+            worker->tally.updates += chunk->count;
+            worker->tally.update += lap(worker);
+        }
+    }
+    return QUERN_OK;
+}
+
+static quern_status run_cells(void *context, unsigned number, quern_error *err)
+{
+    struct quern_sgd *sgd = context;
+    const struct quern_scanner *data = &sgd->trainer->data;
+    struct worker *worker = &sgd->workers[number];
+    struct quern_seat seat = quern_seat_of(sgd->scheduler, number);
+    worker->tally = (struct tally){0};
+    lap(worker);
+    for (double next_report = 0; !quern_workers_failed(data->workers);) {
+        if (number == 0 && worker->clock >= next_report) {
+            const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
+            QUERN_CHECK(quern_report(data->progress, data->user, "training",
+                                     quern_min(done, data->info->count), data->info->count, err));
+            next_report = worker->clock + 0.05;
+        }
+        if (worker->clock >= sgd->deadline) break;
+        const enum quern_offer offer = quern_scheduler_claim(sgd->scheduler, &seat);
+        if (offer == QUERN_OFFER_NONE) break;
+        if (offer == QUERN_OFFER_WAIT) {
+            sched_yield();
+            lap(worker);
+            continue;
+        }
+        QUERN_CHECK(run_cell(sgd, number, &seat, err));
+        quern_scheduler_release(sgd->scheduler, &seat);
+    }
+    return QUERN_OK;
+}
+
+static void shuffle_cells(struct quern_sgd *sgd, uint32_t epoch)
+{
+    const uint32_t *blocks = sgd->trainer->data.grid.blocks;
+    struct quern_random random =
+        quern_random_stream(sgd->settled->seed, FIRST_EPOCH_STREAM + epoch);
+    sgd->epoch_seed = quern_random_next(&random);
+    quern_random_order(&random, sgd->order[QUERN_USERS], blocks[QUERN_USERS]);
+    quern_random_order(&random, sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS]);
+    memset(sgd->column_shares, 0, blocks[QUERN_ITEMS] * sizeof *sgd->column_shares);
+    for (uint32_t i = 0; i < blocks[QUERN_ITEMS]; i++)
+        sgd->column_shares[i / sgd->span] += sgd->block_shares[sgd->order[QUERN_ITEMS][i]];
+    quern_scheduler_reset(sgd->scheduler, sgd->column_shares);
+}
+
+quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, quern_epoch *report,
+                             quern_error *err)
+{
+    struct quern_workers *workers = sgd->trainer->data.workers;
+    const unsigned count = quern_workers_count(workers);
+    const double began = quern_seconds();
+    sgd->lr = lr;
+    sgd->deadline = deadline;
+    set_steps(sgd, QUERN_USERS);
+    set_steps(sgd, QUERN_ITEMS);
+    shuffle_cells(sgd, report->epoch);
+    QUERN_CHECK(quern_workers_run(workers, run_cells, sgd, err));
+
+    double loss = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct tally *tally = &sgd->workers[i].tally;
+        loss += tally->loss;
+        report->updates += tally->updates;
+        report->decode += tally->decode / count;
+        report->update += tally->update / count;
+    }
+    report->wait = fmax(quern_seconds() - began - report->decode - report->update, 0);
+    report->train_loss = loss / fmax((double)report->updates, 1);
+    return QUERN_OK;
+}

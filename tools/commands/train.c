@@ -1,0 +1,116 @@
+/* quern train: ratings to a factor model. */
+#include "commands/commands.h"
+#include "input/data.h"
+#include "training/watch.h"
+
+struct settings {
+    const char *data, *output, *valid, *from, *log;
+    training_options training;
+    input_options input;
+};
+
+static quern_status check_needs(cli_context *cli, quern_error *err)
+{
+    static const char *const needs[][2] = {
+        {"patience", "valid"}, {"drop-absent", "from"}, {"checkpoint-every", "checkpoint"}};
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
+        if (cli_given(cli, needs[i][0]) && !cli_given(cli, needs[i][1]))
+            return cli_usage(cli, err, "--%s needs --%s", needs[i][0], needs[i][1]);
+    return QUERN_OK;
+}
+
+static quern_status run(cli_context *cli, void *data, quern_error *err)
+{
+    struct settings *settings = data;
+    quern_train_options *options = &settings->training.train;
+    quern_ratings *ratings = NULL, *valid = NULL;
+    quern_model *from = NULL, *model = NULL;
+    quern_train_result result = {.size = sizeof result};
+    training_watch watch;
+    quern_status st;
+    training_watch_begin(&watch, cli);
+    CLI_TRY(check_needs(cli, err));
+    CLI_TRY(training_options_finish(cli, &settings->training, err));
+    if (settings->from) CLI_TRY(quern_model_open(settings->from, NULL, &from, err));
+    CLI_TRY(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &ratings, err));
+    if (settings->valid)
+        CLI_TRY(
+            input_ratings_open(cli, &settings->input, INPUT_OTHER, settings->valid, &valid, err));
+    options->from = from;
+    options->valid = valid;
+    CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
+    CLI_TRY(quern_train(ratings, options, &model, &result, err));
+    CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
+    if (cli->json) {
+        cli_record_begin(cli->out);
+        training_watch_record(&watch, &result);
+        cli_record_end(cli->out);
+    }
+done:
+    quern_model_close(model);
+    quern_model_close(from);
+    quern_ratings_close(valid);
+    quern_ratings_close(ratings);
+    return training_watch_end(&watch, st, err);
+}
+
+#define FIELD(member) CLI_FIELD(struct settings, member)
+
+static const cli_argument operands[] = {
+    {"DATA", CLI_INPUT, FIELD(data), .help = "ratings: a .qrn file, text, or - for standard input"},
+    {0}};
+
+static const cli_argument options[] = {
+    {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
+     .required = true},
+    {"valid", CLI_INPUT, FIELD(valid), "DATA",
+     "ratings to score after each epoch; the best epoch is kept"},
+    {"patience", CLI_INTEGER, FIELD(training.train.patience), "N",
+     "stop after N epochs with no better score; 0 never stops (default: a quarter of the epochs, "
+     "at least 3)"},
+    {"from", CLI_INPUT, FIELD(from), "MODEL.qrn",
+     "continue this model, or resume this checkpoint; open settings follow it",
+     .replaceable = true},
+    {"drop-absent", CLI_FLAG, FIELD(training.train.drop_absent),
+     .help = "leave out its users and items that DATA lacks"},
+    {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
+     .help = "store each user's items in the model, so that it needs no --exclude"},
+    {"no-search", CLI_FLAG_OFF, FIELD(training.train.search),
+     .help = "on a small set too, take the defaults without trying others on a held-out tenth"},
+    {"time-budget", CLI_REAL, FIELD(training.train.time_budget), "SECONDS",
+     "end within this time, with fewer epochs if need be", .above_min = true},
+    {"log", CLI_OUTPUT, FIELD(log), "FILE.csv", "write each epoch's losses and times here"},
+    {"checkpoint", CLI_OUTPUT, FIELD(training.train.checkpoint), "FILE.qrn",
+     "save the run here as it goes, to resume with --from"},
+    {"checkpoint-every", CLI_REAL, FIELD(training.train.checkpoint_seconds), "SECONDS",
+     "the least time between two checkpoints (default: 60)"},
+    {0}};
+
+static const cli_group_use groups[] = {{&training_model_group, offsetof(struct settings, training)},
+                                       {&training_run_group, offsetof(struct settings, training)},
+                                       {&input_text_group, offsetof(struct settings, input)},
+                                       {&input_ratings_group, offsetof(struct settings, input)},
+                                       {0}};
+
+static const cli_example examples[] = {
+    {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
+    {"Keep the best epoch", "quern train train.qrn --valid test.qrn --rank 128 -o model.qrn"},
+    {"Continue on new ratings", "quern train ratings.qrn --from model.qrn -o model.qrn"},
+    {0}};
+
+const cli_command command_train = {
+    .name = "train",
+    .summary = "train a factor model",
+    .description =
+        "Fits a bias and a vector of factors to each user and item. Whatever is left open is "
+        "chosen from the data, on any rating scale, and the run prints the values that it settled "
+        "on. Implicit data gets a model that ranks.\n"
+        "A line per epoch goes to standard error. If the run fails, diverges or is interrupted, an "
+        "existing output stays as it was. With --json, a summary goes to standard output.",
+    .operands = operands,
+    .options = options,
+    .groups = groups,
+    .examples = examples,
+    .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
+    .settings_size = sizeof(struct settings),
+    .run = run};

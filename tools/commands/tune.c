@@ -1,0 +1,144 @@
+/* quern tune: search for settings, then train with the best. */
+#include "cli/echo.h"
+#include "commands/commands.h"
+#include "input/data.h"
+#include "training/watch.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct settings {
+    const char *data, *output, *valid;
+    training_options training;
+    input_options input;
+};
+
+static const char *const trial_columns[] = {"number", "outcome",    "score",       "seconds",
+                                            "rank",   "epochs",     "lr",          "l2",
+                                            "shrink", "confidence", "bias_shrink", NULL};
+
+static void on_trial(const quern_trial *trial, void *user)
+{
+    static const char *const outcomes[] = {"best", "no-better", "dropped", "diverged"};
+    const cli_context *cli = ((const training_watch *)user)->cli;
+    const quern_train_options *options = trial->options;
+    const bool sgd = options->solver == QUERN_SOLVER_SGD;
+    if (trial->number == 1)
+        cli_note(cli,
+                 "columns: trial, outcome, %s, seconds, rank, epochs, lr, l2, shrink, confidence, "
+                 "bias-shrink",
+                 training_metric_name(options->loss));
+    cli_bar_remove();
+    cli_put_unsigned(cli->out, trial->number);
+    cli_put_text(cli->out, outcomes[trial->outcome]);
+    cli_put_fixed(cli->out, training_metric(options->loss, trial->loss), 5);
+    cli_put_fixed(cli->out, trial->seconds, 2);
+    cli_put_signed(cli->out, options->rank);
+    cli_put_signed(cli->out, options->epochs);
+    cli_put_double(cli->out, sgd ? options->lr : 0);
+    cli_put_double(cli->out, options->l2[QUERN_USERS]);
+    cli_put_double(cli->out, options->shrink[QUERN_USERS]);
+    cli_put_double(cli->out, options->confidence);
+    cli_put_double(cli->out, options->bias_shrink[QUERN_USERS]);
+    cli_row_end(cli->out);
+    quern_error kept_for_later;
+    (void)cli_writer_flush(cli->out, &kept_for_later);
+}
+
+static quern_status record_winner(const training_watch *watch, quern_error *err)
+{
+    static const char *const tuning_only[] = {"valid", "time-budget", "json", "quiet", NULL};
+    const cli_context *cli = watch->cli;
+    char *command =
+        cli_echo(cli, "train", tuning_only, training_flags_of(&watch->settled, cli).text);
+    if (!command) return cli_out_of_memory(err);
+    cli_record_text(cli->out, "command", command);
+    free(command);
+    return QUERN_OK;
+}
+
+static quern_status run(cli_context *cli, void *data, quern_error *err)
+{
+    struct settings *settings = data;
+    quern_train_options *options = &settings->training.train;
+    quern_ratings *ratings = NULL, *valid = NULL;
+    quern_model *model = NULL;
+    quern_train_result result = {.size = sizeof result};
+    training_watch watch;
+    quern_status st;
+    training_watch_begin(&watch, cli);
+    CLI_TRY(training_options_finish(cli, &settings->training, err));
+    CLI_TRY(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &ratings, err));
+    if (settings->valid)
+        CLI_TRY(
+            input_ratings_open(cli, &settings->input, INPUT_OTHER, settings->valid, &valid, err));
+    options->valid = valid;
+    CLI_TRY(training_watch_attach(&watch, options, NULL, err));
+    watch.hide_epochs = true;
+    cli_record_begin(cli->out);
+    cli_name(cli->out, "trial");
+    cli_table_begin(cli->out, trial_columns);
+    CLI_TRY(quern_tune(ratings, options, on_trial, &model, &result, err));
+    cli_table_end(cli->out);
+    CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
+    CLI_TRY(record_winner(&watch, err));
+    cli_record_end(cli->out);
+done:
+    quern_model_close(model);
+    quern_ratings_close(valid);
+    quern_ratings_close(ratings);
+    return training_watch_end(&watch, st, err);
+}
+
+static void set_defaults(void *data)
+{
+    struct settings *settings = data;
+    settings->training.train.time_budget = 60;
+}
+
+#define FIELD(member) CLI_FIELD(struct settings, member)
+
+static const cli_argument operands[] = {
+    {"DATA", CLI_INPUT, FIELD(data), .help = "ratings: a .qrn file, text, or - for standard input"},
+    {0}};
+
+static const cli_argument options[] = {
+    {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
+     .required = true},
+    {"time-budget", CLI_REAL, FIELD(training.train.time_budget), "SECONDS",
+     "for the search and the final training together (default: 60)", .above_min = true},
+    {"valid", CLI_INPUT, FIELD(valid), "DATA",
+     "judge the trials on these ratings (default: a held-out tenth of DATA)"},
+    {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
+     .help = "store each user's items in the model, so that it needs no --exclude"},
+    {0}};
+
+static const cli_group_use groups[] = {{&training_model_group, offsetof(struct settings, training)},
+                                       {&training_run_group, offsetof(struct settings, training)},
+                                       {&input_text_group, offsetof(struct settings, input)},
+                                       {&input_ratings_group, offsetof(struct settings, input)},
+                                       {0}};
+
+static const cli_example examples[] = {
+    {"Search for ten seconds at most", "quern tune ratings.qrn -o model.qrn --time-budget 10"},
+    {"Keep the rank small", "quern tune ratings.qrn --rank 16 -o model.qrn"},
+    {0}};
+
+const cli_command command_tune = {
+    .name = "tune",
+    .summary = "search for better settings, then train with them",
+    .description =
+        "Starts from the defaults and varies the penalties, step, rank and epochs for as long as "
+        "the held-out score improves, dropping a trial once it falls behind. An option that is "
+        "given stays fixed. The winner is trained on all of DATA.\n"
+        "Standard output gets a 'trial' line for each: number, outcome, held-out score, seconds, "
+        "rank, epochs, lr, l2, shrink, confidence and bias-shrink (the penalties being the "
+        "users'). A last line, 'command', repeats the winner.",
+    .operands = operands,
+    .options = options,
+    .groups = groups,
+    .examples = examples,
+    .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
+    .settings_size = sizeof(struct settings),
+    .init = set_defaults,
+    .run = run};

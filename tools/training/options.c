@@ -1,0 +1,193 @@
+#include "training/options.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TRAIN_FIELD(member) CLI_FIELD(training_options, train.member)
+#define PENALTY(name, member)                                                                      \
+    name, CLI_REAL, CLI_FIELD(training_options, member), "X[,Y]", .many = true, .max = 1e30
+
+static const cli_choice losses[] = {{"squared", QUERN_LOSS_SQUARED},
+                                    {"absolute", QUERN_LOSS_ABSOLUTE},
+                                    {"kl", QUERN_LOSS_KL},
+                                    {"logistic", QUERN_LOSS_LOGISTIC},
+                                    {"hinge", QUERN_LOSS_HINGE},
+                                    {"squared-hinge", QUERN_LOSS_SQUARED_HINGE},
+                                    {"bpr", QUERN_LOSS_BPR},
+                                    {"confidence", QUERN_LOSS_CONFIDENCE},
+                                    {0}};
+static const cli_choice solvers[] = {{"sgd", QUERN_SOLVER_SGD}, {"als", QUERN_SOLVER_ALS}, {0}};
+static const cli_choice schedules[] = {
+    {"hogwild", QUERN_SCHEDULE_HOGWILD}, {"strata", QUERN_SCHEDULE_STRATA}, {0}};
+static const cli_choice decays[] = {{"linear", QUERN_DECAY_LINEAR},
+                                    {"exponential", QUERN_DECAY_EXPONENTIAL},
+                                    {"constant", QUERN_DECAY_CONSTANT},
+                                    {0}};
+
+static const cli_argument model_options[] = {
+    {"rank", CLI_INTEGER, TRAIN_FIELD(rank), "K",
+     "factors per user and item; 0 fits the biases alone (default: 64 for SGD)",
+     .max = QUERN_MAX_RANK},
+    {"loss", CLI_CHOICE, TRAIN_FIELD(loss), .choices = losses,
+     .help = "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"},
+    {"solver", CLI_CHOICE, TRAIN_FIELD(solver), .choices = solvers,
+     .help = "how (default: als for the confidence loss, else sgd)"},
+    {PENALTY("l2", l2),
+     .help = "penalty on squared factors, per rating; two values are for users and items "
+             "(default: from the data)"},
+    {PENALTY("shrink", shrink), .help = "the same per user or item, not per rating"},
+    {PENALTY("l1", l1), .help = "penalty on absolute factors, per rating (default: 0)"},
+    {PENALTY("bias-l2", bias_l2), .help = "penalty on squared biases, per rating (default: 0)"},
+    {PENALTY("bias-shrink", bias_shrink),
+     .help = "the same per user or item (default: from the data)"},
+    {"biases", CLI_FLAG, TRAIN_FIELD(biases),
+     .help = "fit a bias for each user and item (default: wherever the loss allows)"},
+    {"no-biases", CLI_FLAG_OFF, TRAIN_FIELD(biases), .help = "fit none"},
+    {"nonnegative", CLI_FLAG, TRAIN_FIELD(nonnegative),
+     .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"},
+    {"no-nonnegative", CLI_FLAG_OFF, TRAIN_FIELD(nonnegative), .help = "let them take any sign"},
+    {"clip", CLI_FLAG, TRAIN_FIELD(clip),
+     .help = "keep predictions within the range of the training values (default, where scores "
+             "are values)"},
+    {"no-clip", CLI_FLAG_OFF, TRAIN_FIELD(clip), .help = "predict the score as it is"},
+    {"threshold", CLI_REAL, TRAIN_FIELD(threshold), "X",
+     "for the logistic and hinge losses, values from here up are positive (default: midway "
+     "between two values, else their mean)",
+     .min = -FLT_MAX, .max = FLT_MAX},
+    {"confidence", CLI_REAL, TRAIN_FIELD(confidence), "X",
+     "for that loss, how fast a pair's weight grows with its count (default: from the data)",
+     .max = 1e30},
+    {0}};
+
+static const cli_argument run_options[] = {
+    {"epochs", CLI_INTEGER, TRAIN_FIELD(epochs), "N",
+     "passes over the data (default: more for less data)", .min = 1},
+    {"lr", CLI_REAL, TRAIN_FIELD(lr), "X", "the step in the first epoch (default: from the data)",
+     .min = 1e-30, .max = 1e30},
+    {"final-lr", CLI_REAL, TRAIN_FIELD(final_lr), "X",
+     "the step in the last (default: a tenth of the first)", .max = 1e30},
+    {"decay", CLI_CHOICE, TRAIN_FIELD(decay), .choices = decays,
+     .help = "how the step goes from one to the other (default: linear)"},
+    {"damping", CLI_REAL, TRAIN_FIELD(damping), "X",
+     "divide the step of an id with n ratings by sqrt(1 + X n) (default: from the data)",
+     .max = 1e30},
+    {"deviation", CLI_REAL, TRAIN_FIELD(deviation), "X",
+     "of the initial factors (default: from the rank)", .max = 1e30},
+    {"bias-rounds", CLI_INTEGER, TRAIN_FIELD(bias_rounds), "N",
+     "exact solves of the biases before the first epoch (default: 4, or 1 for a large set)",
+     .max = 1000},
+    {"schedule", CLI_CHOICE, TRAIN_FIELD(schedule), .choices = schedules,
+     .help = "strata gives the same bytes with any number of threads (default: hogwild)"},
+    {"batch-size", CLI_INTEGER, TRAIN_FIELD(batch_size), "N",
+     "ratings that a worker scores before applying them (default: one vector of them)", .min = 1,
+     .max = QUERN_MAX_BATCH_SIZE},
+    {"drop-pages", CLI_FLAG, TRAIN_FIELD(drop_pages),
+     .help = "give the data file's pages back to the system as training goes"},
+    {0}};
+
+static void set_defaults(void *settings)
+{
+    training_options *options = settings;
+    quern_train_options_init(&options->train, sizeof options->train);
+}
+
+const cli_group training_model_group = {"The model", model_options, set_defaults};
+const cli_group training_run_group = {"The run", run_options, NULL};
+
+static quern_status take_sides(cli_context *cli, const char *name, const cli_list *list,
+                               double sides[2], quern_error *err)
+{
+    if (list->count > 2)
+        return cli_usage(cli, err, "--%s takes one value, or one for users and one for items",
+                         name);
+    if (list->count == 0) return QUERN_OK;
+    sides[QUERN_USERS] = list->numbers[0];
+    sides[QUERN_ITEMS] = list->numbers[list->count - 1];
+    return QUERN_OK;
+}
+
+quern_status training_options_finish(cli_context *cli, training_options *options, quern_error *err)
+{
+    quern_train_options *train = &options->train;
+    train->threads = cli->threads;
+    if (cli->seed_given) train->seed = cli->seed;
+    if (train->decay == QUERN_DECAY_CONSTANT && cli_given(cli, "final-lr"))
+        return cli_usage(cli, err, "a constant step has no --final-lr");
+    CLI_CHECK(take_sides(cli, "l2", &options->l2, train->l2, err));
+    CLI_CHECK(take_sides(cli, "shrink", &options->shrink, train->shrink, err));
+    CLI_CHECK(take_sides(cli, "l1", &options->l1, train->l1, err));
+    CLI_CHECK(take_sides(cli, "bias-l2", &options->bias_l2, train->bias_l2, err));
+    return take_sides(cli, "bias-shrink", &options->bias_shrink, train->bias_shrink, err);
+}
+
+struct line {
+    training_flags flags;
+    const cli_context *skip_given;
+};
+
+/* `value` is empty for a flag. */
+static void add_text(struct line *line, const char *name, const char *value)
+{
+    const size_t used = strlen(line->flags.text);
+    if (line->skip_given && cli_given(line->skip_given, name)) return;
+    (void)snprintf(line->flags.text + used, sizeof line->flags.text - used, " --%s%s%s", name,
+                   *value ? " " : "", value);
+}
+
+static void add_sides(struct line *line, const char *name, const double sides[2])
+{
+    char text[2 * CLI_NUMBER_MAX + 2];
+    size_t length = cli_format_double(text, sides[QUERN_USERS]);
+    if (sides[QUERN_ITEMS] != sides[QUERN_USERS]) {
+        text[length++] = ',';
+        length += cli_format_double(text + length, sides[QUERN_ITEMS]);
+    }
+    text[length] = '\0';
+    add_text(line, name, text);
+}
+
+static void add_number(struct line *line, const char *name, double value)
+{
+    add_sides(line, name, (const double[]){value, value});
+}
+
+static void add_model(struct line *line, const quern_train_options *settled)
+{
+    const quern_loss loss = settled->loss;
+    add_text(line, "loss", cli_choice_name(losses, (int)loss));
+    add_text(line, "solver", cli_choice_name(solvers, (int)settled->solver));
+    add_number(line, "rank", settled->rank);
+    add_sides(line, "l2", settled->l2);
+    add_sides(line, "shrink", settled->shrink);
+    if (settled->l1[QUERN_USERS] > 0 || settled->l1[QUERN_ITEMS] > 0)
+        add_sides(line, "l1", settled->l1);
+    if (settled->biases) {
+        add_sides(line, "bias-l2", settled->bias_l2);
+        add_sides(line, "bias-shrink", settled->bias_shrink);
+        add_number(line, "bias-rounds", settled->bias_rounds);
+    } else {
+        add_text(line, "no-biases", "");
+    }
+    if (settled->nonnegative) add_text(line, "nonnegative", "");
+    if (loss == QUERN_LOSS_CONFIDENCE) add_number(line, "confidence", settled->confidence);
+    if (loss >= QUERN_LOSS_LOGISTIC && loss <= QUERN_LOSS_SQUARED_HINGE)
+        add_number(line, "threshold", settled->threshold);
+    if (loss <= QUERN_LOSS_KL) add_text(line, settled->clip ? "clip" : "no-clip", "");
+}
+
+training_flags training_flags_of(const quern_train_options *settled, const cli_context *skip_given)
+{
+    struct line line = {.skip_given = skip_given};
+    add_model(&line, settled);
+    add_number(&line, "epochs", settled->epochs);
+    add_number(&line, "deviation", settled->deviation);
+    if (settled->solver != QUERN_SOLVER_SGD) return line.flags;
+    add_number(&line, "lr", settled->lr);
+    add_text(&line, "decay", cli_choice_name(decays, (int)settled->decay));
+    if (settled->decay != QUERN_DECAY_CONSTANT) add_number(&line, "final-lr", settled->final_lr);
+    add_number(&line, "damping", settled->damping);
+    add_number(&line, "batch-size", settled->batch_size);
+    add_text(&line, "schedule", cli_choice_name(schedules, (int)settled->schedule));
+    return line.flags;
+}

@@ -1,0 +1,196 @@
+#include "training/watch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+static bool ranks(quern_loss loss)
+{
+    return loss == QUERN_LOSS_BPR || loss == QUERN_LOSS_CONFIDENCE;
+}
+
+const char *training_metric_name(quern_loss loss)
+{
+    switch (loss) {
+    case QUERN_LOSS_SQUARED: return "rmse";
+    case QUERN_LOSS_ABSOLUTE: return "mae";
+    case QUERN_LOSS_KL: return "kl";
+    case QUERN_LOSS_LOGISTIC: return "log_loss";
+    default: return ranks(loss) ? "ndcg" : "loss";
+    }
+}
+
+double training_metric(quern_loss loss, double held_out_loss)
+{
+    return ranks(loss) ? 1 - held_out_loss : held_out_loss;
+}
+
+typedef struct {
+    char text[96];
+} losses_text;
+
+static losses_text describe_losses(quern_loss loss, double train, double valid)
+{
+    const char *metric = training_metric_name(loss);
+    losses_text out;
+    int length =
+        snprintf(out.text, sizeof out.text, "train %s %#.5g", ranks(loss) ? "loss" : metric, train);
+    if (!isnan(valid))
+        (void)snprintf(out.text + length, sizeof out.text - (size_t)length, ", valid %s %#.5g",
+                       metric, training_metric(loss, valid));
+    return out;
+}
+
+static double working_seconds(const quern_epoch *epoch)
+{
+    return epoch->decode + epoch->update + epoch->wait;
+}
+
+static const char *const log_columns[] = {
+    "epoch", "seconds", "train_loss", "valid_loss", "updates_per_second",
+    "open",  "decode",  "update",     "wait",       "evaluate",
+    "save",  NULL};
+
+static void put_loss(cli_writer *out, double loss)
+{
+    if (isnan(loss))
+        cli_put_missing(out);
+    else
+        cli_put_fixed(out, loss, 6);
+}
+
+static void log_waiting_row(training_watch *watch)
+{
+    const quern_epoch *epoch = &watch->unlogged;
+    cli_writer *log = watch->log;
+    if (!log || epoch->epoch == 0) return;
+    cli_put_unsigned(log, epoch->epoch);
+    cli_put_fixed(log, epoch->seconds, 6);
+    put_loss(log, epoch->train_loss);
+    put_loss(log, epoch->valid_loss);
+    cli_put_fixed(log, (double)epoch->updates / fmax(working_seconds(epoch), 1e-9), 0);
+    const double phases[] = {watch->unlogged_open, epoch->decode,   epoch->update,
+                             epoch->wait,          epoch->evaluate, epoch->save};
+    for (size_t i = 0; i < sizeof phases / sizeof *phases; i++)
+        cli_put_fixed(log, phases[i], 6);
+    cli_row_end(log);
+    watch->unlogged.epoch = 0;
+    watch->unlogged_open = 0;
+}
+
+static bool show_progress(const quern_progress *progress, void *user)
+{
+    const training_watch *watch = user;
+    if (watch->planned == 0 || progress->total == 0) return cli_show_progress(progress, watch->cli);
+    char label[48];
+    (void)snprintf(label, sizeof label, "epoch %" PRIu32 "/%" PRIu32, watch->epochs + 1,
+                   watch->planned);
+    cli_bar(watch->cli, label,
+            (watch->epochs + (double)progress->done / (double)progress->total) / watch->planned);
+    return !cli_interrupted();
+}
+
+static void on_start(const quern_train_options *settled, void *user)
+{
+    training_watch *watch = user;
+    if (watch->started) cli_note(watch->cli, "that step diverged, so starting again");
+    cli_note(watch->cli, "settings:%s", training_flags_of(settled, NULL).text);
+    watch->started = true;
+    watch->settled = *settled;
+    watch->epochs = watch->planned = 0;
+}
+
+static void on_epoch(const quern_epoch *epoch, void *user)
+{
+    training_watch *watch = user;
+    log_waiting_row(watch);
+    watch->unlogged = *epoch;
+    watch->unlogged.seconds += watch->open_seconds;
+    if (watch->updates == 0) /* all that came before the first epoch */
+        watch->unlogged_open =
+            watch->unlogged.seconds - working_seconds(epoch) - epoch->evaluate - epoch->save;
+    watch->epochs = epoch->epoch;
+    watch->planned = epoch->epochs;
+    watch->updates += epoch->updates;
+    watch->update_seconds += working_seconds(epoch);
+    if (epoch->save > 0) watch->checkpoint_epoch = epoch->epoch;
+    cli_curve_add(isnan(epoch->valid_loss) ? epoch->train_loss : epoch->valid_loss);
+    if (watch->hide_epochs) return;
+    cli_note(watch->cli, "epoch %" PRIu32 "/%" PRIu32 ": %.2f s, %s%s", epoch->epoch, epoch->epochs,
+             watch->unlogged.seconds,
+             describe_losses(watch->settled.loss, epoch->train_loss, epoch->valid_loss).text,
+             epoch->save > 0 ? ", checkpoint saved" : "");
+}
+
+void training_watch_begin(training_watch *watch, cli_context *cli)
+{
+    *watch = (training_watch){.cli = cli, .began = cli_seconds()};
+}
+
+quern_status training_watch_attach(training_watch *watch, quern_train_options *options,
+                                   const char *log_path, quern_error *err)
+{
+    const double instant = 1e-6; /* a budget of 0 would mean none */
+    options->progress = show_progress;
+    options->on_start = on_start;
+    options->on_epoch = on_epoch;
+    options->user = watch;
+    watch->open_seconds = cli_seconds() - watch->began;
+    if (options->time_budget > 0)
+        options->time_budget = fmax(options->time_budget - watch->open_seconds, instant);
+    return cli_log_open(log_path, log_columns, &watch->log, err);
+}
+
+quern_status training_watch_save(training_watch *watch, const quern_model *model,
+                                 const quern_train_result *result, const char *path,
+                                 quern_error *err)
+{
+    const cli_context *cli = watch->cli;
+    const quern_model_info *info = quern_model_describe(model);
+    if (cli_interrupted()) return cli_fail(err, QUERN_ECANCELLED, "cancelled");
+    if (watch->log) CLI_CHECK(cli_writer_check(watch->log, err));
+    CLI_CHECK(quern_model_save(model, path, err));
+    const double seconds = cli_seconds() - watch->began;
+    watch->unlogged.save += seconds - watch->unlogged.seconds;
+
+    if (result->ending == QUERN_TRAIN_OUT_OF_TIME)
+        cli_note(cli, "the time budget allowed %" PRIu32 " of %" PRId32 " epochs", result->epochs,
+                 watch->settled.epochs);
+    if (result->ending == QUERN_TRAIN_STOPPED_EARLY)
+        cli_note(cli, "stopped early: no better in %" PRId32 " epochs", watch->settled.patience);
+    if (watch->settled.valid)
+        cli_note(cli, "kept epoch %" PRIu32 ": %s", result->kept_epoch,
+                 describe_losses(watch->settled.loss, result->train_loss, result->valid_loss).text);
+    size_t bytes;
+    (void)quern_file_bytes(quern_model_file(model), &bytes);
+    cli_note(cli, "wrote %s (%s users, %s items, %s) in %.2f s", path, cli_count(info->users).text,
+             cli_count(info->items).text, cli_bytes(bytes).text, seconds);
+    return QUERN_OK;
+}
+
+quern_status training_watch_end(training_watch *watch, quern_status status, quern_error *err)
+{
+    log_waiting_row(watch);
+    if (watch->log && status == QUERN_OK) status = cli_writer_flush(watch->log, err);
+    cli_writer_free(watch->log);
+    if (status != QUERN_ECANCELLED) return status;
+    if (watch->checkpoint_epoch == 0)
+        return cli_fail(err, status, "interrupted: nothing was kept, and no model was written");
+    return cli_fail(err, status,
+                    "interrupted: epoch %" PRIu32 " is kept in %s; resume with --from that file",
+                    watch->checkpoint_epoch, watch->settled.checkpoint);
+}
+
+void training_watch_record(const training_watch *watch, const quern_train_result *result)
+{
+    static const char *const endings[] = {"finished", "stopped early", "out of time"};
+    cli_writer *out = watch->cli->out;
+    cli_record_text(out, "settings", training_flags_of(&watch->settled, NULL).text + 1);
+    cli_record_text(out, "ending", endings[result->ending]);
+    cli_record_unsigned(out, "epochs", result->epochs);
+    cli_record_unsigned(out, "kept_epoch", result->kept_epoch);
+    cli_record_real(out, "train_loss", result->train_loss);
+    cli_record_real(out, "valid_loss", result->valid_loss);
+    cli_record_real(out, "updates_per_second", (double)watch->updates / watch->update_seconds);
+    cli_record_real(out, "seconds", cli_seconds() - watch->began);
+}
