@@ -2,6 +2,7 @@
 #ifndef QUERN_BATCHES_BATCH_H
 #define QUERN_BATCHES_BATCH_H
 
+#include "base/finite.h"
 #include "base/sizes.h"
 #include "container/reader.h"
 
@@ -25,8 +26,6 @@ static inline size_t quern_pixel_size(quern_pixel_type type)
     if (type == QUERN_PIXEL_U8) return sizeof(uint8_t);
     return type == QUERN_PIXEL_F32 ? sizeof(float) : sizeof(double);
 }
-
-bool quern_floats_finite(const float *values, size_t count);
 
 /* Reads `file` as a batch, and owns it even if that fails. */
 quern_status quern_images_adopt(quern_file *file, quern_images **out, quern_error *err);

@@ -7,19 +7,6 @@
 
 enum { WIDEN_BLOCK = 256, IMAGES_BETWEEN_REPORTS = 256 };
 
-/* By the bits, so that it vectorizes and raises no floating-point exception. */
-bool quern_floats_finite(const float *values, size_t count)
-{
-    const uint32_t exponent = 0x7f800000;
-    unsigned bad = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
-        bad |= (bits & exponent) == exponent;
-    }
-    return !bad;
-}
-
 static quern_status choose(const quern_images *images, const uint64_t *indices, uint64_t first,
                            size_t position, uint64_t *index, quern_error *err)
 {

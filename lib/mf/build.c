@@ -49,8 +49,8 @@ static quern_status write_rows(const struct quern_model_parts *parts, quern_side
     const struct quern_factors *factors = parts->factors;
     const struct quern_side_columns *names = &quern_model_columns[side];
     uint32_t count = factors->count[side];
-    if (!quern_all_finite(factors->rows[side], (size_t)count * factors->stride) ||
-        !quern_all_finite(factors->biases[side], count))
+    if (!quern_floats_finite(factors->rows[side], (size_t)count * factors->stride) ||
+        !quern_floats_finite(factors->biases[side], count))
         return QUERN_FAIL(err, QUERN_EDIVERGED, "a factor or bias of the %ss is not finite",
                           quern_side_name(side));
     QUERN_CHECK(quern_writer_begin(writer, names->factors, QUERN_F32, QUERN_CODEC_NONE,

@@ -5,23 +5,9 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 const struct quern_side_columns quern_model_columns[2] = {
     {"user_factors", "user_biases", "user_counts"}, {"item_factors", "item_biases", "item_counts"}};
-
-bool quern_all_finite(const float *values, size_t count)
-{
-    /* On the bits, two at a time: adding 1 to an exponent of all ones carries into the sign. */
-    const uint64_t exponents = 0x7f8000007f800000U, ones = 0x0080000000800000U;
-    uint64_t carries = 0;
-    for (size_t i = 0; i + 2 <= count; i += 2) {
-        uint64_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        carries |= (bits & exponents) + ones;
-    }
-    return !(carries & 0x8000000080000000U) && (count % 2 == 0 || isfinite(values[count - 1]));
-}
 
 quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,
                            quern_error *err)
@@ -233,7 +219,7 @@ quern_status quern_model_view(const quern_model *model, quern_side side, uint32_
     QUERN_CHECK(quern_column_view(own->factors, first * model->stride, floats, &factors, err));
     QUERN_CHECK(quern_column_view(own->biases, first, count, &biases, err));
     QUERN_CHECK(quern_column_view(own->counts, first, count, &counts, err));
-    if (!quern_all_finite(factors, floats) || !quern_all_finite(biases, count))
+    if (!quern_floats_finite(factors, floats) || !quern_floats_finite(biases, count))
         return QUERN_DAMAGED(model->file, err, "a factor or bias of its %ss is not finite",
                              quern_side_name(side));
     *out = (quern_model_rows){factors, model->stride, biases, counts};

@@ -2,6 +2,7 @@
 #ifndef QUERN_MF_MODEL_H
 #define QUERN_MF_MODEL_H
 
+#include "base/finite.h"
 #include "kernels/rows.h"
 #include "ratings/ids.h"
 
@@ -73,8 +74,6 @@ quern_status quern_model_survey(const quern_model *model, quern_side side,
 /* Allocates the norms of a survey whose rows are set, and fills them in. */
 quern_status quern_survey_measure(struct quern_survey *survey, uint32_t rank, uint32_t count,
                                   quern_error *err);
-
-bool quern_all_finite(const float *values, size_t count);
 
 /* Sets *out to an array, for quern_free(), of each id of `from` as an index of `to`. */
 quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,

@@ -109,7 +109,7 @@ quern_status quern_rank_factors(quern_ranker *ranker, const float *factors, floa
     struct query query;
     *count = 0;
     QUERN_CHECK(open_query(ranker, filter, top, best, &query, err));
-    if (!quern_all_finite(factors, spec->rank) || !isfinite(bias))
+    if (!quern_floats_finite(factors, spec->rank) || !isfinite(bias))
         return QUERN_FAIL(err, QUERN_EINVAL, "a factor or the bias is not finite");
     quern_search_start(&ranker->catalogue, &query.search, factors, (float)spec->mean + bias);
     return answer(ranker, &query, count, err);
@@ -122,7 +122,7 @@ static quern_status check_basket(const quern_ranker *ranker, const quern_basket 
         return QUERN_FAIL(err, QUERN_ELIMIT,
                           "the basket has %zu items, but the ranker was made for %zu",
                           basket->count, ranker->basket_limit);
-    if (basket->values && !quern_all_finite(basket->values, basket->count))
+    if (basket->values && !quern_floats_finite(basket->values, basket->count))
         return QUERN_FAIL(err, QUERN_EINVAL, "a value in the basket is not finite");
     return quern_check_indices(ranker->model, QUERN_ITEMS, basket->items, basket->count, err);
 }
@@ -146,7 +146,7 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
     uint64_t mode = quern_float_mode_enter();
     *used = quern_solve(&ranker->solver, &fit, rated, factors, bias);
     quern_float_mode_restore(mode);
-    if (!quern_all_finite(factors, model->spec.rank) || !isfinite(*bias))
+    if (!quern_floats_finite(factors, model->spec.rank) || !isfinite(*bias))
         return QUERN_FAIL(err, QUERN_EDIVERGED, "the basket's values are too large for the model");
     return QUERN_OK;
 }

@@ -54,7 +54,7 @@ quern_status quern_model_score_indices(const quern_model *model, const uint32_t 
             scores[first + i] = score_pair(model, user_rows[i], item_rows[i]);
     }
     /* A number that is not finite spoils any score that it enters, so the rows need no check. */
-    if (!quern_all_finite(scores, count))
+    if (!quern_floats_finite(scores, count))
         return QUERN_DAMAGED(model->file, err, "it gives a score that is not finite");
     return QUERN_OK;
 }

@@ -1,0 +1,252 @@
+/* quern export: a model's numbers for other programs. */
+#include "commands/commands.h"
+#include "serving/models.h"
+
+#include <quern/npy.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum format { FORMAT_NPY, FORMAT_TSV };
+enum part { IDS, FACTORS, BIASES, COUNTS, PARTS };
+enum { MEAN_FILE = 2 * PARTS, FILES };
+
+static const char *const file_names[FILES] = {
+    "user_ids.txt",     "user_factors.npy", "user_biases.npy", "user_counts.npy", "item_ids.txt",
+    "item_factors.npy", "item_biases.npy",  "item_counts.npy", "mean.npy"};
+
+struct settings {
+    const char *model, *output;
+    enum format format;
+};
+
+struct source {
+    const quern_model *model;
+    const quern_model_spec *spec;
+    uint32_t count[2];
+    quern_model_rows rows[2];
+};
+
+static quern_status put_id(const struct source *source, quern_side side, uint32_t index,
+                           cli_writer *out, quern_error *err)
+{
+    quern_id id;
+    quern_status st = quern_model_id(source->model, side, index, &id, err);
+    if (st != QUERN_OK) return st;
+    cli_put_bytes(out, id.bytes, id.length);
+    return cli_writer_check(out, err);
+}
+
+static quern_status put_ids(const struct source *source, quern_side side, cli_writer *out,
+                            quern_error *err)
+{
+    quern_status st = QUERN_OK;
+    for (uint32_t i = 0; st == QUERN_OK && i < source->count[side]; i++) {
+        st = put_id(source, side, i, out, err);
+        cli_row_end(out);
+    }
+    return st;
+}
+
+static quern_status put_rows(const struct source *source, quern_side side, cli_writer *out,
+                             quern_error *err)
+{
+    const quern_model_rows *rows = &source->rows[side];
+    quern_status st = QUERN_OK;
+    for (uint32_t i = 0; st == QUERN_OK && i < source->count[side]; i++) {
+        cli_put_text(out, side == QUERN_USERS ? "user" : "item");
+        st = put_id(source, side, i, out, err);
+        cli_put_float(out, rows->biases[i]);
+        for (uint32_t k = 0; k < source->spec->rank; k++)
+            cli_put_float(out, rows->factors[i * rows->stride + k]);
+        cli_row_end(out);
+    }
+    return st;
+}
+
+/* The mean's row is as wide as the others, for readers that want a rectangle. */
+static quern_status put_model(const struct source *source, cli_writer *out, quern_error *err)
+{
+    cli_put_text(out, "mean");
+    cli_put_missing(out);
+    cli_put_double(out, source->spec->mean);
+    for (uint32_t k = 0; k < source->spec->rank; k++)
+        cli_put_unsigned(out, 0);
+    cli_row_end(out);
+    quern_status st = put_rows(source, QUERN_USERS, out, err);
+    return st == QUERN_OK ? put_rows(source, QUERN_ITEMS, out, err) : st;
+}
+
+static quern_status write_output(void *output, const void *bytes, size_t length, quern_error *err)
+{
+    return quern_output_write(output, bytes, length, err);
+}
+
+/* Lines of tab-separated fields have no use for the names of columns. */
+static const char *const no_columns[] = {NULL};
+
+/* Writes the ids of `side`, or the whole model if that is NULL. */
+static quern_status write_text(const struct source *source, const quern_side *side,
+                               quern_output *output, quern_error *err)
+{
+    cli_writer *out = NULL;
+    quern_status st = cli_writer_create(write_output, output, &out, err);
+    if (st != QUERN_OK) return st;
+    cli_table_begin(out, no_columns);
+    st = side ? put_ids(source, *side, out, err) : put_model(source, out, err);
+    cli_table_end(out);
+    if (st == QUERN_OK) st = cli_writer_flush(out, err);
+    cli_writer_free(out);
+    return st;
+}
+
+static quern_status export_tsv(const cli_context *cli, const struct source *source,
+                               const char *path, quern_error *err)
+{
+    quern_output *output = NULL;
+    quern_status st;
+    if (strcmp(path, "-") == 0) {
+        cli_table_begin(cli->out, no_columns);
+        st = put_model(source, cli->out, err);
+        cli_table_end(cli->out);
+        return st;
+    }
+    st = cli_check_output(cli, path, err);
+    if (st == QUERN_OK) st = quern_output_create(path, &output, err);
+    if (st == QUERN_OK) st = write_text(source, NULL, output, err);
+    if (st == QUERN_OK) st = quern_output_commit(output, err);
+    quern_output_free(output);
+    return st;
+}
+
+static quern_status write_factors(const struct source *source, quern_side side,
+                                  quern_output *output, quern_error *err)
+{
+    const quern_model_rows *rows = &source->rows[side];
+    const uint64_t shape[2] = {source->count[side], source->spec->rank};
+    quern_status st = quern_npy_write_header(output, QUERN_NPY_F32, shape, 2, err);
+    for (size_t i = 0; st == QUERN_OK && i < shape[0] && !cli_interrupted(); i++)
+        st = quern_output_write(output, rows->factors + i * rows->stride, shape[1] * sizeof(float),
+                                err);
+    return st;
+}
+
+static quern_status write_file(const struct source *source, int file, quern_output *output,
+                               quern_error *err)
+{
+    if (file == MEAN_FILE)
+        return quern_npy_write(output, QUERN_NPY_F64, NULL, 0, &source->spec->mean, err);
+    quern_side side = file < PARTS ? QUERN_USERS : QUERN_ITEMS;
+    const quern_model_rows *rows = &source->rows[side];
+    const uint64_t count = source->count[side];
+    switch (file % PARTS) {
+    case IDS: return write_text(source, &side, output, err);
+    case FACTORS: return write_factors(source, side, output, err);
+    case BIASES: return quern_npy_write(output, QUERN_NPY_F32, &count, 1, rows->biases, err);
+    default: return quern_npy_write(output, QUERN_NPY_U32, &count, 1, rows->counts, err);
+    }
+}
+
+static quern_status create_file(const cli_context *cli, const char *directory, int file,
+                                quern_output **output, quern_error *err)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", directory, file_names[file]) >= (int)sizeof path)
+        return cli_fail(err, QUERN_EIO, "cannot write in %s: the path is too long", directory);
+    quern_status st = cli_check_output(cli, path, err);
+    return st == QUERN_OK ? quern_output_create(path, output, err) : st;
+}
+
+/* No file is replaced until all are on disk. */
+static quern_status export_npy(const cli_context *cli, const struct source *source,
+                               const char *directory, quern_error *err)
+{
+    struct stat found;
+    bool created = mkdir(directory, 0777) == 0;
+    if (!created && errno != EEXIST)
+        return cli_fail(err, QUERN_EIO, "cannot create the directory %s: %s", directory,
+                        strerror(errno));
+    if (stat(directory, &found) != 0 || !S_ISDIR(found.st_mode))
+        return cli_fail(err, QUERN_EIO, "%s is not a directory; --format npy writes several files",
+                        directory);
+    quern_output *outputs[FILES] = {NULL};
+    quern_status st = QUERN_OK;
+    for (int file = 0; st == QUERN_OK && file < FILES; file++) {
+        st = create_file(cli, directory, file, &outputs[file], err);
+        if (st == QUERN_OK) st = write_file(source, file, outputs[file], err);
+        if (st == QUERN_OK) st = quern_output_sync(outputs[file], err);
+        if (st == QUERN_OK && cli_interrupted())
+            st = cli_fail(err, QUERN_ECANCELLED, "cancelled while exporting");
+    }
+    for (int file = 0; file < FILES; file++) {
+        if (st == QUERN_OK) st = quern_output_commit(outputs[file], err);
+        quern_output_free(outputs[file]);
+    }
+    if (st != QUERN_OK && created) rmdir(directory);
+    return st;
+}
+
+static quern_status export_model(const cli_context *cli, const struct settings *settings,
+                                 const quern_model *model, quern_error *err)
+{
+    const quern_model_info *info = quern_model_describe(model);
+    struct source source = {
+        .model = model, .spec = info->spec, .count = {info->users, info->items}};
+    quern_status st = QUERN_OK;
+    for (quern_side side = QUERN_USERS; st == QUERN_OK && side <= QUERN_ITEMS; side++)
+        st = quern_model_view(model, side, 0, source.count[side], &source.rows[side], err);
+    if (st != QUERN_OK) return st;
+    bool npy = settings->format == FORMAT_NPY;
+    st = (npy ? export_npy : export_tsv)(cli, &source, settings->output, err);
+    if (st == QUERN_OK && strcmp(settings->output, "-") != 0)
+        cli_note(cli, "%s: %s users and %s items at rank %u%s", settings->output,
+                 cli_count(info->users).text, cli_count(info->items).text, info->spec->rank,
+                 npy ? ", as {user,item}_{ids.txt,factors.npy,biases.npy,counts.npy} and mean.npy"
+                     : "");
+    return st;
+}
+
+static quern_status run(cli_context *cli, void *given, quern_error *err)
+{
+    const struct settings *settings = given;
+    if (settings->format == FORMAT_NPY && strcmp(settings->output, "-") == 0)
+        return cli_usage(cli, err, "--format npy writes a directory; only tsv can go to -o -");
+    quern_model *model = NULL;
+    quern_status st = model_open(settings->model, &model, err);
+    if (st == QUERN_OK) st = export_model(cli, settings, model, err);
+    quern_model_close(model);
+    return st;
+}
+
+static const cli_choice formats[] = {{"npy", FORMAT_NPY}, {"tsv", FORMAT_TSV}, {0}};
+
+static const cli_argument options[] = {
+    {"format", CLI_CHOICE, CLI_FIELD(struct settings, format), .help = "what to write",
+     .choices = formats, .required = true},
+    {"output", CLI_DIRECTORY, CLI_FIELD(struct settings, output), "PATH",
+     "a directory for npy, made if need be; a file or - for tsv", .letter = 'o', .required = true},
+    {0}};
+
+const cli_command command_export = {
+    .name = "export",
+    .summary = "write a model's factors for NumPy, or as text",
+    .description =
+        "The score of a pair is mean + user bias + item bias + the dot product of their factors.\n"
+        "npy fills a directory with user_factors.npy, user_biases.npy, user_counts.npy and "
+        "user_ids.txt, whose lines name the rows; the same four for items; and mean.npy.\n"
+        "tsv writes a line for the mean, each user and each item: the word mean, user or item, the "
+        "id, the bias and the factors. Every number reads back exactly.",
+    .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)}, {0}},
+    .options = options,
+    .examples =
+        (const cli_example[]){
+            {"Write arrays for NumPy", "quern export model.qrn --format npy -o factors"},
+            {"Write one table", "quern export model.qrn --format tsv -o model.tsv"},
+            {0}},
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

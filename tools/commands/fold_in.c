@@ -1,0 +1,100 @@
+/* quern fold-in: new users and items for a trained model. */
+#include "commands/commands.h"
+#include "input/data.h"
+#include "serving/models.h"
+
+#include <quern/fold_in.h>
+
+enum { REFIT_USERS = 1 << QUERN_USERS, REFIT_ITEMS = 1 << QUERN_ITEMS };
+
+struct settings {
+    const char *model, *data, *output;
+    int refit;
+    input_options input;
+};
+
+static void explain(const cli_context *cli, const struct settings *settings,
+                    const quern_fold_in_report *report)
+{
+    static const char *const sides[2] = {"users", "items"};
+    uint64_t changed = 0;
+    cli_note(cli, "%s: added %s users and %s items", settings->output,
+             cli_count(report->added[QUERN_USERS]).text,
+             cli_count(report->added[QUERN_ITEMS]).text);
+    for (int side = 0; side < 2; side++) {
+        changed += (uint64_t)report->added[side] + report->refitted[side];
+        if (report->refitted[side] > 0)
+            cli_note(cli, "solved again for %s known %s", cli_count(report->refitted[side]).text,
+                     sides[side]);
+        if (report->unsolved[side] > 0)
+            cli_note(cli, "%s new %s have no rating with a known id, and score as if unknown",
+                     cli_count(report->unsolved[side]).text, sides[side]);
+    }
+    if (changed == 0)
+        cli_warn("the model knows every id already, so no factor changed; use --refit users, or "
+                 "quern train --from");
+    else if (report->kept[QUERN_USERS] > 0)
+        cli_note(cli, "%s known users keep their factors; --refit users would solve for them too",
+                 cli_count(report->kept[QUERN_USERS]).text);
+}
+
+static quern_status run(cli_context *cli, void *given, quern_error *err)
+{
+    struct settings *settings = given;
+    quern_model *model = NULL, *folded = NULL;
+    quern_ratings *data = NULL;
+    quern_fold_in_report report = {.size = sizeof report};
+    quern_fold_in_options options;
+    quern_fold_in_options_init(&options, sizeof options);
+    options.refit[QUERN_USERS] = settings->refit & REFIT_USERS;
+    options.refit[QUERN_ITEMS] = settings->refit & REFIT_ITEMS;
+    options.threads = cli->threads;
+    options.progress = cli_show_progress;
+    options.progress_user = cli;
+
+    quern_status st = model_open(settings->model, &model, err);
+    if (st == QUERN_OK)
+        st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
+    if (st == QUERN_OK) st = quern_fold_in(model, data, &options, &folded, &report, err);
+    if (st == QUERN_OK) st = quern_model_save(folded, settings->output, err);
+    if (st == QUERN_OK) explain(cli, settings, &report);
+    quern_model_close(folded);
+    quern_ratings_close(data);
+    quern_model_close(model);
+    return st;
+}
+
+static const cli_choice refit_choices[] = {
+    {"users", REFIT_USERS}, {"items", REFIT_ITEMS}, {"both", REFIT_USERS | REFIT_ITEMS}, {0}};
+
+static const cli_argument options[] = {
+    {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "MODEL.qrn",
+     "the model to write, which may replace the old one", .letter = 'o', .required = true},
+    {"refit", CLI_CHOICE, CLI_FIELD(struct settings, refit),
+     .help = "also solve for known ids, from their ratings in DATA alone",
+     .choices = refit_choices},
+    {0}};
+
+const cli_command command_fold_in = {
+    .name = "fold-in",
+    .summary = "add new users and items to a model without training it again",
+    .description =
+        "Fits each new user of DATA to the model's items, and then each new item to the users, "
+        "under the model's own loss and penalties. Everything that the model knew stays as it was, "
+        "so no old prediction changes.\n"
+        "If the model stores its users' items, those of DATA are added to them.",
+    .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings), .replaceable = true},
+                                       {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
+                                        .help = "the new ratings, as text or .qrn"},
+                                       {0}},
+    .options = options,
+    .groups = (const cli_group_use[]){{&input_text_group, offsetof(struct settings, input)},
+                                      {&input_ratings_group, offsetof(struct settings, input)},
+                                      {0}},
+    .examples =
+        (const cli_example[]){
+            {"Add today's users in place", "quern fold-in model.qrn today.csv -o model.qrn"}, {0}},
+    .shared = CLI_THREADS,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -1,0 +1,56 @@
+/* quern similar: the nearest neighbours of items, or of users. */
+#include "commands/commands.h"
+#include "serving/listing.h"
+#include "serving/models.h"
+
+struct settings {
+    const char *model;
+    bool users;
+    listing_settings lists;
+};
+
+static quern_status run(cli_context *cli, void *given, quern_error *err)
+{
+    struct settings *settings = given;
+    quern_side side = settings->users ? QUERN_USERS : QUERN_ITEMS;
+    listing all;
+    quern_status st = listing_open(cli, settings->model, &settings->lists, side,
+                                   settings->users ? "user" : "item", "similar", &all, err);
+    if (st == QUERN_OK) {
+        cli_table_begin(cli->out, all.columns);
+        st = quern_similar(all.model, side, all.wanted.ids, all.wanted.count,
+                           &settings->lists.options, listing_print, &all, err);
+    }
+    if (st == QUERN_OK) cli_table_end(cli->out);
+    listing_close(&all);
+    return st;
+}
+
+static const cli_argument operands[] = {{MODEL_OPERAND(struct settings)},
+                                        {"ITEM", CLI_TEXT, CLI_FIELD(struct settings, lists.named),
+                                         .help = "the id of an item, or with --users of a user",
+                                         .optional = true, .many = true},
+                                        {0}};
+
+const cli_command command_similar = {
+    .name = "similar",
+    .summary = "list the items, or users, that are most like others",
+    .description =
+        "Prints the item, a neighbour and the cosine of their factors, nearest first. An id that "
+        "the model lacks is an error.\n"
+        "The factors of an item with few ratings point almost anywhere, so on sparse data "
+        "--min-ratings makes the lists much better.",
+    .operands = operands,
+    .options = (const cli_argument[]){{"users", CLI_FLAG, CLI_FIELD(struct settings, users),
+                                       .help = "compare users instead of items"},
+                                      {0}},
+    .groups = (const cli_group_use[]){{&listing_group, offsetof(struct settings, lists)}, {0}},
+    .examples =
+        (const cli_example[]){{"Well-known items like this one",
+                               "quern similar model.qrn 'Lost Galaxy' --min-ratings 20"},
+                              {"Users like this one", "quern similar model.qrn --users alice -n 3"},
+                              {0}},
+    .shared = CLI_THREADS | CLI_JSON,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

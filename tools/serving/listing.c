@@ -1,0 +1,150 @@
+/* Preparing for lists, and printing them. */
+#include "serving/listing.h"
+
+#include "serving/models.h"
+
+#include <stdlib.h>
+
+enum { NAMED_UNKNOWN = 3, NOTED_ID_BYTES = 80 };
+
+static void init(void *given)
+{
+    listing_settings *settings = given;
+    quern_filter_init(&settings->filter, sizeof settings->filter);
+    quern_list_options_init(&settings->options, sizeof settings->options);
+}
+
+static const cli_argument options[] = {
+    {"top", CLI_INTEGER, CLI_FIELD(listing_settings, options.top), "N",
+     "the most in a list (default: 10)", .letter = 'n', .min = 1},
+    {"all", CLI_FLAG, CLI_FIELD(listing_settings, all),
+     .help = "make a list for every id of the model"},
+    {"ids", CLI_INPUT, CLI_FIELD(listing_settings, ids), "FILE",
+     "make a list for each id in this file, one a line"},
+    {"candidates", CLI_INPUT, CLI_FIELD(listing_settings, candidates), "FILE",
+     "offer only the ids in this file, one a line"},
+    {"block", CLI_INPUT, CLI_FIELD(listing_settings, block), "FILE",
+     "never offer the ids in this file, one a line"},
+    {"min-ratings", CLI_INTEGER, CLI_FIELD(listing_settings, filter.min_ratings), "N",
+     "offer only what had at least N ratings in training"},
+    {"titles", CLI_INPUT, CLI_FIELD(listing_settings, titles), "FILE",
+     "add a column of titles from this table, such as movies.csv"},
+    {"title-columns", CLI_TEXT, CLI_FIELD(listing_settings, title_columns), "ID,TITLE",
+     "its columns, by name or position (default: 1,2)"},
+    {0}};
+
+const cli_group listing_group = {"Lists", options, init};
+
+static quern_status choose_wanted(cli_context *cli, const listing_settings *settings,
+                                  const char *owner, id_file *wanted, quern_error *err)
+{
+    const cli_list *named = &settings->named;
+    if ((named->count > 0) + settings->all + (settings->ids != NULL) != 1)
+        return cli_usage(cli, err, "name one or more %ss, or give --all, or give --ids", owner);
+    if (settings->title_columns && !settings->titles)
+        return cli_usage(cli, err, "--title-columns needs --titles");
+    if (settings->ids) return id_file_read(settings->ids, wanted, err);
+    if (settings->all) return QUERN_OK;
+    wanted->ids = calloc(named->count, sizeof *wanted->ids);
+    if (!wanted->ids) return cli_out_of_memory(err);
+    for (; wanted->count < named->count; wanted->count++)
+        wanted->ids[wanted->count] = quern_id_of(named->texts[wanted->count]);
+    return QUERN_OK;
+}
+
+static void report_unmatched(const cli_context *cli, const char *path, const uint32_t *indices,
+                             size_t count)
+{
+    size_t unknown = 0;
+    for (size_t i = 0; i < count; i++)
+        unknown += indices[i] == QUERN_NO_INDEX;
+    if (unknown == 0) return;
+    if (unknown == count)
+        cli_warn("%s has none of the model's ids; give one id a line and nothing else", path);
+    else
+        cli_note(cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
+                 cli_count(count).text);
+}
+
+static quern_status read_indices(const listing *all, const char *path, uint32_t **indices,
+                                 size_t *count, quern_error *err)
+{
+    id_file file;
+    quern_status st = id_file_read(path, &file, err);
+    if (st == QUERN_OK) {
+        *count = file.count;
+        *indices = calloc(file.count + 1, sizeof **indices);
+        st = *indices ? quern_model_find(all->model, all->side, file.ids, *count, *indices, err)
+                      : cli_out_of_memory(err);
+    }
+    if (st == QUERN_OK) report_unmatched(all->cli, path, *indices, *count);
+    id_file_release(&file);
+    return st;
+}
+
+quern_status listing_open(cli_context *cli, const char *model, listing_settings *settings,
+                          quern_side side, const char *owner, const char *member, listing *out,
+                          quern_error *err)
+{
+    quern_filter *filter = &settings->filter;
+    *out = (listing){.cli = cli,
+                     .side = side,
+                     .columns = {owner, member, "score", settings->titles ? "title" : NULL}};
+    quern_status st = choose_wanted(cli, settings, owner, &out->wanted, err);
+    if (st == QUERN_OK) st = model_open(model, &out->model, err);
+    if (st == QUERN_OK && settings->candidates)
+        st = read_indices(out, settings->candidates, &out->candidates, &filter->candidate_count,
+                          err);
+    if (st == QUERN_OK && settings->block)
+        st = read_indices(out, settings->block, &out->blocked, &filter->blocked_count, err);
+    if (st == QUERN_OK && settings->titles)
+        st = titles_read(cli, settings->titles, settings->title_columns, out->model, side,
+                         &out->titles, err);
+    filter->candidates = out->candidates;
+    filter->blocked = out->blocked;
+    settings->options.filter = filter;
+    settings->options.threads = cli->threads;
+    settings->options.progress = cli_show_progress;
+    settings->options.progress_user = cli;
+    return st;
+}
+
+static void put_title(cli_writer *out, quern_id title)
+{
+    if (title.bytes)
+        cli_put_bytes(out, title.bytes, title.length);
+    else
+        cli_put_missing(out);
+}
+
+quern_status listing_print(const quern_list *list, void *user, quern_error *err)
+{
+    listing *all = user;
+    cli_writer *out = all->cli->out;
+    if (!list->known && ++all->unknown <= NAMED_UNKNOWN)
+        cli_note(all->cli, "the user '%.*s' is unknown, and gets the best items overall",
+                 (int)(list->id.length < NOTED_ID_BYTES ? list->id.length : NOTED_ID_BYTES),
+                 list->id.bytes);
+    for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
+        quern_id id;
+        quern_status st = quern_model_id(all->model, all->side, match->index, &id, err);
+        if (st != QUERN_OK) return st;
+        cli_put_bytes(out, list->id.bytes, list->id.length);
+        cli_put_bytes(out, id.bytes, id.length);
+        cli_put_float(out, match->score);
+        if (all->titles.by_index) put_title(out, all->titles.by_index[match->index]);
+        cli_row_end(out);
+    }
+    return cli_writer_check(out, err);
+}
+
+void listing_close(listing *all)
+{
+    if (all->unknown > NAMED_UNKNOWN)
+        cli_note(all->cli, "%s users in all are unknown", cli_count(all->unknown).text);
+    titles_release(&all->titles);
+    free(all->candidates);
+    free(all->blocked);
+    id_file_release(&all->wanted);
+    quern_model_close(all->model);
+}
