@@ -12,6 +12,7 @@ static bool starts_with(const unsigned char *field, size_t length, const char *p
 static bool misleads_at_line_start(const unsigned char *field, size_t length)
 {
     if (field[0] == '#' || field[0] == '%') return true;
+    if (starts_with(field, length, "//") || starts_with(field, length, "```")) return true;
     return starts_with(field, length, "\xef\xbb\xbf") || starts_with(field, length, "\xff\xfe") ||
            starts_with(field, length, "\xfe\xff");
 }

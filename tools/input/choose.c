@@ -137,6 +137,5 @@ quern_status input_choose(input_listing *listing, const char *place, const char 
         if (first && (best != PART || !same_directory(first, entry->name))) settled = false;
         if (!first) first = entry->name;
     }
-    return settled ? QUERN_OK
-                   : ask(listing, place, "several files could be the data", true, err);
+    return settled ? QUERN_OK : ask(listing, place, "several files could be the data", true, err);
 }

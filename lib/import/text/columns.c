@@ -227,7 +227,8 @@ static quern_status find_time_after_value(struct quern_plan *plan,
 {
     const double largest_rating = 100;
     struct quern_profile fourth = quern_sample_profile(sample, 0, 3);
-    if (quern_holds_times(fourth)) {
+    if (plan->width == 3) return QUERN_OK;
+    if (quern_holds_times(fourth) || quern_mostly(fourth.dates, fourth.filled)) {
         plan->column[TIME] = 3;
         return QUERN_OK;
     }
@@ -254,7 +255,7 @@ static quern_status find_by_position(struct quern_plan *plan, const struct quern
     struct quern_profile third = quern_sample_profile(sample, 0, 2);
     struct quern_profile fourth = quern_sample_profile(sample, 0, 3);
     if (quern_holds_times(third) && !quern_holds_times(fourth) && !plan->weights) {
-        if (fourth.filled && !plan->options.pairs)
+        if (plan->width > 3 && fourth.filled && !plan->options.pairs)
             return ask(plan, sample, "there is no header, and column 3 holds times", err);
         plan->column[TIME] = 2;
         if (third.epochs && !plan->options.pairs)

@@ -45,15 +45,26 @@ static bool is_strict(const struct quern_dialect *dialect)
     return dialect->quoting == QUERN_QUOTES_YES || strchr(",;", dialect->separator[0]);
 }
 
-/* Whether the next line, with quotes taken as text, is a whole row with a number for its value. */
+static bool could_be_rating(const struct quern_plan *plan, const struct quern_cell *cells)
+{
+    const size_t *column = plan->column;
+    int64_t time;
+    return cells[column[QUERN_ROLE_USER]].text.length &&
+           cells[column[QUERN_ROLE_ITEM]].text.length &&
+           quern_is_number(cells[column[QUERN_ROLE_VALUE]].text) &&
+           (column[QUERN_ROLE_TIME] == QUERN_NO_COLUMN ||
+            quern_read_time(cells[column[QUERN_ROLE_TIME]].text, plan->time_style, &time) ==
+                QUERN_READ_OK);
+}
+
+/* Whether the next line, with quotes taken as text, is a whole row. */
 static quern_status take_unquoted_row(const struct quern_plan *plan, struct quern_span *lines,
                                       bool *whole, quern_error *err)
 {
     struct quern_dialect dialect = quern_dialect_of(plan->dialect.separator, QUERN_QUOTES_NO);
     struct quern_record record = {0};
     quern_status st = quern_take_record(&dialect, lines, &record, err);
-    *whole = st == QUERN_OK && record.count == plan->width &&
-             quern_is_number(record.cells[plan->column[QUERN_ROLE_VALUE]].text);
+    *whole = st == QUERN_OK && record.count == plan->width && could_be_rating(plan, record.cells);
     quern_free(record.cells);
     return st;
 }
@@ -171,6 +182,14 @@ static inline bool read_time_quickly(const struct quern_plan *plan, quern_id tex
            *time >= plan->options.since && *time < plan->options.until;
 }
 
+/* The first byte is compared first because, unlike the length, it is easy to predict. */
+static inline bool could_be_header(quern_id user, quern_id user_name, quern_id item_name)
+{
+    char first = quern_lower(user.bytes[0]);
+    return (first == quern_lower(user_name.bytes[0]) && quern_same_word(user, user_name)) ||
+           (first == quern_lower(item_name.bytes[0]) && quern_same_word(user, item_name));
+}
+
 static void parse_quickly(struct quern_parser *parser)
 {
     const struct quern_plan *plan = parser->plan;
@@ -180,17 +199,14 @@ static void parse_quickly(struct quern_parser *parser)
     const bool valued = quern_plan_reads(plan, QUERN_ROLE_VALUE),
                timed = quern_plan_reads(plan, QUERN_ROLE_TIME), doubled = plan->dialect.length == 2;
     const char separator = plan->dialect.separator[0];
-    /* Without a value to give it away, a repeated header must be looked for. */
-    const bool wary = plan->names && !valued;
+    const quern_id *names = plan->names;
     const char *at = parser->piece.at, *end = parser->piece.end;
     size_t row = parser->count;
     for (; at < end && row < QUERN_BATCH_ROWS; row++) {
         quern_id cells[QUICK_COLUMNS];
         const char *next = split_quickly(at, width, separator, doubled, cells);
         if (!next || next - at > QUERN_ID_MAX_LENGTH) break;
-        if (wary && (quern_same_word(cells[user], plan->names[user]) ||
-                     quern_same_word(cells[user], plan->names[item])))
-            break;
+        if (names && could_be_header(cells[user], names[user], names[item])) break;
         if (valued && !read_value_quickly(parser, cells[value], &parser->values[row])) break;
         if (timed && !read_time_quickly(plan, cells[time], &parser->times[row])) break;
         parser->users[row] = cells[user];

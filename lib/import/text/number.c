@@ -163,7 +163,7 @@ static void put(char *spelling, size_t *length, quern_id text)
 }
 
 /* Reads a number whose decimal mark is `mark`, and whose thousands may be grouped. */
-static bool parse_with_mark(quern_id text, char mark, double *number)
+static bool parse_with_mark(quern_id text, char mark, bool single, double *number)
 {
     static const char typographic_minus[] = "\xe2\x88\x92";
     char spelling[LONGEST_VALUE];
@@ -189,20 +189,31 @@ static bool parse_with_mark(quern_id text, char mark, double *number)
     else if (!lead.length)
         return false;
     put(spelling, &length, text);
-    return parse((quern_id){spelling, length}, true, number);
+    return parse((quern_id){spelling, length}, single, number);
+}
+
+bool quern_parse_grouped(quern_id text, struct quern_scientific *number)
+{
+    double whole;
+    if (!parse_with_mark(text, '\0', false, &whole) || whole < 1e6 || whole > 0x1p53 ||
+        whole != floor(whole))
+        return false;
+    *number = (struct quern_scientific){(uint64_t)whole, 0, false};
+    return true;
 }
 
 bool quern_is_number(quern_id text)
 {
     double number;
-    return parse(text, true, &number) || parse_with_mark(text, '.', &number) ||
-           parse_with_mark(text, ',', &number);
+    return parse(text, true, &number) || parse_with_mark(text, '.', true, &number) ||
+           parse_with_mark(text, ',', true, &number);
 }
 
 quern_decimal quern_mark_shown(quern_id text)
 {
     double number;
-    bool point = parse_with_mark(text, '.', &number), comma = parse_with_mark(text, ',', &number);
+    bool point = parse_with_mark(text, '.', true, &number),
+         comma = parse_with_mark(text, ',', true, &number);
     if (point == comma) return QUERN_DECIMAL_AUTO;
     return point ? QUERN_DECIMAL_POINT : QUERN_DECIMAL_COMMA;
 }
@@ -211,8 +222,8 @@ static enum quern_reading read_number(quern_id text, quern_decimal mark, double 
 {
     if (mark != QUERN_DECIMAL_COMMA && parse(text, true, number)) return QUERN_READ_OK;
     double with_point = 0, with_comma = 0;
-    bool point = mark != QUERN_DECIMAL_COMMA && parse_with_mark(text, '.', &with_point);
-    bool comma = mark != QUERN_DECIMAL_POINT && parse_with_mark(text, ',', &with_comma);
+    bool point = mark != QUERN_DECIMAL_COMMA && parse_with_mark(text, '.', true, &with_point);
+    bool comma = mark != QUERN_DECIMAL_POINT && parse_with_mark(text, ',', true, &with_comma);
     if (point && comma && with_point != with_comma) return QUERN_READ_AMBIGUOUS;
     *number = point ? with_point : with_comma;
     return point || comma ? QUERN_READ_OK : QUERN_READ_BAD;

@@ -22,6 +22,9 @@ struct quern_scientific {
 /* Takes the syntax of quern_parse_number(). */
 bool quern_parse_scientific(quern_id text, struct quern_scientific *number);
 
+/* Reads a whole number whose thousands are grouped, as in 1,706,702,400. */
+bool quern_parse_grouped(quern_id text, struct quern_scientific *number);
+
 bool quern_is_missing(quern_id text);
 
 /* Reads a value. It may also have a decimal comma or grouped thousands, or be true or false. */

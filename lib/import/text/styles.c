@@ -67,12 +67,14 @@ static void settle_times(struct quern_plan *plan, const struct quern_sample *sam
                     "first (see --dates)",
                     label.text);
         plan->column[QUERN_ROLE_TIME] = QUERN_NO_COLUMN;
-    } else if (!wanted && !readings[QUERN_READ_OK] && readings[QUERN_READ_BAD]) {
+    } else if (!wanted && !readings[QUERN_READ_OK] && sample->count) {
         QUERN_DOUBT(plan, "times are left out, since %s has none like 2024-01-31 or 1706702400",
                     label.text);
         plan->column[QUERN_ROLE_TIME] = QUERN_NO_COLUMN;
     } else if (early && early == readings[QUERN_READ_OK]) {
-        QUERN_DOUBT(plan, "%s is read as seconds since 1970, though its times are then before 1974",
+        QUERN_DOUBT(plan,
+                    "%s is read as seconds since 1970, though its times are then before 1974 (save "
+                    "a spreadsheet's dates as 2024-01-31)",
                     label.text);
     }
 }

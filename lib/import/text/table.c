@@ -94,9 +94,12 @@ static bool is_named_header(const struct quern_plan *plan, const struct quern_sa
         !has_name_for(plan, sample, row, QUERN_ROLE_USER) ||
         !has_name_for(plan, sample, row, QUERN_ROLE_ITEM))
         return false;
-    /* u,i,4 is a rating. */
-    if (has_short_cells(sample, row) && !plan->options.columns &&
-        (quern_is_number(quern_sample_cell(sample, row, 2)) || recurs(sample, row)))
+    /* user,book,4 is a rating, but pandas calls a column of counts 0. */
+    quern_id third = quern_sample_cell(sample, row, 2);
+    bool terse = has_short_cells(sample, row),
+         counts = row == 0 && !terse && quern_is_word(third, "0");
+    if (!plan->options.columns &&
+        ((quern_is_number(third) && !counts) || (terse && recurs(sample, row))))
         return false;
     if (!is_comment(sample, row)) return true;
     /* A comment counts only if it lists the columns, and is not a sentence about them. */
@@ -372,6 +375,24 @@ static void allow_padding(struct quern_plan *plan, const struct quern_sample *sa
     if (width > plan->width && padded * 2 > sample->count) plan->padded_width = width;
 }
 
+/* Says what was passed over or taken for data that could have been the other. */
+static void doubt_start(struct quern_plan *plan, quern_header_rule header,
+                        const struct quern_sample *sample, struct shape shape)
+{
+    if (!plan->names && header == QUERN_HEADER_AUTO && shape.data < sample->count &&
+        is_numbered_header(sample, shape.data, 0) && shape.width > 2)
+        QUERN_DOUBT(
+            plan,
+            "the first row is read as data, though it may only number the columns (see --header)");
+    for (size_t row = 0; row < shape.data && row < shape.header; row++) {
+        quern_id text = sample->rows[row].text;
+        if (sample->rows[row].marked || sample->rows[row].filled != shape.width) continue;
+        QUERN_DOUBT(plan, "'%s' stands above the header, and is taken for a title (see --header)",
+                    quern_quote(text.bytes, text.length).text);
+        break;
+    }
+}
+
 quern_status quern_find_table(struct quern_plan *plan, quern_header_rule header,
                               struct quern_span *head, struct quern_sample *sample,
                               quern_error *err)
@@ -382,15 +403,11 @@ quern_status quern_find_table(struct quern_plan *plan, quern_header_rule header,
     plan->width = plan->padded_width = shape.width;
     if (shape.header != SIZE_MAX) QUERN_CHECK(take_header(plan, sample, shape.header, err));
     if (shape.width) QUERN_CHECK(check_width(plan, sample, err));
-    if (shape.data < sample->count) {
+    if (shape.data < sample->count)
         *head = sample->rows[shape.data].from;
-        if (!plan->names && header == QUERN_HEADER_AUTO &&
-            is_numbered_header(sample, shape.data, 0))
-            QUERN_DOUBT(plan, "the first row is read as data, though it may only number the "
-                              "columns (see --header)");
-    } else if (sample->count) {
+    else if (sample->count)
         *head = sample->rows[sample->count - 1].after;
-    }
+    doubt_start(plan, header, sample, shape);
     plan->preamble = shape.data - (shape.header < shape.data);
     quern_sample_keep_data(sample, shape.data, plan);
     plan->empty = !sample->count && !head->more;

@@ -272,7 +272,7 @@ enum quern_reading quern_read_time(quern_id text, struct quern_time_style style,
     struct stamp stamp;
     text = quern_trim(text);
     if (style.compact && read_compact(text, time)) return QUERN_READ_OK;
-    if (quern_parse_scientific(text, &count))
+    if (quern_parse_scientific(text, &count) || quern_parse_grouped(text, &count))
         return style.compact ? QUERN_READ_BAD : read_count(count, time);
     if (scan(text, &stamp)) return read_date(&stamp, style.order, time);
     return quern_is_missing(text) ? QUERN_READ_MISSING : QUERN_READ_BAD;

@@ -1,0 +1,9 @@
+/* Any bytes in the Netflix Prize layout. */
+#include "fuzz/text.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    quern_import_options options = default_import_options();
+    options.layout = QUERN_LAYOUT_NETFLIX;
+    return fuzz_text(data, size, options);
+}
