@@ -9,7 +9,7 @@ AM_CFLAGS = -std=c11 -pthread -fPIC -fno-semantic-interposition -fno-math-errno 
 ARFLAGS = cr
 library_libs = $(BLIS_LIBS) $(LZ4_LIBS) $(XXHASH_LIBS) -lm
 
-EXTRA_DIST = build-aux/build.sh build-aux/packages.sh
+EXTRA_DIST = build-aux/build.sh build-aux/packages.sh docs formats
 CLEANFILES =
 
 # The library
