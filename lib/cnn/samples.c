@@ -17,6 +17,13 @@ void quern_samples_init(quern_samples *samples, size_t size, const quern_images 
     quern_struct_store(samples, size, &all, sizeof all);
 }
 
+quern_status quern_blame_batch(const quern_images *images, quern_status status, quern_error *err)
+{
+    if (status != QUERN_OK && images)
+        quern_error_prefix(err, "%s: ", quern_file_name(quern_images_file(images)));
+    return status;
+}
+
 static quern_status open_batch(struct quern_source *source, const quern_network_info *network,
                                bool answers, quern_error *err)
 {
@@ -67,12 +74,13 @@ quern_status quern_source_open(struct quern_source *source, const quern_samples 
     source->samples = defaults;
     QUERN_CHECK(quern_struct_load(&source->samples, sizeof defaults, given, err));
     if (source->samples.count == 0) return QUERN_FAIL(err, QUERN_EINVAL, "there are no samples");
-    QUERN_CHECK(source->samples.images ? open_batch(source, &network->shape.info, answers, err)
-                                       : open_arrays(source, err));
-    if (answers && !source->labelled && !source->targeted)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "the images have no labels or targets to compare the outputs with");
-    return QUERN_OK;
+    const quern_images *images = source->samples.images;
+    quern_status st =
+        images ? open_batch(source, &network->shape.info, answers, err) : open_arrays(source, err);
+    if (st == QUERN_OK && answers && !source->labelled && !source->targeted)
+        st = QUERN_FAIL(err, QUERN_EINVAL,
+                        "the images have no labels or targets to compare the outputs with");
+    return quern_blame_batch(images, st, err);
 }
 
 /* Which image of the batch a sample is. */
@@ -111,8 +119,8 @@ quern_status quern_source_image(const struct quern_source *source, uint64_t inde
     return QUERN_OK;
 }
 
-static quern_status output_for(const quern_samples *samples, const quern_network *network,
-                               int64_t label, uint32_t *output, quern_error *err)
+static quern_status find_output(const quern_samples *samples, const quern_network *network,
+                                int64_t label, uint32_t *output, quern_error *err)
 {
     uint32_t outputs = network->shape.info.outputs;
     if (network->labelled) {
@@ -133,6 +141,13 @@ static quern_status output_for(const quern_samples *samples, const quern_network
                       "an image has the label %" PRId64
                       ", but the network's outputs stand for 0 to %" PRIu32,
                       label, outputs - 1);
+}
+
+static quern_status output_for(const quern_samples *samples, const quern_network *network,
+                               int64_t label, uint32_t *output, quern_error *err)
+{
+    return quern_blame_batch(samples->images, find_output(samples, network, label, output, err),
+                             err);
 }
 
 quern_status quern_source_check_labels(const struct quern_source *source,

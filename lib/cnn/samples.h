@@ -9,6 +9,9 @@ struct quern_source {
     bool labelled, targeted;
 };
 
+/* Returns `status`, with the name of `images` (may be NULL) in front of a failure's message. */
+quern_status quern_blame_batch(const quern_images *images, quern_status status, quern_error *err);
+
 /* Checks that `given` suits the network and, if `answers` is set, has labels or targets. */
 quern_status quern_source_open(struct quern_source *source, const quern_samples *given,
                                const quern_network *network, bool answers, quern_error *err);

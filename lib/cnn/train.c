@@ -135,13 +135,9 @@ static quern_status make_trial(struct trainer *trainer, const quern_images *imag
                                                 quern_network_pixels(network), err));
     QUERN_CHECK(quern_network_set_labels(trial, quern_network_labels(network),
                                          network->shape.info.outputs, err));
-    QUERN_CHECK(quern_network_adopt_labels(trial, images, err));
+    QUERN_CHECK(quern_blame_batch(images, quern_network_adopt_labels(trial, images, err), err));
     QUERN_CHECK(check_images(trial, images, err));
-    if (valid && check_images(trial, valid, err) != QUERN_OK) {
-        quern_error_prefix(err, "in the validation set, ");
-        return QUERN_EINVAL;
-    }
-    return QUERN_OK;
+    return valid ? check_images(trial, valid, err) : QUERN_OK;
 }
 
 static quern_status allocate(struct trainer *trainer, quern_error *err)
