@@ -8,6 +8,8 @@
 #include "base/sizes.h"
 #include "cnn/samples.h"
 
+#include <quern/output.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -111,15 +113,28 @@ static quern_status announce(const struct trainer *trainer, const quern_network_
 
 /* ---- Setting up ---- */
 
-/* Refuses now what would otherwise fail in the middle of the run. */
-static quern_status check_images(const quern_network *network, const quern_images *images,
+/* Refuses now what would otherwise fail in the middle of the run. The `training` images give their
+ * labels to a network that has none. */
+static quern_status check_images(quern_network *network, const quern_images *images, bool training,
                                  quern_error *err)
 {
     quern_samples samples;
     struct quern_source source;
     quern_samples_init(&samples, sizeof samples, images);
     QUERN_CHECK(quern_source_open(&source, &samples, network, true, err));
+    if (training)
+        QUERN_CHECK(
+            quern_blame_batch(images, quern_network_adopt_labels(network, images, err), err));
     return quern_source_check_labels(&source, network, err);
+}
+
+static quern_status check_checkpoint(const char *path, quern_error *err)
+{
+    quern_output *output;
+    if (!path) return QUERN_OK;
+    QUERN_CHECK(quern_output_create(path, &output, err));
+    quern_output_free(output);
+    return QUERN_OK;
 }
 
 /* The trial is a copy of the network, which stays untouched until all has been checked. */
@@ -135,9 +150,8 @@ static quern_status make_trial(struct trainer *trainer, const quern_images *imag
                                                 quern_network_pixels(network), err));
     QUERN_CHECK(quern_network_set_labels(trial, quern_network_labels(network),
                                          network->shape.info.outputs, err));
-    QUERN_CHECK(quern_blame_batch(images, quern_network_adopt_labels(trial, images, err), err));
-    QUERN_CHECK(check_images(trial, images, err));
-    return valid ? check_images(trial, valid, err) : QUERN_OK;
+    QUERN_CHECK(check_images(trial, images, true, err));
+    return valid ? check_images(trial, valid, false, err) : QUERN_OK;
 }
 
 static quern_status allocate(struct trainer *trainer, quern_error *err)
@@ -274,6 +288,7 @@ static quern_status train(struct trainer *trainer, const quern_images *images,
     training->parameters = trainer->network->shape.info.parameters;
     training->penalty = 1 / (training->options.c * (double)training->samples.count);
     QUERN_CHECK(make_trial(trainer, images, err));
+    QUERN_CHECK(check_checkpoint(training->options.checkpoint, err));
     QUERN_CHECK(allocate(trainer, err));
     /* The weights that were given are the first to beat. */
     QUERN_CHECK(validate(trainer, &trainer->result.kept, err));
