@@ -5,55 +5,21 @@
 
 #include <stdio.h>
 
-/* Until every command is written, those that are absent are left out of the lists. */
-#pragma weak command_convert
-#pragma weak command_split
-#pragma weak command_dump
-#pragma weak command_train
-#pragma weak command_tune
-#pragma weak command_eval
-#pragma weak command_fold_in
-#pragma weak command_predict
-#pragma weak command_recommend
-#pragma weak command_similar
-#pragma weak command_export
-#pragma weak command_cnn_import
-#pragma weak command_cnn_init
-#pragma weak command_cnn_train
-#pragma weak command_cnn_predict
-#pragma weak command_cnn_eval
-#pragma weak command_cnn_jacobian
-#pragma weak command_cnn_export
-#pragma weak command_info
-#pragma weak command_verify
-#pragma weak command_help
+static const cli_command *const data_commands[] = {&command_convert, &command_split, &command_dump,
+                                                   NULL};
 
-static const cli_command *data_commands[] = {
-    &command_convert,
-    &command_split,
-    &command_dump,
-    NULL,
-};
+static const cli_command *const training_commands[] = {
+    &command_train, &command_tune, &command_cross_validate, &command_eval, &command_fold_in, NULL};
 
-static const cli_command *training_commands[] = {
-    &command_train, &command_tune, &command_cross_validate, &command_eval, &command_fold_in, NULL,
-};
+static const cli_command *const serving_commands[] = {&command_predict, &command_recommend,
+                                                      &command_similar, &command_export, NULL};
 
-static const cli_command *serving_commands[] = {
-    &command_predict, &command_recommend, &command_similar, &command_export, NULL,
-};
-
-static const cli_command *network_commands[] = {
+static const cli_command *const network_commands[] = {
     &command_cnn_import, &command_cnn_init,     &command_cnn_train,  &command_cnn_predict,
-    &command_cnn_eval,   &command_cnn_jacobian, &command_cnn_export, NULL,
-};
+    &command_cnn_eval,   &command_cnn_jacobian, &command_cnn_export, NULL};
 
-static const cli_command *other_commands[] = {
-    &command_info,
-    &command_verify,
-    &command_help,
-    NULL,
-};
+static const cli_command *const other_commands[] = {&command_info, &command_verify, &command_help,
+                                                    NULL};
 
 static const cli_section sections[] = {
     {"Ratings", data_commands},
@@ -91,14 +57,6 @@ static void print_version(void)
            *optional_libraries ? optional_libraries : " none");
 }
 
-static void drop_absent(const cli_command **list, size_t size)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < size / sizeof(void *); i++)
-        if (list[i]) list[kept++] = list[i];
-    list[kept] = NULL;
-}
-
 int main(int argc, char **argv)
 {
     static const cli_program program = {
@@ -110,10 +68,5 @@ int main(int argc, char **argv)
         .examples = examples,
         .print_version = print_version,
     };
-    drop_absent(data_commands, sizeof data_commands);
-    drop_absent(training_commands, sizeof training_commands);
-    drop_absent(serving_commands, sizeof serving_commands);
-    drop_absent(network_commands, sizeof network_commands);
-    drop_absent(other_commands, sizeof other_commands);
     return cli_main(&program, argc, argv);
 }

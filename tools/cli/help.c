@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { WIDTH = 80, OPTION_COLUMN = 26, COMMAND_COLUMN = 17 };
+enum { WIDTH = 80, OPTION_COLUMN = 26, COMMAND_COLUMN = 18 };
 
 CLI_PRINTF(2, 3) static void extend(cli_term *term, const char *format, ...)
 {

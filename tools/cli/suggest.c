@@ -42,6 +42,9 @@ void cli_guess_consider(cli_guess *guess, const char *name)
     if (typed_length > LONGEST_NAME || length > LONGEST_NAME) return;
 
     size_t distance = edit_distance(guess->typed, typed_length, name, length);
+    /* Leaving out the "cnn" of "cnn import" is one slip. */
+    const char *space = strchr(name, ' ');
+    if (space && strcmp(space + 1, guess->typed) == 0) distance = 1;
     size_t shorter = least(typed_length, length);
     bool is_part = shorter >= 3 && (strstr(name, guess->typed) || strstr(guess->typed, name));
     if (distance > (shorter + 1) / 3 && !is_part) return;
