@@ -30,6 +30,12 @@ void write_file(const char *path, const void *data, size_t size)
     ck_assert(fclose(file) == 0);
 }
 
+void write_anew(const char *path, const void *data, size_t size)
+{
+    (void)remove(path);
+    write_file(path, data, size);
+}
+
 void *read_file(const char *path, size_t *size)
 {
     FILE *file = fopen(path, "rb");

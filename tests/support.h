@@ -28,6 +28,9 @@ void assert_failure(quern_status got, quern_status expected, const char *words, 
 
 void write_file(const char *path, const void *data, size_t size);
 
+/* The same into a new file. For loops: ext4 waits for the disk when a truncated file is closed. */
+void write_anew(const char *path, const void *data, size_t size);
+
 /* The caller frees the result, which is followed by a NUL. */
 void *read_file(const char *path, size_t *size);
 

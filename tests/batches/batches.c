@@ -83,7 +83,7 @@ START_TEST(targets_survive_saving_and_missing_parts_are_refused)
     const float pixels[] = {1, 2, 3}, targets[] = {0.5F, -1, 2, 3, 4, 5};
     quern_images_options options = options_for(1, 1, 1);
     quern_images *images;
-    float got[4];
+    float got[4] = {0};
     int64_t label;
 
     options.targets = 2;
@@ -110,7 +110,7 @@ START_TEST(floats_are_narrowed_only_if_all_are_bytes)
     quern_images_options options = options_for(1, 1, 2);
     quern_images_writer *writer;
     quern_images *images;
-    float got[4];
+    float got[4] = {0};
 
     options.narrow = true;
     ASSERT_OK(quern_images_writer_create(NULL, &options, &writer, &err));

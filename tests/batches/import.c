@@ -156,7 +156,7 @@ static const struct sample with_targets[] = {
 START_TEST(targets_and_fractions_are_kept)
 {
     quern_images *images;
-    float pixels[4], targets[2];
+    float pixels[4] = {0}, targets[2];
 
     ASSERT_OK(import(&with_targets[_i], &images));
     ASSERT_OK(quern_images_gather(images, NULL, 0, 1, QUERN_PIXEL_F32, pixels, &err));

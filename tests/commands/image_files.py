@@ -22,7 +22,7 @@ np.savez_compressed("arrays.npz", x=x, y=y)
 np.savetxt("y.txt", y)
 np.savetxt("rows.csv", table, "%d", ",")
 np.savetxt("small.csv", table[:, :5], "%d", ",")
-with open("rows.libsvm", "w") as file:
+with Path("rows.libsvm").open("w") as file:
     for label, row in zip(y, rows, strict=True):
         print(label, *(f"{i + 1}:{row[i]}" for i in row.nonzero()[0]), file=file)
 

@@ -27,7 +27,7 @@ static quern_status read_more(struct quern_feed *feed, quern_error *err)
     quern_error unused;
     size_t got = 0;
 
-    if (feed->taken) {
+    if (buffer->data && feed->taken) {
         buffer->size -= feed->taken;
         memmove(buffer->data, buffer->data + feed->taken, buffer->size);
         feed->taken = 0;

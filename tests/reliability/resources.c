@@ -1,0 +1,135 @@
+/* Fails the Nth allocation, write, sync, rename, thread and mapping of each job, for every N. The
+ * job must give its usual result or a fitting status, leak nothing and leave the old output whole.
+ */
+#include "reliability/faults.h"
+#include "reliability/samples.h"
+#include "support.h"
+
+#include "container/layout.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char output[] = "output.qrn", old_contents[] = "the old output";
+static const char *const fault_names[FAULTS] = {"allocation", "write",  "sync",
+                                                "rename",     "thread", "mapping"};
+
+/* It makes the sample if it has no use. */
+struct job {
+    enum sample sample;
+    const struct use *use;
+};
+
+struct outcome {
+    quern_status status;
+    uint64_t digest, output;
+    struct fault_report faults;
+    int descriptors, files;
+};
+
+static int count_descriptors(void)
+{
+    DIR *directory = opendir("/dev/fd");
+    int count = 0;
+    ck_assert(directory);
+    while (readdir(directory))
+        count++;
+    closedir(directory);
+    return count;
+}
+
+static struct outcome attempt(struct job job, enum fault fault, long nth, bool lasting)
+{
+    struct outcome outcome = {0};
+    size_t size;
+
+    write_anew(output, old_contents, sizeof old_contents);
+    err = (quern_error){0};
+    faults_begin(fault, nth, lasting);
+    outcome.status = job.use ? run_use(job.use, sample_paths[job.sample], &outcome.digest, &err)
+                             : make_sample(job.sample, output, &err);
+    outcome.faults = faults_end();
+    void *bytes = read_file(output, &size);
+    outcome.output = quern_checksum(bytes, size);
+    free(bytes);
+    outcome.descriptors = count_descriptors();
+    outcome.files = count_files();
+    return outcome;
+}
+
+/* What is wrong with `got`, or NULL. */
+static const char *complaint(const struct outcome *got, const struct outcome *usual,
+                             enum fault fault)
+{
+    bool memory = fault == FAULT_ALLOCATE || fault == FAULT_THREAD;
+
+    if (got->faults.held != 0 || got->descriptors != usual->descriptors) return "it leaked";
+    if (got->files != usual->files) return "it left a file behind";
+    if (got->status == QUERN_OK)
+        return got->digest == usual->digest && got->output == usual->output
+                   ? NULL
+                   : "it went on to another result";
+    if (got->status != (memory ? QUERN_ENOMEM : QUERN_EIO)) return "the status does not fit";
+    if (err.status != got->status || !err.message[0]) return "the error was not filled in";
+    if (got->output != quern_checksum(old_contents, sizeof old_contents))
+        return "the old output is gone";
+    return NULL;
+}
+
+/* Returns how many times the job failed. */
+static long fail_each(struct job job, enum fault fault, bool lasting)
+{
+    struct outcome usual = attempt(job, fault, 0, false);
+    long failures = 0;
+
+    ASSERT_OK(usual.status);
+    for (long nth = 1;; nth++) {
+        struct outcome got = attempt(job, fault, nth, lasting);
+        const char *wrong = complaint(&got, &usual, fault);
+        ck_assert_msg(!wrong, "%s %s, failing %s %ld: %s (%s)", job.use ? job.use->name : "make",
+                      sample_paths[job.sample], fault_names[fault], nth, wrong, err.message);
+        failures += got.status != QUERN_OK;
+        if (got.faults.calls < nth) return failures;
+    }
+}
+
+static void prepare(void)
+{
+    sample_threads = 3;
+    ASSERT_OK(make_samples(&err));
+}
+
+START_TEST(making_each_kind_of_file)
+{
+    prepare();
+    for (enum fault fault = 0; fault < FAULTS; fault++) {
+        struct job job = {(enum sample)_i, NULL};
+        long failures = fail_each(job, fault, false);
+        if (fault <= FAULT_RENAME) ck_assert_msg(failures > 0, "no %s failed", fault_names[fault]);
+        if (full_run()) fail_each(job, fault, true);
+    }
+}
+END_TEST
+
+START_TEST(using_each_kind_of_file)
+{
+    prepare();
+    for (const struct use *use = uses; use->name; use++) {
+        struct job job = {(enum sample)_i, use};
+        if (use->kind != sample_kinds[_i]) continue;
+        if (!full_run() && (_i == SAMPLE_RATINGS || _i == SAMPLE_IMAGES)) continue;
+        ck_assert_int_gt(fail_each(job, FAULT_ALLOCATE, false), 0);
+        fail_each(job, FAULT_THREAD, false);
+        if (!full_run()) continue;
+        fail_each(job, FAULT_MAP, false);
+        fail_each(job, FAULT_ALLOCATE, true);
+    }
+}
+END_TEST
+
+void test_suite(TCase *tests)
+{
+    tcase_add_loop_test(tests, making_each_kind_of_file, 0, SAMPLES);
+    tcase_add_loop_test(tests, using_each_kind_of_file, 0, SAMPLES);
+}
