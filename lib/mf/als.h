@@ -15,9 +15,8 @@ struct quern_als_defaults {
     uint32_t rank, epochs;
     double confidence, l2, shrink, deviation;
 };
-quern_status quern_als_choose(const quern_ratings *data, uint64_t seed,
-                              struct quern_workers *workers, quern_progress_fn progress, void *user,
-                              struct quern_als_defaults *out, quern_error *err);
+quern_status quern_als_choose(const quern_ratings *data, struct quern_als_defaults *out,
+                              quern_error *err);
 
 /* Prepares to fit the ratings of `data` that `sample` keeps. The arguments must outlive *out. */
 quern_status quern_als_create(const quern_ratings *data, const struct quern_sample *sample,

@@ -8,6 +8,14 @@
 
 #include <quern/model.h>
 
+#include <math.h>
+
+/* Under the confidence loss a rating weighs 1 + confidence * strength. */
+static inline float quern_strength(float value)
+{
+    return value == 1 ? 1 : log1pf(fabsf(value)) * (float)M_LOG2E;
+}
+
 /* What the rows of one side are fitted to. */
 struct quern_fit {
     const quern_model_spec *spec;

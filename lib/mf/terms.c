@@ -40,7 +40,7 @@ static float offset_of(const struct quern_fit *fit, uint32_t other)
 static void add_confidence(struct quern_terms *terms, const quern_model_spec *spec, uint32_t other,
                            float value)
 {
-    float extra = (float)spec->confidence * (value == 1 ? 1 : log2f(1 + fabsf(value)));
+    float extra = (float)spec->confidence * quern_strength(value);
     add_term(terms, other, 0, value > 0 ? 1 + extra : 0, extra);
 }
 

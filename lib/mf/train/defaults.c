@@ -129,7 +129,7 @@ static quern_status choose_for_confidence(const struct quern_trainer *trainer,
                                           quern_train_options *options, quern_error *err)
 {
     struct quern_als_defaults suited;
-    QUERN_CHECK(quern_als_choose(trainer->data.ratings, 0, NULL, NULL, NULL, &suited, err));
+    QUERN_CHECK(quern_als_choose(trainer->data.ratings, &suited, err));
     quern_settle_integer(&options->rank, suited.rank);
     quern_settle_integer(&options->epochs, suited.epochs);
     quern_settle_real(&options->confidence, quern_rounded(suited.confidence));
