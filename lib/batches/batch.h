@@ -27,6 +27,14 @@ static inline size_t quern_pixel_size(quern_pixel_type type)
     return type == QUERN_PIXEL_F32 ? sizeof(float) : sizeof(double);
 }
 
+/* What a finished writer found out, for a caller that cannot open its output, as with a pipe. */
+struct quern_images_summary {
+    quern_pixel_type pixel_type;
+    uint32_t classes;
+    int64_t least_label, greatest_label;
+};
+struct quern_images_summary quern_images_writer_summary(const quern_images_writer *writer);
+
 /* Reads `file` as a batch, and owns it even if that fails. */
 quern_status quern_images_adopt(quern_file *file, quern_images **out, quern_error *err);
 

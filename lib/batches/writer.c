@@ -20,7 +20,8 @@ struct quern_images_writer {
     bool holding;                /* with `narrow`: every pixel so far has been a byte */
     struct quern_buffer held;    /* those bytes */
     struct quern_buffer answers; /* the labels or the targets */
-    bool closed;                 /* finished or failed */
+    struct quern_images_summary summary;
+    bool closed; /* finished or failed */
 };
 
 void quern_images_options_init(quern_images_options *options, size_t size)
@@ -53,6 +54,7 @@ static quern_status begin_pixels(quern_images_writer *writer, quern_pixel_type t
                                  quern_error *err)
 {
     quern_codec codec = writer->options.codec;
+    writer->summary.pixel_type = type;
     size_t chunk = codec == QUERN_CODEC_NONE ? QUERN_DEFAULT_CHUNK_BYTES
                                              : writer->values * quern_pixel_size(type);
     return quern_writer_begin(writer->file, "pixels", type == QUERN_PIXEL_U8 ? QUERN_U8 : QUERN_F32,
@@ -202,7 +204,7 @@ static size_t sort_distinct(int64_t *labels, size_t count)
     return distinct;
 }
 
-static quern_status write_labels(quern_images_writer *writer, size_t *class_count, quern_error *err)
+static quern_status write_labels(quern_images_writer *writer, quern_error *err)
 {
     const int64_t *labels = (const void *)writer->answers.data;
     int64_t *classes = NULL;
@@ -212,15 +214,18 @@ static quern_status write_labels(quern_images_writer *writer, size_t *class_coun
     QUERN_TRY(QUERN_NEW(classes, writer->count, err));
     QUERN_TRY(QUERN_NEW(positions, writer->count, err));
     memcpy(classes, labels, writer->answers.size);
-    *class_count = sort_distinct(classes, writer->count);
-    if (*class_count > UINT32_MAX)
+    size_t distinct = sort_distinct(classes, writer->count);
+    if (distinct > UINT32_MAX)
         QUERN_TRY(QUERN_FAIL(err, QUERN_ELIMIT, "a batch has fewer than 2^32 distinct labels"));
+    writer->summary.classes = (uint32_t)distinct;
+    writer->summary.least_label = classes[0];
+    writer->summary.greatest_label = classes[distinct - 1];
     for (uint64_t i = 0; i < writer->count; i++) {
         const int64_t *found =
-            bsearch(&labels[i], classes, *class_count, sizeof *classes, compare_labels);
+            bsearch(&labels[i], classes, distinct, sizeof *classes, compare_labels);
         positions[i] = (uint32_t)(found - classes);
     }
-    QUERN_TRY(quern_writer_array(writer->file, "classes", QUERN_I64, classes, *class_count, err));
+    QUERN_TRY(quern_writer_array(writer->file, "classes", QUERN_I64, classes, distinct, err));
     QUERN_TRY(quern_writer_array(writer->file, "labels", QUERN_U32, positions, writer->count, err));
 done:
     quern_free(classes);
@@ -232,13 +237,12 @@ static quern_status write_rest(quern_images_writer *writer, quern_error *err)
 {
     const quern_images_options *options = &writer->options;
     struct quern_writer *file = writer->file;
-    size_t classes = 0;
 
     if (writer->holding) {
         QUERN_CHECK(begin_pixels(writer, QUERN_PIXEL_U8, err));
         QUERN_CHECK(quern_writer_append(file, writer->held.data, writer->held.size, err));
     }
-    if (options->labelled) QUERN_CHECK(write_labels(writer, &classes, err));
+    if (options->labelled) QUERN_CHECK(write_labels(writer, err));
     if (options->targets)
         QUERN_CHECK(quern_writer_array(file, "targets", QUERN_F32, writer->answers.data,
                                        writer->count * options->targets, err));
@@ -246,7 +250,7 @@ static quern_status write_rest(quern_images_writer *writer, quern_error *err)
     QUERN_CHECK(quern_writer_integer(file, "channels", options->channels, err));
     QUERN_CHECK(quern_writer_integer(file, "height", options->height, err));
     QUERN_CHECK(quern_writer_integer(file, "width", options->width, err));
-    QUERN_CHECK(quern_writer_integer(file, "classes", (int64_t)classes, err));
+    QUERN_CHECK(quern_writer_integer(file, "classes", writer->summary.classes, err));
     QUERN_CHECK(quern_writer_integer(file, "targets", options->targets, err));
     return quern_writer_finish(file, err);
 }
@@ -272,6 +276,11 @@ quern_status quern_images_writer_finish(quern_images_writer *writer, quern_image
     void *bytes = quern_writer_take(writer->file, &size);
     QUERN_CHECK(quern_file_adopt(bytes, size, "the batch in memory", &file, err));
     return quern_images_adopt(file, out, err);
+}
+
+struct quern_images_summary quern_images_writer_summary(const quern_images_writer *writer)
+{
+    return writer->summary;
 }
 
 quern_status quern_images_create(const quern_images_options *options, const void *pixels,

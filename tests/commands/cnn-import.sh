@@ -26,6 +26,8 @@ gives all.qrn data_batch_1.bin data_batch_2.bin
 gives all.qrn rows.csv
 has err "square of 3x32x32"
 gives all.qrn - --shape 3x32x32 <rows.libsvm
+quern cnn import x.npy y.npy -o /dev/stdout 2>err | same - all.qrn
+has err "wrote /dev/stdout"
 ok quern cnn import data_batch_1.bin -o half.qrn
 gives half.qrn x.idx y.idx --limit 3
 gives half.qrn data_batch_1.bin data_batch_2.bin --limit 3

@@ -224,31 +224,30 @@ static quern_status import_path(struct job *job, const char *path, quern_error *
                : import_present(job, path, err);
 }
 
-static void report_batch(const struct job *job, const quern_images *images)
+static void report_batch(const struct job *job)
 {
-    const quern_images_info *info = quern_images_describe(images);
-    const int64_t *classes = quern_images_classes(images);
-    uint64_t rounded = quern_image_importer_report(job->importer)->rounded;
+    const quern_image_import_report *report = quern_image_importer_report(job->importer);
+    quern_image_shape shape = report->shape;
 
-    if (rounded)
-        cli_note(job->cli, "%s pixels were rounded to single precision", cli_count(rounded).text);
-    if (classes)
+    if (report->rounded)
+        cli_note(job->cli, "%s pixels were rounded to single precision",
+                 cli_count(report->rounded).text);
+    if (report->classes)
         cli_note(job->cli, "%s classes, with labels from %" PRId64 " to %" PRId64,
-                 cli_count(info->classes).text, classes[0], classes[info->classes - 1]);
-    else if (info->targets)
-        cli_note(job->cli, "%s targets for each image", cli_count(info->targets).text);
+                 cli_count(report->classes).text, report->least_label, report->greatest_label);
+    else if (report->targets)
+        cli_note(job->cli, "%s targets for each image", cli_count(report->targets).text);
     else
         cli_note(job->cli, "no labels");
     cli_note(job->cli, "wrote %s: %s images of %ux%ux%u %s", job->settings->output,
-             cli_count(info->count).text, info->channels, info->height, info->width,
-             info->pixel_type == QUERN_PIXEL_U8 ? "bytes" : "floats");
+             cli_count(report->images).text, shape.channels, shape.height, shape.width,
+             report->pixel_type == QUERN_PIXEL_U8 ? "bytes" : "floats");
 }
 
 static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
     struct job job = {.cli = cli, .settings = settings};
-    quern_images *images = NULL;
     quern_status st;
 
     if (settings->labels_member && settings->member && strpbrk(settings->member, "*?["))
@@ -260,10 +259,9 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     CLI_TRY(import_path(&job, settings->images, err));
     while (job.more_taken < settings->more.count && !is_full(&job))
         CLI_TRY(import_path(&job, settings->more.texts[job.more_taken++], err));
-    CLI_TRY(quern_image_importer_finish(job.importer, &images, err));
-    report_batch(&job, images);
+    CLI_TRY(quern_image_importer_finish(job.importer, NULL, err));
+    report_batch(&job);
 done:
-    quern_images_close(images);
     input_source_close(job.source);
     input_source_close(job.labels);
     quern_image_importer_free(job.importer);

@@ -48,8 +48,8 @@ static quern_status write_chunk(void *output, uint64_t first, size_t count, cons
     return quern_output_write(output, values, bytes, err);
 }
 
-static quern_status write_jacobian(const struct settings *settings, const cnn_job *job,
-                                   quern_error *err)
+static quern_status write_jacobian(const cli_context *cli, const struct settings *settings,
+                                   const cnn_job *job, quern_error *err)
 {
     uint64_t shape[5] = {job->samples.count, job->info->outputs, job->info->parameters};
     size_t dimensions = 3;
@@ -66,6 +66,10 @@ static quern_status write_jacobian(const struct settings *settings, const cnn_jo
         shape[4] = layer->width;
         if (settings->layer <= job->info->convolutions) dimensions = 5;
     }
+    uint64_t bytes = job->info->precision;
+    for (size_t d = 0; d < dimensions; d++)
+        bytes *= shape[d];
+    cli_note(cli, "writing %s to %s", cli_bytes(bytes).text, settings->output);
     CLI_TRY(
         cnn_begin_array(settings->output, job->info->precision, shape, dimensions, &output, err));
     if (settings->layer)
@@ -117,7 +121,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     /* What a linearization keeps pays off over many products, and here there is one. */
     if (!settings->evaluator.products) settings->evaluator.products = QUERN_PRODUCTS_RECOMPUTED;
     CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->evaluator, &job, err));
-    CLI_TRY(products ? write_product(settings, &job, err) : write_jacobian(settings, &job, err));
+    CLI_TRY(products ? write_product(settings, &job, err)
+                     : write_jacobian(cli, settings, &job, err));
 done:
     cnn_job_close(&job);
     return st;

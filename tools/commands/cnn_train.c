@@ -117,6 +117,15 @@ static void init(void *data)
     quern_network_train_options_init(&settings->train, sizeof settings->train);
 }
 
+/* An option that was given but belongs to the other kind of optimizer, or NULL. */
+static const char *foreign_option(const cli_context *cli, bool newton)
+{
+    for (const cli_argument *other = newton ? gradient_options : newton_options; other->name;
+         other++)
+        if (cli_given(cli, other->name)) return other->name;
+    return NULL;
+}
+
 static quern_status check_usage(cli_context *cli, const struct settings *settings, quern_error *err)
 {
     quern_optimizer optimizer = settings->train.optimizer;
@@ -133,12 +142,10 @@ static quern_status check_usage(cli_context *cli, const struct settings *setting
     bool newton = optimizer != QUERN_OPTIMIZER_SGD && optimizer != QUERN_OPTIMIZER_ADAM;
     if (newton && cli_given(cli, "epochs"))
         cli_note(cli, "--epochs counts Newton iterations here; sgd and adam need --optimizer");
-    for (const cli_argument *other = newton ? gradient_options : newton_options; other->name;
-         other++)
-        if (cli_given(cli, other->name))
-            return cli_usage(cli, err, "--%s needs --optimizer %s", other->name,
-                             newton ? "sgd or adam" : "newton");
-    return QUERN_OK;
+    const char *foreign = foreign_option(cli, newton);
+    if (!foreign) return QUERN_OK;
+    return cli_usage(cli, err, "--%s needs --optimizer %s", foreign,
+                     newton ? "sgd or adam" : "newton");
 }
 
 static void log_iteration(cli_writer *log, const quern_network_iteration *it)
@@ -205,8 +212,10 @@ static void report_result(const struct job *job, const struct settings *settings
     const quern_network_iteration *kept = &result->kept;
     const char *optimizer = cli_choice_name(optimizers, (int)result->optimizer);
     const char *loss = cli_choice_name(cnn_losses, (int)result->loss);
+    const char *foreign = foreign_option(job->cli, result->optimizer == QUERN_OPTIMIZER_NEWTON);
     cli_writer *out = job->cli->out;
 
+    if (foreign) cli_warn("--%s had no effect, as the run went on with %s", foreign, optimizer);
     cli_note(job->cli, "wrote %s: %s parameters after iteration %" PRIu64 " of %s on the %s loss",
              settings->output, cli_count(quern_network_describe(job->network)->parameters).text,
              kept->iteration, optimizer, loss);

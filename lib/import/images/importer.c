@@ -80,7 +80,16 @@ quern_status quern_image_importer_finish(quern_image_importer *importer, quern_i
     if (out) *out = NULL;
     if (importer->failed || !importer->writer)
         return QUERN_FAIL(err, QUERN_EINVAL, "the importer has failed, or has read no images");
-    return quern_images_writer_finish(importer->writer, out, err);
+    QUERN_CHECK(quern_images_writer_finish(importer->writer, out, err));
+
+    struct quern_images_summary summary = quern_images_writer_summary(importer->writer);
+    quern_image_import_report *report = &importer->report;
+    report->pixel_type = summary.pixel_type;
+    report->classes = summary.classes;
+    report->targets = importer->batch.targets;
+    report->least_label = summary.least_label;
+    report->greatest_label = summary.greatest_label;
+    return QUERN_OK;
 }
 
 quern_status quern_importer_shape_rows(quern_image_importer *importer, uint64_t values,

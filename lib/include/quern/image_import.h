@@ -64,6 +64,11 @@ typedef struct quern_image_import_report {
     uint64_t label_column; /* of a CSV file, from 1; 0 for none */
     uint64_t images;
     uint64_t rounded; /* pixels of an array that no float holds exactly */
+
+    /* Once the batch is finished; as in quern_images_info: */
+    quern_pixel_type pixel_type;
+    uint32_t classes, targets;
+    int64_t least_label, greatest_label;
 } quern_image_import_report;
 
 /* An array in a format that the caller reads. */

@@ -130,8 +130,9 @@ quern_status quern_images_writer_add(quern_images_writer *writer, const void *pi
                                      quern_error *err);
 
 /* Completes the batch; only now does a file appear at the writer's path. `out` receives the open
- * batch, which the caller owns, and may be NULL when there is a path. Fails with QUERN_EINVAL if
- * no image was added, QUERN_EIO or QUERN_ENOMEM. The writer must still be freed. */
+ * batch, which the caller owns, and may be NULL when there is a path; pass NULL for a pipe or a
+ * device. Fails with QUERN_EINVAL if no image was added, QUERN_EIO or QUERN_ENOMEM. The writer must
+ * still be freed. */
 quern_status quern_images_writer_finish(quern_images_writer *writer, quern_images **out,
                                         quern_error *err);
 
