@@ -1,10 +1,8 @@
-/* The delimited layout: a rating a row. Plain rows take a quick path, and any row that it has the
- * least doubt about is left to the general one. */
+/* The delimited layout: a rating a row. */
 #include "import/text/columns.h"
 #include "import/text/layout.h"
+#include "import/text/quick.h"
 #include "import/text/table.h"
-
-enum { QUICK_COLUMNS = 16 };
 
 static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
 {
@@ -24,7 +22,7 @@ quern_status quern_cut_records(const struct quern_plan *plan, struct quern_span 
     struct quern_span rest = *piece;
     const char *quote;
     while (piece->more && plan->dialect.quoting != QUERN_QUOTES_NO &&
-           (quote = memchr(rest.at, '"', (size_t)(rest.end - rest.at))) != NULL) {
+           (quote = quern_find_doubtful_quote(&plan->dialect, rest)) != NULL) {
         const char *start = rest.at = quern_line_start(rest.at, quote);
         QUERN_TRY(quern_take_record(&plan->dialect, &rest, &record, err));
         /* A quote that is still open at the limit of a row never closes. */
@@ -38,7 +36,7 @@ done:
     return st;
 }
 
-/* ---- The general path ---- */
+/* ---- Rows that the quick path leaves ---- */
 
 static bool is_strict(const struct quern_dialect *dialect)
 {
@@ -145,84 +143,9 @@ static quern_status parse_generally(struct quern_parser *parser, quern_error *er
     return st == QUERN_EINPUT ? QUERN_OK : st;
 }
 
-/* ---- The quick path ---- */
-
-/* Splits a row of exactly `width` cells that are not empty, quoted or padded. Returns the start of
- * the next row, or NULL for any other row. */
-static inline const char *split_quickly(const char *at, size_t width, char separator, bool doubled,
-                                        quern_id *cells)
-{
-    /* Blanks, quotes and the marks of comments are all below '&'; the rest are tested singly. */
-    if (*at == '/' || *at == '`' || *at == '\xef') return NULL;
-    for (size_t i = 0;;) {
-        const char *end = quern_find_stop(at, separator);
-        if ((unsigned char)*at < '&' || end == at || end[-1] == ' ') return NULL;
-        cells[i] = quern_between(at, end);
-        if (++i == width) return quern_is_line_end(*end) ? quern_past_line_end(end) : NULL;
-        if (*end != separator || (doubled && end[1] != separator)) return NULL;
-        at = end + 1 + doubled;
-    }
-}
-
-static inline bool read_value_quickly(struct quern_parser *parser, quern_id text, float *value)
-{
-    const struct quern_plan *plan = parser->plan;
-    uint64_t spelling;
-    const struct quern_known_value *known = quern_parser_known(parser, text, &spelling);
-    *value = known->value;
-    if (spelling && known->spelling == spelling) return true;
-    /* A short value goes the general way, which remembers it. */
-    return !spelling && !plan->weights && !plan->options.missing &&
-           quern_read_value(text, plan->decimal, value) == QUERN_READ_OK;
-}
-
-static inline bool read_time_quickly(const struct quern_plan *plan, quern_id text, int64_t *time)
-{
-    return quern_read_time(text, plan->time_style, time) == QUERN_READ_OK &&
-           *time >= plan->options.since && *time < plan->options.until;
-}
-
-/* The first byte is compared first because, unlike the length, it is easy to predict. */
-static inline bool could_be_header(quern_id user, quern_id user_name, quern_id item_name)
-{
-    char first = quern_lower(user.bytes[0]);
-    return (first == quern_lower(user_name.bytes[0]) && quern_same_word(user, user_name)) ||
-           (first == quern_lower(item_name.bytes[0]) && quern_same_word(user, item_name));
-}
-
-static void parse_quickly(struct quern_parser *parser)
-{
-    const struct quern_plan *plan = parser->plan;
-    const size_t width = plan->width, user = plan->column[QUERN_ROLE_USER],
-                 item = plan->column[QUERN_ROLE_ITEM], value = plan->column[QUERN_ROLE_VALUE],
-                 time = plan->column[QUERN_ROLE_TIME];
-    const bool valued = quern_plan_reads(plan, QUERN_ROLE_VALUE),
-               timed = quern_plan_reads(plan, QUERN_ROLE_TIME), doubled = plan->dialect.length == 2;
-    const char separator = plan->dialect.separator[0];
-    const quern_id *names = plan->names;
-    const char *at = parser->piece.at, *end = parser->piece.end;
-    size_t row = parser->count;
-    for (; at < end && row < QUERN_BATCH_ROWS; row++) {
-        quern_id cells[QUICK_COLUMNS];
-        const char *next = split_quickly(at, width, separator, doubled, cells);
-        if (!next || next - at > QUERN_ID_MAX_LENGTH) break;
-        if (names && could_be_header(cells[user], names[user], names[item])) break;
-        if (valued && !read_value_quickly(parser, cells[value], &parser->values[row])) break;
-        if (timed && !read_time_quickly(plan, cells[time], &parser->times[row])) break;
-        parser->users[row] = cells[user];
-        parser->items[row] = cells[item];
-        at = next;
-    }
-    parser->piece.at = at;
-    parser->piece.line += row - parser->count;
-    parser->count = row;
-}
-
 static quern_status parse(struct quern_parser *parser, quern_error *err)
 {
-    const struct quern_dialect *dialect = &parser->plan->dialect;
-    bool simple = dialect->length == 1 || strcmp(dialect->separator, "::") == 0;
-    if (simple && parser->plan->width <= QUICK_COLUMNS) parse_quickly(parser);
+    quern_parse_quickly(parser, NULL);
     return parser->piece.at < parser->piece.end ? parse_generally(parser, err) : QUERN_OK;
 }
 

@@ -2,6 +2,7 @@
  * has users alone, and the qualifying set users and dates. */
 #include "import/text/columns.h"
 #include "import/text/layout.h"
+#include "import/text/quick.h"
 
 enum { SAMPLE_ROWS = 200 };
 
@@ -75,6 +76,10 @@ static quern_status parse(struct quern_parser *parser, quern_error *err)
 {
     const struct quern_record *record = &parser->record;
     struct quern_context *context = &parser->context;
+    quern_id current = quern_parser_copy(
+        parser, (struct quern_cell){{context->item, context->item_length}, QUERN_CELL_PLAIN});
+    quern_parse_quickly(parser, &current);
+    if (parser->piece.at == parser->piece.end) return QUERN_OK;
     bool found;
     QUERN_CHECK(quern_parser_take_record(parser, &found, err));
     parser->counts.comments += found && record->marked;
@@ -89,9 +94,7 @@ static quern_status parse(struct quern_parser *parser, quern_error *err)
         return quern_parser_refuse(parser, QUERN_NO_COLUMN, record->text, err,
                                    "stands where a line like '17:' should name an item");
     }
-    item = quern_parser_copy(
-        parser, (struct quern_cell){{context->item, context->item_length}, QUERN_CELL_PLAIN});
-    return quern_parser_add_record(parser, &item, err);
+    return quern_parser_add_record(parser, &current, err);
 }
 
 const struct quern_text_layout quern_netflix_layout = {.id = QUERN_LAYOUT_NETFLIX,

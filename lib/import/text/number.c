@@ -22,7 +22,7 @@ struct parts {
     bool negative;
 };
 
-static quern_id take_digits(quern_id *text)
+static inline quern_id take_digits(quern_id *text)
 {
     quern_id digits = {text->bytes, 0};
     while (digits.length < text->length && quern_is_digit(text->bytes[digits.length]))
@@ -31,7 +31,7 @@ static quern_id take_digits(quern_id *text)
     return digits;
 }
 
-static bool take(quern_id *text, char c)
+static inline bool take(quern_id *text, char c)
 {
     if (!text->length || quern_lower(text->bytes[0]) != c) return false;
     *text = quern_after(*text, 1);
@@ -39,7 +39,7 @@ static bool take(quern_id *text, char c)
 }
 
 /* Whether the sign is a minus. */
-static bool take_sign(quern_id *text)
+static inline bool take_sign(quern_id *text)
 {
     return !take(text, '+') && take(text, '-');
 }
@@ -70,15 +70,21 @@ static char digit_at(const struct parts *parts, size_t index)
     return parts->fraction.bytes[index - parts->whole.length];
 }
 
-static struct quern_scientific gather(const struct parts *parts)
+static inline void gather_digits(struct quern_scientific *number, quern_id digits)
+{
+    for (size_t i = 0; i < digits.length; i++) {
+        if (number->digits < 1000000000000000000U)
+            number->digits = number->digits * 10 + (uint64_t)(digits.bytes[i] - '0');
+        else
+            number->exponent++;
+    }
+}
+
+static inline struct quern_scientific gather(const struct parts *parts)
 {
     struct quern_scientific number = {0, parts->exponent, parts->negative};
-    for (size_t i = 0; i < parts->whole.length + parts->fraction.length; i++) {
-        if (number.digits < 1000000000000000000U)
-            number.digits = number.digits * 10 + (uint64_t)(digit_at(parts, i) - '0');
-        else
-            number.exponent++;
-    }
+    gather_digits(&number, parts->whole);
+    gather_digits(&number, parts->fraction);
     return number;
 }
 
@@ -110,12 +116,12 @@ static double round_slowly(const struct parts *parts, bool single)
     return single ? (double)strtof(text, NULL) : strtod(text, NULL);
 }
 
-/* Whether rounding `exact` again, to a float, is a tie that the first rounding may have made. */
-static bool is_between_floats(double exact)
+/* Whether `near` is so close to the middle of two floats that its own few errors could decide. */
+static bool is_between_floats(double near)
 {
     uint64_t bits;
-    memcpy(&bits, &exact, sizeof bits);
-    return (bits & 0x1fffffff) == 0x10000000;
+    memcpy(&bits, &near, sizeof bits);
+    return ((bits + 8) & 0x1ffffff0) == 0x10000000;
 }
 
 /* With `single`, the result rounds to the nearest float. */
@@ -127,7 +133,8 @@ static bool parse(quern_id text, bool single, double *out)
     struct parts parts;
     if (!cut(text, &parts)) return false;
     struct quern_scientific number = gather(&parts);
-    bool quick = number.digits < (uint64_t)1 << 53 && llabs(number.exponent) <= EXACT_POWER;
+    bool quick =
+        (single || number.digits < (uint64_t)1 << 53) && llabs(number.exponent) <= EXACT_POWER;
     double magnitude = (double)number.digits;
     if (quick && number.exponent < 0) magnitude /= powers[-number.exponent];
     if (quick && number.exponent > 0) magnitude *= powers[number.exponent];

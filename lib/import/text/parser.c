@@ -103,7 +103,7 @@ static quern_status read_value(struct quern_parser *parser, quern_id text, float
 {
     const struct quern_plan *plan = parser->plan;
     uint64_t spelling;
-    struct quern_known_value *known = quern_parser_known(parser, text, &spelling);
+    const struct quern_known_value *known = quern_parser_known(parser, text, &spelling);
     *value = known->value;
     if (spelling && known->spelling == spelling) return QUERN_OK;
     enum quern_reading reading = plan->weights ? read_event(plan, text, value)
@@ -119,8 +119,8 @@ static quern_status read_value(struct quern_parser *parser, quern_id text, float
     } else if (plan->weights && *value == 0) {
         parser->counts.filtered++;
         *kept = false;
-    } else if (spelling) {
-        *known = (struct quern_known_value){spelling, *value};
+    } else {
+        quern_parser_remember(parser, text, *value);
     }
     return QUERN_OK;
 }

@@ -97,4 +97,11 @@ static inline struct quern_known_value *quern_parser_known(struct quern_parser *
     return &parser->known[(*spelling * 0x9e3779b97f4a7c15U) >> 56];
 }
 
+static inline void quern_parser_remember(struct quern_parser *parser, quern_id text, float value)
+{
+    uint64_t spelling;
+    struct quern_known_value *known = quern_parser_known(parser, text, &spelling);
+    if (spelling) *known = (struct quern_known_value){spelling, value};
+}
+
 #endif

@@ -162,7 +162,7 @@ static bool take_number(quern_id *text, struct stamp *stamp)
         stamp->numbers[stamp->count++] = (quern_id){digits.bytes + 4, 2};
         digits = quern_after(digits, 6);
     }
-    if (stamp->count == 3 || digits.length > 4) return false;
+    if (stamp->count == 3 || digits.length > 4 || digits.length == 3) return false;
     if (!stamp->count) stamp->joiner = next;
     stamp->numbers[stamp->count++] = digits;
     return true;
@@ -261,20 +261,47 @@ static enum quern_reading read_date(const struct stamp *stamp, quern_date_order 
     return QUERN_READ_OK;
 }
 
+/* The number in `length` digits at `at`, or -1. */
+static int64_t digits_at(quern_id text, size_t at, size_t length)
+{
+    uint64_t number;
+    return quern_parse_digits((quern_id){text.bytes + at, length}, &number) ? (int64_t)number : -1;
+}
+
+/* A short cut for the commonest dates: 2024-01-31, and that with 23:59:59 and perhaps a Z. */
+static bool read_plain_iso(quern_id text, int64_t *time)
+{
+    const char *at = text.bytes;
+    bool has_clock = text.length == 19 || (text.length == 20 && at[19] == 'Z');
+    if ((text.length != 10 && !has_clock) || at[4] != '-' || at[7] != '-' ||
+        !midnight_of(digits_at(text, 0, 4), digits_at(text, 5, 2), digits_at(text, 8, 2), time))
+        return false;
+    if (!has_clock) return true;
+    int64_t hours = digits_at(text, 11, 2), minutes = digits_at(text, 14, 2),
+            seconds = digits_at(text, 17, 2), clock;
+    if ((at[10] != 'T' && at[10] != ' ') || at[13] != ':' || at[16] != ':' || hours < 0 ||
+        minutes < 0 || seconds < 0 || !clock_of(hours, minutes, seconds, &clock))
+        return false;
+    *time += clock;
+    return true;
+}
+
 enum quern_reading quern_read_time(quern_id text, struct quern_time_style style, int64_t *time)
 {
-    uint64_t seconds;
-    if (!style.compact && text.length <= 11 && quern_parse_digits(text, &seconds)) {
-        *time = (int64_t)seconds * second;
+    uint64_t whole;
+    if (!style.compact && text.length <= 13 && quern_parse_digits(text, &whole)) {
+        *time = (int64_t)whole * (whole < 100000000000 ? second : second / 1000);
         return QUERN_READ_OK;
     }
+    if (read_plain_iso(text, time)) return QUERN_READ_OK;
     struct quern_scientific count;
     struct stamp stamp;
     text = quern_trim(text);
     if (style.compact && read_compact(text, time)) return QUERN_READ_OK;
-    if (quern_parse_scientific(text, &count) || quern_parse_grouped(text, &count))
+    if (quern_parse_scientific(text, &count))
         return style.compact ? QUERN_READ_BAD : read_count(count, time);
     if (scan(text, &stamp)) return read_date(&stamp, style.order, time);
+    if (quern_parse_grouped(text, &count)) return read_count(count, time);
     return quern_is_missing(text) ? QUERN_READ_MISSING : QUERN_READ_BAD;
 }
 
