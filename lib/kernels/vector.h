@@ -26,9 +26,28 @@
 
 #define QUERN_FLOATS (QUERN_VECTOR_BYTES / 4)
 
+/* A sanitizer's checks on every unrolled copy of a loop would take minutes to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define QUERN_INSTRUMENTED
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define QUERN_INSTRUMENTED
+#endif
+#endif
+
 /* For helpers whose sizes must become constants, and loops whose arrays must become registers. */
+#if defined(QUERN_INSTRUMENTED)
+#define QUERN_INLINE static inline __attribute__((unused))
+#define QUERN_UNROLL
+#else
 #define QUERN_INLINE static inline __attribute__((always_inline))
+#if defined(__clang__) /* given a count, it would unroll before the sizes are known */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define QUERN_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define QUERN_UNROLL _Pragma("GCC unroll 32")
+#endif
+#endif
 
 typedef float vfloat __attribute__((vector_size(QUERN_VECTOR_BYTES)));
 typedef int32_t vint __attribute__((vector_size(QUERN_VECTOR_BYTES)));
