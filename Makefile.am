@@ -75,7 +75,7 @@ LDADD = tests/libsupport.a libquern.a $(CHECK_LIBS) $(library_libs)
 TESTS = $(suites) $(command_tests)
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = sh
-AM_TESTS_ENVIRONMENT = QUERN='$(abs_builddir)/quern'; \
+AM_TESTS_ENVIRONMENT = QUERN='$(abs_builddir)/quern'; export QUERN_SOURCE='$(abs_srcdir)'; \
 	QUERN_SHARED=$${QUERN_SHARED:-'$(abs_srcdir)/../shared'}; export QUERN QUERN_SHARED;
 EXTRA_DIST += $(command_tests) tests/commands/common.sh tests/run tests/coverage \
 	tests/checks tests/fuzz tests/install

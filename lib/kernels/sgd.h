@@ -1,7 +1,8 @@
 /* Stochastic gradient steps on a factor model.
  *
- * A run of ratings is dealt like cards into batches, so that one user's ratings seldom meet. Each
- * batch is scored and then applied: with a few ratings in flight their sums share instructions.
+ * A batch of ratings is scored and then applied: with several in flight, their sums share
+ * instructions. Ratings come sorted by user, so each hand of QUERN_HAND_BATCHES batches is dealt
+ * out like cards, and one user's ratings seldom meet in a batch.
  *
  * Under the hogwild schedule, threads run `update` on the same rows without locks. A lost or mixed
  * write costs part of one step, and no index or pointer is ever written. */
@@ -11,6 +12,8 @@
 #include "kernels/isa.h"
 
 #include <quern/model_spec.h>
+
+enum { QUERN_HAND_BATCHES = 8 };
 
 /* For a slope g and the other side's row q:  p = keep p + rate g q,  b = bias_keep b + bias_rate g.
  */
@@ -34,7 +37,7 @@ struct quern_sgd_model {
 
 struct quern_sgd_ratings {
     uint32_t count;
-    const uint32_t *users, *items; /* [count + 1]: the last only says what to prefetch */
+    const uint32_t *users, *items;
     const uint32_t *rivals;        /* for BPR: the item that each should outrank */
     const float *values;
     float *slopes; /* scratch: [min(count, batch_size) + 16] */
@@ -53,6 +56,11 @@ struct quern_sgd_kernels {
 };
 
 QUERN_DECLARE_KERNELS(struct quern_sgd_kernels, quern_sgd);
+
+static inline bool quern_sgd_is_constrained(const struct quern_sgd_model *model)
+{
+    return model->nonnegative || model->l1[QUERN_USERS] > 0 || model->l1[QUERN_ITEMS] > 0;
+}
 
 /* The standardized loss of one rating, and in *slope how fast it falls as the score rises. For BPR
  * `score` is the lead over the rival. */

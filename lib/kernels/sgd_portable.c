@@ -61,7 +61,7 @@ static void update_pair(const struct quern_sgd_model *model, uint32_t user, uint
     const struct quern_step u = model->steps[QUERN_USERS][user];
     const struct quern_step i = model->steps[QUERN_ITEMS][item];
     const float *l1 = model->l1;
-    const bool constrained = model->nonnegative || l1[QUERN_USERS] > 0 || l1[QUERN_ITEMS] > 0;
+    const bool constrained = quern_sgd_is_constrained(model);
     for (uint32_t f = 0; f < model->stride; f++) {
         float new_p = u.keep * p[f] + u.rate * slope * q[f];
         float new_q = i.keep * q[f] + i.rate * slope * p[f];
@@ -74,22 +74,35 @@ static void update_pair(const struct quern_sgd_model *model, uint32_t user, uint
     *item_bias = i.bias_keep * *item_bias + i.bias_rate * slope;
 }
 
+/* The ratings at `first`, `first + gap` and so on, up to `end`. */
+static double hogwild_batch(const struct quern_sgd_model *model,
+                            const struct quern_sgd_ratings *ratings, uint32_t first, uint32_t gap,
+                            uint32_t end)
+{
+    const uint32_t *users = ratings->users, *items = ratings->items, *rivals = ratings->rivals;
+    double loss = 0;
+    for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
+        float score = score_pair(model, users[k], items[k]);
+        if (rivals) score -= score_pair(model, users[k], rivals[k]);
+        loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
+    }
+    for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
+        update_pair(model, users[k], items[k], ratings->slopes[n]);
+        if (rivals) update_pair(model, users[k], rivals[k], -ratings->slopes[n]);
+    }
+    return loss;
+}
+
 static double hogwild_update(const struct quern_sgd_model *model,
                              const struct quern_sgd_ratings *ratings)
 {
-    const uint32_t *users = ratings->users, *items = ratings->items, *rivals = ratings->rivals;
-    const uint32_t batches = (ratings->count + model->batch_size - 1) / model->batch_size;
+    const uint32_t hand = model->batch_size * QUERN_HAND_BATCHES;
     double loss = 0;
-    for (uint32_t first = 0; first < batches; first++) {
-        for (uint32_t k = first, n = 0; k < ratings->count; k += batches, n++) {
-            float score = score_pair(model, users[k], items[k]);
-            if (rivals) score -= score_pair(model, users[k], rivals[k]);
-            loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
-        }
-        for (uint32_t k = first, n = 0; k < ratings->count; k += batches, n++) {
-            update_pair(model, users[k], items[k], ratings->slopes[n]);
-            if (rivals) update_pair(model, users[k], rivals[k], -ratings->slopes[n]);
-        }
+    for (uint32_t start = 0; start < ratings->count; start += hand) {
+        const uint32_t size = ratings->count - start < hand ? ratings->count - start : hand;
+        const uint32_t batches = (size + model->batch_size - 1) / model->batch_size;
+        for (uint32_t batch = 0; batch < batches; batch++)
+            loss += hogwild_batch(model, ratings, start + batch, batches, start + size);
     }
     return loss;
 }

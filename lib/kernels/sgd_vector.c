@@ -2,7 +2,21 @@
 #include "kernels/sgd.h"
 #include "kernels/vector_math.h"
 
+#ifndef PFHINT
+#define PFHINT 3
+#endif
 enum { LINE_FLOATS = 16 };
+
+#define UNROLL_ROW _Pragma("GCC unroll 16")
+
+QUERN_INLINE float *row_of(const struct quern_sgd_model *model, quern_side side, size_t index,
+                           size_t stride)
+{
+    float *row = model->rows[side] + index * stride;
+    /* Keeps it in one register: on Intel, each access by base and index costs an extra slot. */
+    __asm__("" : "+r"(row));
+    return row;
+}
 
 struct losses {
     vfloat loss, slope;
@@ -56,27 +70,30 @@ QUERN_INLINE struct losses losses(const struct quern_sgd_model *model, vfloat sc
 QUERN_INLINE vfloat partial_score(const struct quern_sgd_model *model, size_t stride, size_t user,
                                   size_t item)
 {
-    const float *p = model->rows[QUERN_USERS] + user * stride;
-    const float *q = model->rows[QUERN_ITEMS] + item * stride;
-    vfloat sum = {model->biases[QUERN_USERS][user] + model->biases[QUERN_ITEMS][item]};
-    _Pragma("GCC unroll 8") for (size_t f = 0; f < stride; f += QUERN_FLOATS) sum +=
-        vfloat_load(p + f) * vfloat_load(q + f);
-    return sum;
+    const float *p = row_of(model, QUERN_USERS, user, stride);
+    const float *q = row_of(model, QUERN_ITEMS, item, stride);
+    vfloat sum = {model->biases[QUERN_USERS][user]};
+    UNROLL_ROW
+    for (size_t f = 0; f < stride; f += QUERN_FLOATS)
+        sum += vfloat_load(p + f) * vfloat_load(q + f);
+    return sum + (vfloat){model->biases[QUERN_ITEMS][item]};
 }
 
-/* The scores of the pairs at `first`, `first + gap` and so on. Lanes from `end` on hold the mean.
- */
+/* The scores of `lanes` pairs that lie `gap` apart. Further lanes hold the mean. */
 QUERN_INLINE vfloat score_lanes(const struct quern_sgd_model *model, size_t stride,
-                                const uint32_t *users, const uint32_t *items, size_t first,
-                                size_t gap, size_t end)
+                                const uint32_t *users, const uint32_t *items, size_t gap,
+                                size_t lanes)
 {
     vfloat folded[QUERN_FLOATS / 4];
-    size_t k = first;
-    for (int quad = 0; quad < QUERN_FLOATS / 4; quad++) {
+    for (size_t quad = 0; quad < QUERN_FLOATS / 4; quad++) {
         vfloat sums[4];
         QUERN_UNROLL
-        for (int lane = 0; lane < 4; lane++, k += gap)
-            sums[lane] = k < end ? partial_score(model, stride, users[k], items[k]) : (vfloat){0};
+        for (size_t i = 0; i < 4; i++) {
+            const size_t lane = 4 * quad + i;
+            sums[i] = lanes >= QUERN_FLOATS || lane < lanes
+                          ? partial_score(model, stride, users[lane * gap], items[lane * gap])
+                          : (vfloat){0};
+        }
         folded[quad] = vfloat_fold_four(sums);
     }
     return model->mean + vfloat_fold_quads(folded);
@@ -89,99 +106,140 @@ QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factor
 }
 
 QUERN_INLINE void update_pair(const struct quern_sgd_model *model, size_t stride, bool constrained,
-                              size_t user, size_t item, float slope)
+                              size_t user, size_t item, vfloat slope)
 {
-    float *p = model->rows[QUERN_USERS] + user * stride;
-    float *q = model->rows[QUERN_ITEMS] + item * stride;
-    const struct quern_step u = model->steps[QUERN_USERS][user];
-    const struct quern_step i = model->steps[QUERN_ITEMS][item];
-    const vfloat user_step = u.rate * vfloat_splat(slope), item_step = i.rate * vfloat_splat(slope);
-    _Pragma("GCC unroll 8") for (size_t f = 0; f < stride; f += QUERN_FLOATS)
-    {
-        const vfloat old_p = vfloat_load(p + f), old_q = vfloat_load(q + f);
-        vfloat new_p = u.keep * old_p + user_step * old_q;
-        vfloat new_q = i.keep * old_q + item_step * old_p;
+    float *p = row_of(model, QUERN_USERS, user, stride);
+    float *q = row_of(model, QUERN_ITEMS, item, stride);
+    const struct quern_step *u = &model->steps[QUERN_USERS][user];
+    const struct quern_step *i = &model->steps[QUERN_ITEMS][item];
+    const vfloat user_step = u->rate * slope, user_keep = vfloat_splat(u->keep);
+    const vfloat item_step = i->rate * slope, item_keep = vfloat_splat(i->keep);
+    const float user_pull = u->rate * model->l1[QUERN_USERS];
+    const float item_pull = i->rate * model->l1[QUERN_ITEMS];
+    float *user_bias = &model->biases[QUERN_USERS][user];
+    float *item_bias = &model->biases[QUERN_ITEMS][item];
+    *user_bias = u->bias_keep * *user_bias + u->bias_rate * slope[0];
+    *item_bias = i->bias_keep * *item_bias + i->bias_rate * slope[0];
+    UNROLL_ROW
+    for (size_t f = 0; f < stride; f += QUERN_FLOATS) {
+        vfloat old_p = vfloat_load(p + f), old_q = vfloat_load(q + f);
+        vfloat new_p = user_keep * old_p + user_step * old_q;
+        vfloat new_q = item_keep * old_q + item_step * old_p;
         if (constrained) {
-            new_p = constrain(model, new_p, u.rate * model->l1[QUERN_USERS]);
-            new_q = constrain(model, new_q, i.rate * model->l1[QUERN_ITEMS]);
+            new_p = constrain(model, new_p, user_pull);
+            new_q = constrain(model, new_q, item_pull);
         }
         vfloat_store(p + f, new_p);
         vfloat_store(q + f, new_q);
     }
-    float *user_bias = &model->biases[QUERN_USERS][user];
-    float *item_bias = &model->biases[QUERN_ITEMS][item];
-    *user_bias = u.bias_keep * *user_bias + u.bias_rate * slope;
-    *item_bias = i.bias_keep * *item_bias + i.bias_rate * slope;
 }
 
 QUERN_INLINE void prefetch_row(const float *row, size_t stride)
 {
-    _Pragma("GCC unroll 8") for (size_t f = 0; f < stride; f += LINE_FLOATS)
-        __builtin_prefetch(row + f, 1);
+    UNROLL_ROW
+    for (size_t f = 0; f < stride; f += LINE_FLOATS)
+        __builtin_prefetch(row + f, 0, PFHINT);
 }
 
-/* `plain` promises no rivals and no constraints. Copies of the arguments stay in registers. */
-QUERN_INLINE double hogwild_update_rows(const struct quern_sgd_model *shared,
-                                        const struct quern_sgd_ratings ratings, size_t stride,
-                                        bool plain, bool constrained)
+/* What a caller can make constant, so that loops unroll and branches vanish. */
+struct shape {
+    size_t stride;
+    size_t size, gap; /* of the batch, and between its ratings */
+    bool rivals, constrained;
+};
+
+/* Returns the losses, spread over the lanes. */
+QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model,
+                                 const struct quern_sgd_ratings *ratings, size_t first,
+                                 const struct shape shape)
 {
-    const struct quern_sgd_model model = *shared;
-    const uint32_t *users = ratings.users, *items = ratings.items;
-    const uint32_t *rivals = plain ? NULL : ratings.rivals;
-    const size_t count = ratings.count, batches = (count + model.batch_size - 1) / model.batch_size;
+    const size_t stride = shape.stride, gap = shape.gap;
+    const uint32_t *users = ratings->users + first, *items = ratings->items + first;
+    const uint32_t *rivals = shape.rivals ? ratings->rivals + first : NULL;
+    const float *values = ratings->values + first;
+    float *slopes = ratings->slopes;
     vfloat loss = {0};
-    for (size_t first = 0; first < batches; first++) {
-        float *slopes = ratings.slopes;
-        for (size_t k = first; k < count; slopes += QUERN_FLOATS) {
-            const size_t start = k;
-            int32_t lanes = 0;
-            for (; lanes < QUERN_FLOATS && k < count; lanes++, k += batches)
-                slopes[lanes] = ratings.values[k];
-            vfloat scores = score_lanes(&model, stride, users, items, start, batches, count);
-            if (rivals) scores -= score_lanes(&model, stride, users, rivals, start, batches, count);
-            const struct losses found = losses(shared, scores, vfloat_load(slopes));
-            vfloat_store(slopes, found.slope);
-            loss += vfloat_where(vint_first(lanes), found.loss);
-        }
-        slopes = ratings.slopes;
-        for (size_t k = first; k < count; k += batches, slopes++) {
-#ifndef NOPF
-            prefetch_row(model.rows[QUERN_ITEMS] + items[k + 1] * stride, stride);
-#endif
-#ifdef PFU
-            prefetch_row(model.rows[QUERN_USERS] + users[k + 1] * stride, stride);
-#endif
-            update_pair(&model, stride, constrained, users[k], items[k], *slopes);
-            if (rivals) update_pair(&model, stride, constrained, users[k], rivals[k], -*slopes);
-        }
+    for (size_t n = 0; n < shape.size; n += QUERN_FLOATS) {
+        const size_t lanes = shape.size - n, k = n * gap;
+        vfloat scores = score_lanes(model, stride, users + k, items + k, gap, lanes);
+        if (shape.rivals) scores -= score_lanes(model, stride, users + k, rivals + k, gap, lanes);
+        const struct losses found = losses(model, scores, vfloat_gather(values + k, gap, lanes));
+        vfloat_store(slopes + n, found.slope);
+        loss += vfloat_where(vint_first((int32_t)lanes), found.loss);
     }
-    return vfloat_sum(loss);
+    const struct quern_sgd_model local = *model; /* which no store can change */
+    for (size_t n = 0; n < shape.size; n++) {
+        const vfloat slope = vfloat_splat(slopes[n]);
+#ifdef PF
+        if (first + n * gap + PF < ratings->count) prefetch_row(local.rows[QUERN_ITEMS] + items[n * gap + PF] * stride, stride);
+#endif
+        update_pair(&local, stride, shape.constrained, users[n * gap], items[n * gap], slope);
+        if (shape.rivals)
+            update_pair(&local, stride, shape.constrained, users[n * gap], rivals[n * gap], -slope);
+    }
+    return loss;
+}
+
+/* A full hand, one vector to a batch, with neither rivals nor constraints. */
+QUERN_INLINE vfloat update_plain_hand(const struct quern_sgd_model *model,
+                                      const struct quern_sgd_ratings *ratings, size_t start,
+                                      size_t stride)
+{
+    const struct shape shape = {stride, QUERN_FLOATS, QUERN_HAND_BATCHES, false, false};
+    vfloat loss = {0};
+    for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++)
+        loss += update_batch(model, ratings, start + batch, shape);
+    return loss;
+}
+
+static vfloat hogwild_plain_hand(const struct quern_sgd_model *model,
+                                 const struct quern_sgd_ratings *ratings, size_t start)
+{
+    switch (model->stride) {
+    case 16: return update_plain_hand(model, ratings, start, 16);
+    case 32: return update_plain_hand(model, ratings, start, 32);
+    case 48: return update_plain_hand(model, ratings, start, 48);
+    case 64: return update_plain_hand(model, ratings, start, 64);
+    case 128: return update_plain_hand(model, ratings, start, 128);
+    default: return update_plain_hand(model, ratings, start, model->stride);
+    }
+}
+
+static vfloat hogwild_any_hand(const struct quern_sgd_model *model,
+                               const struct quern_sgd_ratings *ratings, size_t start, size_t size,
+                               bool constrained)
+{
+    const size_t batches = (size + model->batch_size - 1) / model->batch_size;
+    vfloat loss = {0};
+    for (size_t batch = 0; batch < batches; batch++) {
+        const struct shape shape = {model->stride, (size - batch + batches - 1) / batches, batches,
+                                    ratings->rivals != NULL, constrained};
+        loss += update_batch(model, ratings, start + batch, shape);
+    }
+    return loss;
 }
 
 static double hogwild_update(const struct quern_sgd_model *model,
                              const struct quern_sgd_ratings *ratings)
 {
-    const bool constrained =
-        model->nonnegative || model->l1[QUERN_USERS] > 0 || model->l1[QUERN_ITEMS] > 0;
-    if (!constrained && !ratings->rivals) {
-        switch (model->stride) { /* a constant stride unrolls every loop over a row */
-        case 16: return hogwild_update_rows(model, *ratings, 16, true, false);
-        case 32: return hogwild_update_rows(model, *ratings, 32, true, false);
-        case 48: return hogwild_update_rows(model, *ratings, 48, true, false);
-        case 64: return hogwild_update_rows(model, *ratings, 64, true, false);
-        case 128: return hogwild_update_rows(model, *ratings, 128, true, false);
-        default: break;
-        }
+    const bool constrained = quern_sgd_is_constrained(model);
+    const bool plain = model->batch_size == QUERN_FLOATS && !constrained && !ratings->rivals;
+    const size_t hand = (size_t)model->batch_size * QUERN_HAND_BATCHES;
+    vfloat loss = {0};
+    for (size_t start = 0; start < ratings->count; start += hand) {
+        const size_t size = ratings->count - start < hand ? ratings->count - start : hand;
+        loss += plain && size == hand ? hogwild_plain_hand(model, ratings, start)
+                                      : hogwild_any_hand(model, ratings, start, size, constrained);
     }
-    return hogwild_update_rows(model, *ratings, model->stride, false, constrained);
+    return vfloat_sum(loss);
 }
 
 static void score(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
                   float *scores)
 {
     for (size_t k = 0; k < ratings->count; k += QUERN_FLOATS)
-        vfloat_store(scores + k, score_lanes(model, model->stride, ratings->users, ratings->items,
-                                             k, 1, ratings->count));
+        vfloat_store(scores + k, score_lanes(model, model->stride, ratings->users + k,
+                                             ratings->items + k, 1, ratings->count - k));
 }
 
 const struct quern_sgd_kernels QUERN_VECTOR_NAME(quern_sgd) = {QUERN_FLOATS, hogwild_update, score};

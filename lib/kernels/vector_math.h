@@ -55,6 +55,20 @@ QUERN_INLINE vfloat vfloat_fold_quads(vfloat *folded)
     return folded[0];
 }
 
+/* `count` floats that lie `gap` apart, and zeros in any further lanes. */
+QUERN_INLINE vfloat vfloat_gather(const float *from, size_t gap, size_t count)
+{
+#define QUERN_LANE(l) ((l) < count ? from[(l)*gap] : 0)
+#define QUERN_LANES(l) QUERN_LANE(l), QUERN_LANE((l) + 1), QUERN_LANE((l) + 2), QUERN_LANE((l) + 3)
+#if QUERN_FLOATS == 16
+    return (vfloat){QUERN_LANES(0), QUERN_LANES(4), QUERN_LANES(8), QUERN_LANES(12)};
+#elif QUERN_FLOATS == 8
+    return (vfloat){QUERN_LANES(0), QUERN_LANES(4)};
+#else
+    return (vfloat){QUERN_LANES(0)};
+#endif
+}
+
 /* A mask of the first `count` lanes. */
 QUERN_INLINE vint vint_first(int32_t count)
 {

@@ -220,7 +220,6 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
             struct quern_chunk *chunk;
             QUERN_CHECK(quern_scanner_decode(data, number, sgd->sample, tile, index, &chunk, err));
             if (worker->rivals) draw_rivals(sgd, blocks, index, chunk->count, worker->rivals);
-            chunk->users[chunk->count] = chunk->items[chunk->count] = 0;
             worker->tally.decode += lap(worker);
             const struct quern_sgd_ratings ratings = {chunk->count,  chunk->users,
                                                       chunk->items,  worker->rivals,

@@ -1,0 +1,166 @@
+/* The SGD kernels: the plain one against worked cases and finite differences, and every vector one
+ * against the plain one. */
+#include "support.h"
+
+#include "base/random.h"
+#include "kernels/sgd.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { USERS = 23, ITEMS = 17, MOST_STRIDE = 144, MOST_RATINGS = 400 };
+
+struct problem {
+    float user_rows[USERS * MOST_STRIDE], item_rows[ITEMS * MOST_STRIDE];
+    float biases[2][USERS];
+    struct quern_step steps[2][USERS];
+    uint32_t users[MOST_RATINGS], items[MOST_RATINGS], rivals[MOST_RATINGS];
+    float values[MOST_RATINGS], slopes[MOST_RATINGS + 16];
+    struct quern_sgd_model model;
+    struct quern_sgd_ratings ratings;
+};
+
+static float between(struct quern_random *random, double low, double high)
+{
+    return (float)(low + (high - low) * quern_random_uniform(random));
+}
+
+static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
+{
+    static const uint32_t ranks[] = {0, 1, 16, 20, 40, 64, 70, 128, 130};
+    struct quern_random random = quern_random_stream(3, (uint64_t)seed);
+    const uint32_t rank = ranks[seed % 9], stride = (rank + 15) / 16 * 16;
+    const quern_loss loss = (quern_loss)(QUERN_LOSS_SQUARED + seed % 7);
+    const uint64_t constraint = quern_random_below(&random, 6);
+    memset(problem, 0, sizeof *problem);
+    problem->model =
+        (struct quern_sgd_model){.rows = {problem->user_rows, problem->item_rows},
+                                 .biases = {problem->biases[0], problem->biases[1]},
+                                 .steps = {problem->steps[0], problem->steps[1]},
+                                 .stride = stride,
+                                 .batch_size = batch_size,
+                                 .loss = loss,
+                                 .mean = loss <= QUERN_LOSS_KL ? 2 : 0.3F,
+                                 .inverse_scale = 0.7F,
+                                 .threshold = 2,
+                                 .least_score = 0.01F,
+                                 .l1 = {constraint == 0 ? 0.1F : 0, constraint == 1 ? 0.2F : 0},
+                                 .nonnegative = constraint == 2};
+    for (int side = 0; side < 2; side++) {
+        for (uint32_t i = 0; i < (side == QUERN_USERS ? USERS : ITEMS); i++) {
+            for (uint32_t f = 0; f < rank; f++)
+                problem->model.rows[side][i * stride + f] = between(&random, -0.2, 0.2);
+            problem->biases[side][i] = between(&random, -0.4, 0.4);
+            problem->steps[side][i] =
+                (struct quern_step){between(&random, 0, 0.02), between(&random, 0.99, 1),
+                                    between(&random, 0, 0.02), between(&random, 0.99, 1)};
+        }
+    }
+    const uint32_t count = (uint32_t)quern_random_below(&random, MOST_RATINGS);
+    for (uint32_t k = 0; k < count; k++) {
+        problem->users[k] = k * USERS / count;
+        problem->items[k] = (uint32_t)quern_random_below(&random, ITEMS);
+        problem->rivals[k] = (uint32_t)quern_random_below(&random, ITEMS);
+        problem->values[k] = (float)quern_random_below(&random, 5);
+    }
+    problem->ratings =
+        (struct quern_sgd_ratings){count,           problem->users,
+                                   problem->items,  loss == QUERN_LOSS_BPR ? problem->rivals : NULL,
+                                   problem->values, problem->slopes};
+}
+
+static void assert_close(const float *got, const float *expected, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!(fabsf(got[i] - expected[i]) < 1e-5F))
+            ck_abort_msg("element %zu is %g, not %g", i, got[i], expected[i]);
+}
+
+START_TEST(one_step_is_as_worked_by_hand)
+{
+    float p[16] = {1, 2}, q[16] = {0.5F, -1}, user_bias = 0.25F, item_bias = 0.5F, slopes[17];
+    const struct quern_step user = {0.1F, 0.9F, 0.2F, 0.8F}, item = {0.01F, 1, 0, 0.5F};
+    const uint32_t zero = 0;
+    const float value = 5.25F;
+    const struct quern_sgd_model model = {.rows = {p, q},
+                                          .biases = {&user_bias, &item_bias},
+                                          .steps = {&user, &item},
+                                          .stride = 16,
+                                          .batch_size = 1,
+                                          .loss = QUERN_LOSS_SQUARED,
+                                          .mean = 2,
+                                          .inverse_scale = 0.5F};
+    const struct quern_sgd_ratings ratings = {1, &zero, &zero, NULL, &value, slopes};
+    /* The score is 2 + 0.75 - 1.5, so the error is 4 and the slope 2. */
+    ck_assert_double_eq(quern_sgd_portable.update(&model, &ratings), 2);
+    assert_close(p, (const float[]){1, 1.6F, 0}, 3);
+    assert_close(q, (const float[]){0.52F, -0.96F, 0}, 3);
+    assert_close((const float[]){user_bias, item_bias}, (const float[]){0.6F, 0.25F}, 2);
+}
+END_TEST
+
+START_TEST(each_slope_is_its_loss_falling)
+{
+    const struct quern_sgd_model model = {
+        .loss = (quern_loss)_i, .inverse_scale = 0.5F, .threshold = 2, .least_score = 0.01F};
+    for (int point = 0; point < 40; point++) {
+        const float score = (_i == QUERN_LOSS_KL ? 0.55F : -2.45F) + 0.1F * (float)point;
+        const float value = (float)(point % 4), h = 0.01F;
+        float slope, unused;
+        ck_assert(quern_sgd_loss(&model, score, value, &slope) >= 0);
+        const float fall = quern_sgd_loss(&model, score - h, value, &unused) -
+                           quern_sgd_loss(&model, score + h, value, &unused);
+        const float standardized_h = _i <= QUERN_LOSS_KL ? h * model.inverse_scale : h;
+        ck_assert_float_eq_tol(slope, fall / (2 * standardized_h), 2e-3F);
+    }
+}
+END_TEST
+
+START_TEST(vector_kernels_match_the_plain_one)
+{
+    static struct problem plain, vector;
+    static float plain_scores[MOST_RATINGS + 16], vector_scores[MOST_RATINGS + 16];
+    for (enum quern_isa isa = QUERN_ISA_BASELINE; isa <= quern_isa_supported(); isa++) {
+        const struct quern_sgd_kernels *kernels = QUERN_KERNELS_FOR(isa, quern_sgd);
+        const uint32_t batch_sizes[] = {kernels->batch_size, 1, 20, 1000};
+        for (int seed = _i; seed < 126; seed += 7) {
+            const uint32_t batch_size = batch_sizes[seed < 63 ? 0 : seed % 4];
+            make_problem(&plain, seed, batch_size);
+            make_problem(&vector, seed, batch_size);
+            const double expected = quern_sgd_portable.update(&plain.model, &plain.ratings);
+            ck_assert_double_eq_tol(kernels->update(&vector.model, &vector.ratings), expected,
+                                    1e-5 * (1 + expected));
+            assert_close(vector.user_rows, plain.user_rows, (size_t)USERS * MOST_STRIDE);
+            assert_close(vector.item_rows, plain.item_rows, (size_t)ITEMS * MOST_STRIDE);
+            assert_close(vector.biases[0], plain.biases[0], USERS);
+            assert_close(vector.biases[1], plain.biases[1], ITEMS);
+            quern_sgd_portable.score(&plain.model, &plain.ratings, plain_scores);
+            kernels->score(&plain.model, &plain.ratings, vector_scores);
+            assert_close(vector_scores, plain_scores, plain.ratings.count);
+        }
+    }
+}
+END_TEST
+
+START_TEST(a_nan_reaches_the_loss)
+{
+    static struct problem problem;
+    for (enum quern_isa isa = QUERN_ISA_PORTABLE; isa <= quern_isa_supported(); isa++) {
+        make_problem(&problem, _i, 4);
+        problem.ratings.count = 1;
+        problem.values[0] = 1;
+        problem.biases[QUERN_USERS][0] = NAN;
+        ck_assert(
+            isnan(QUERN_KERNELS_FOR(isa, quern_sgd)->update(&problem.model, &problem.ratings)));
+    }
+}
+END_TEST
+
+void test_suite(TCase *tests)
+{
+    tcase_add_test(tests, one_step_is_as_worked_by_hand);
+    tcase_add_loop_test(tests, each_slope_is_its_loss_falling, QUERN_LOSS_SQUARED,
+                        QUERN_LOSS_BPR + 1);
+    tcase_add_loop_test(tests, vector_kernels_match_the_plain_one, 0, 7);
+    tcase_add_loop_test(tests, a_nan_reaches_the_loss, 0, 7);
+}
