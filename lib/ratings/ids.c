@@ -10,6 +10,9 @@
 /* Half the slots are empty, so a search looks at about two. */
 enum { SLOTS_PER_ID = 2 };
 
+/* A large index misses the cache, so a slot is fetched this many ids before it is filled. */
+enum { LOOK_AHEAD = 8 };
+
 static const struct {
     const char *bytes, *offsets, *slots;
 } column_names[2] = {{"user_id_bytes", "user_id_offsets", "user_id_slots"},
@@ -173,6 +176,8 @@ static quern_status fill_slots(const struct quern_id_list *list, quern_side side
 {
     memset(slots, 0xff, count * sizeof *slots);
     for (uint32_t i = 0; i < list->count; i++) {
+        if (i + LOOK_AHEAD < list->count)
+            __builtin_prefetch(&slots[first_slot(quern_id_list_at(list, i + LOOK_AHEAD), count)]);
         quern_id id = quern_id_list_at(list, i);
         uint64_t slot = first_slot(id, count);
         for (; slots[slot] != QUERN_NO_INDEX; slot = next_slot(slot, count))

@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "ratings/builder/plan.h"
 #include "ratings/table.h"
+#include "ratings/tiles.h"
 
 #include <float.h>
 #include <math.h>

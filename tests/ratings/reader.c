@@ -73,7 +73,7 @@ START_TEST(the_worked_example_has_these_bytes)
         const struct quern_column *column = quern_file_find(ratings->file, columns[c].column);
         char hex[128] = "";
         for (size_t k = 0; k < column->entry.stored_bytes; k++)
-            snprintf(hex + 2 * k, 3, "%02x", column->stored[k]);
+            (void)snprintf(hex + 2 * k, 3, "%02x", column->stored[k]);
         ck_assert_str_eq(hex, columns[c].hex);
     }
     quern_ratings_close(ratings);
@@ -106,8 +106,9 @@ static quern_status read_through(const quern_ratings *ratings)
         QUERN_TRY(quern_ratings_cursor_next(cursor, &batch, &err));
         count += batch.count;
         for (size_t k = 0; k < batch.count; k++)
-            ck_assert(batch.users[k] < info->users && batch.items[k] < info->items &&
-                      batch.values[k] >= info->min && batch.values[k] <= info->max);
+            if (batch.users[k] >= info->users || batch.items[k] >= info->items ||
+                !(batch.values[k] >= info->min && batch.values[k] <= info->max))
+                ck_abort_msg("a rating is out of range");
     } while (batch.count > 0);
     ck_assert_uint_eq(count, info->count);
 done:

@@ -18,7 +18,7 @@ static void draw_id(struct quern_random *random, unsigned ids, char id[24])
 {
     const unsigned number =
         (unsigned)quern_random_below(random, 1 + quern_random_below(random, ids));
-    snprintf(id, 24, "%s%u", number % 3 ? "" : "longer-", number);
+    (void)snprintf(id, 24, "%s%u", number % 3 ? "" : "longer-", number);
 }
 
 struct table table_random(uint64_t seed, struct table_shape shape)

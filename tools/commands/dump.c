@@ -60,9 +60,9 @@ static void put_iso_time(cli_writer *out, int64_t time)
     struct tm day = {0};
     char decimals[16] = "", text[96];
     gmtime_r(&seconds, &day);
-    if (fraction != 0) snprintf(decimals, sizeof decimals, ".%06d", fraction);
-    snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d%sZ", day.tm_year + 1900,
-             day.tm_mon + 1, day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals);
+    if (fraction != 0) (void)snprintf(decimals, sizeof decimals, ".%06d", fraction);
+    (void)snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d%sZ", day.tm_year + 1900,
+                   day.tm_mon + 1, day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals);
     cli_put_text(out, text);
 }
 

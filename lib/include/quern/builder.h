@@ -37,8 +37,10 @@ typedef struct quern_builder_options {
      * and again until all that remain have enough (default 0). */
     uint64_t min_user_ratings, min_item_ratings;
     quern_codec codec; /* default: none */
-    /* Bytes of ratings to hold in memory; the rest go to a temporary file. Ids are held besides.
-     * 0, the default, means a quarter of the machine's memory. */
+    /* Bytes of ratings to hold in memory; the rest go to a temporary file. 0, the default,
+     * means a quarter of the machine's memory. Held besides are the ids, at about 100 bytes each
+     * plus their length, and any one tile that is too large for the limit, such as that of a pair
+     * with millions of repeats. */
     uint64_t memory;
     /* Where the temporary file goes. NULL, the default, means $TMPDIR, or else /var/tmp. */
     const char *spill_directory;

@@ -76,8 +76,7 @@ static void forget_layout(struct quern_job *job)
 static quern_status lay_out(struct quern_job *job, quern_error *err)
 {
     forget_layout(job);
-    QUERN_CHECK(quern_job_report(job, 0, "placing ids", 0, 0, err));
-    QUERN_CHECK(quern_plan_make(&job->plan, job->log, job->ids, job->workers, err));
+    QUERN_CHECK(quern_job_plan(job, err));
     return quern_job_shuffle(job, err);
 }
 

@@ -11,6 +11,8 @@
 #ifndef QUERN_RATINGS_BUILDER_JOB_H
 #define QUERN_RATINGS_BUILDER_JOB_H
 
+#include "base/workers.h"
+#include "ratings/builder/log.h"
 #include "ratings/builder/plan.h"
 #include "ratings/summary.h"
 
@@ -85,6 +87,8 @@ quern_status quern_job_run(struct quern_job *job, quern_error *err);
 /* For the steps: progress, which only worker 0 reports. */
 quern_status quern_job_report(const struct quern_job *job, unsigned worker, const char *phase,
                               uint64_t done, uint64_t total, quern_error *err);
+
+quern_status quern_job_plan(struct quern_job *job, quern_error *err);
 
 /* Empties the log's segments into buckets. */
 quern_status quern_job_shuffle(struct quern_job *job, quern_error *err);

@@ -1,7 +1,6 @@
 /* Choosing a grid, and dealing ids into blocks of nearly equal weight. */
-#include "ratings/builder/plan.h"
-
 #include "base/sizes.h"
+#include "ratings/builder/job.h"
 
 enum {
     USUAL_COLUMNS = 64, /* lets as many threads work without sharing a row of the model */
@@ -46,9 +45,12 @@ static bool goes_before(const struct dealing *d, struct quern_record a, struct q
 }
 
 /* An order that scatters similar ids, and is the same however they arrived. */
-static void order_by_hash(struct dealing *d)
+static quern_status order_by_hash(struct dealing *d, quern_error *err)
 {
     struct quern_records *records = &d->records;
+    QUERN_CHECK(QUERN_NEW_ALIGNED(d->by_hash, d->axis->ids, err));
+    QUERN_CHECK(quern_records_reset(records, d->axis->ids, err));
+    QUERN_CHECK(quern_records_reset(&d->spare, d->axis->ids, err));
     for (uint32_t number = 0; number < d->numbers; number++)
         if (d->counts[number] > 0)
             *quern_record_at(records, records->count++) = (struct quern_record){
@@ -65,18 +67,22 @@ static void order_by_hash(struct dealing *d)
     }
     for (size_t k = 0; k < records->count; k++)
         d->by_hash[k] = sorted[k].bits;
+    return QUERN_OK;
 }
 
 /* Leaves each id's count, inverted, as its key. */
-static void order_heaviest_first(struct dealing *d)
+static quern_status order_heaviest_first(struct dealing *d, quern_error *err)
 {
     uint64_t all = 0;
+    (void)err;
     for (size_t k = 0; k < d->records.count; k++) {
         struct quern_record *record = quern_record_at(&d->records, k);
         all |= d->counts[record->bits];
         record->key = ~d->counts[record->bits];
     }
     quern_records_sort(&d->records, &d->spare, quern_bit_length(all));
+    quern_records_release(&d->spare);
+    return QUERN_OK;
 }
 
 /* Gives each id to the lightest block. A tournament finds it: node n holds the lesser of nodes 2n
@@ -87,6 +93,9 @@ static quern_status deal(struct dealing *d, quern_error *err)
     const unsigned bits = quern_bit_length(axis->blocks - 1);
     const size_t leaves = (size_t)1 << bits;
     uint64_t *nodes;
+    QUERN_CHECK(QUERN_NEW(axis->starts, axis->blocks + 1, err));
+    QUERN_CHECK(QUERN_NEW(axis->loads, axis->blocks, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(axis->places, d->numbers, err));
     QUERN_CHECK(QUERN_NEW(nodes, 2 * leaves, err));
     for (size_t block = 0; block < leaves; block++)
         nodes[leaves + block] = block < axis->blocks ? block : UINT64_MAX;
@@ -112,6 +121,7 @@ static quern_status place_within_blocks(struct dealing *d, quern_error *err)
 {
     struct quern_axis *axis = d->axis;
     uint32_t *placed, largest = 1;
+    QUERN_CHECK(QUERN_NEW_ALIGNED(axis->numbers, axis->ids, err));
     QUERN_CHECK(QUERN_NEW(placed, axis->blocks, err));
     for (uint32_t block = 0; block < axis->blocks; block++) {
         largest = (uint32_t)quern_max(largest, axis->starts[block + 1]);
@@ -127,51 +137,55 @@ static quern_status place_within_blocks(struct dealing *d, quern_error *err)
     return QUERN_OK;
 }
 
-static quern_status plan_side(void *context, uint64_t side, unsigned worker, quern_error *err)
+/* Both sides take each stage together, and the caller may cancel between stages. */
+static quern_status (*const stages[])(struct dealing *, quern_error *) = {
+    order_by_hash, order_heaviest_first, deal, place_within_blocks};
+
+struct planning {
+    struct dealing sides[2];
+    size_t stage;
+};
+
+static quern_status take_stage(void *context, uint64_t side, unsigned worker, quern_error *err)
 {
-    struct dealing *d = (struct dealing *)context + side;
-    struct quern_axis *axis = d->axis;
-    quern_status st;
+    struct planning *planning = context;
     (void)worker;
-    d->records.stride = d->spare.stride = QUERN_PLAIN_RECORD;
-    QUERN_TRY(QUERN_NEW(axis->starts, axis->blocks + 1, err));
-    QUERN_TRY(QUERN_NEW(axis->loads, axis->blocks, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(axis->places, d->numbers, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(axis->numbers, axis->ids, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(d->by_hash, axis->ids, err));
-    QUERN_TRY(quern_records_reset(&d->records, axis->ids, err));
-    QUERN_TRY(quern_records_reset(&d->spare, axis->ids, err));
-    order_by_hash(d);
-    order_heaviest_first(d);
-    QUERN_TRY(deal(d, err));
-    st = place_within_blocks(d, err);
-done:
-    quern_records_release(&d->records);
-    quern_records_release(&d->spare);
-    quern_free(d->by_hash);
-    return st;
+    return stages[planning->stage](&planning->sides[side], err);
 }
 
-quern_status quern_plan_make(struct quern_plan *plan, const struct quern_log *log,
-                             const quern_id *const ids[2], struct quern_workers *workers,
-                             quern_error *err)
+quern_status quern_job_plan(struct quern_job *job, quern_error *err)
 {
+    struct quern_plan *plan = &job->plan;
+    const struct quern_log *log = job->log;
     const uint32_t used[2] = {quern_log_used_ids(log, QUERN_USERS),
                               quern_log_used_ids(log, QUERN_ITEMS)};
     uint32_t blocks[2];
-    struct dealing sides[2];
+    struct planning planning = {0};
+    quern_status st = QUERN_OK;
     quern_plan_shape(log->total, used, blocks);
     for (int side = 0; side < 2; side++) {
         plan->axes[side] = (struct quern_axis){.blocks = blocks[side], .ids = used[side]};
-        sides[side] = (struct dealing){.axis = &plan->axes[side],
-                                       .ids = ids[side],
-                                       .counts = log->counts[side],
-                                       .numbers = log->ids[side]};
+        planning.sides[side] = (struct dealing){.axis = &plan->axes[side],
+                                                .ids = job->ids[side],
+                                                .counts = log->counts[side],
+                                                .numbers = log->ids[side],
+                                                .records.stride = QUERN_PLAIN_RECORD,
+                                                .spare.stride = QUERN_PLAIN_RECORD};
     }
-    QUERN_CHECK(quern_workers_for(workers, 2, plan_side, sides, err));
+    for (; planning.stage < QUERN_LENGTH(stages); planning.stage++) {
+        QUERN_TRY(
+            quern_job_report(job, 0, "placing ids", planning.stage, QUERN_LENGTH(stages), err));
+        QUERN_TRY(quern_workers_for(job->workers, 2, take_stage, &planning, err));
+    }
     if (quern_plan_keys(plan).column_shift + quern_bit_length(blocks[QUERN_ITEMS]) > 64)
-        return QUERN_FAIL(err, QUERN_ELIMIT, "the tiles would span too many users and items");
-    return QUERN_OK;
+        st = QUERN_FAIL(err, QUERN_ELIMIT, "the tiles would span too many users and items");
+done:
+    for (int side = 0; side < 2; side++) {
+        quern_records_release(&planning.sides[side].records);
+        quern_records_release(&planning.sides[side].spare);
+        quern_free(planning.sides[side].by_hash);
+    }
+    return st;
 }
 
 void quern_plan_release(struct quern_plan *plan)

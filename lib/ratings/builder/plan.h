@@ -3,8 +3,7 @@
 #ifndef QUERN_RATINGS_BUILDER_PLAN_H
 #define QUERN_RATINGS_BUILDER_PLAN_H
 
-#include "base/workers.h"
-#include "ratings/builder/log.h"
+#include <quern/core.h>
 
 struct quern_place {
     uint32_t block, local;
@@ -27,10 +26,6 @@ struct quern_plan {
 /* The blocks of each side for so many ratings and ids. */
 void quern_plan_shape(uint64_t ratings, const uint32_t ids[2], uint32_t blocks[2]);
 
-/* `ids` are by side and the log's number. Release the plan after a failure too. */
-quern_status quern_plan_make(struct quern_plan *plan, const struct quern_log *log,
-                             const quern_id *const ids[2], struct quern_workers *workers,
-                             quern_error *err);
 void quern_plan_release(struct quern_plan *plan);
 
 static inline size_t quern_plan_tiles(const struct quern_plan *plan)

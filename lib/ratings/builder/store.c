@@ -17,6 +17,8 @@
 
 enum { SMALLEST_PAGE = 4096, LARGEST_PAGE = 4 << 20, LEAST_PAGES = 32 };
 
+#define ADVICE " (another directory to spill to may help)"
+
 struct page {
     unsigned char *memory; /* NULL if it is in the file */
     uint64_t file_offset;
@@ -59,7 +61,8 @@ static quern_status open_file(struct quern_store *store, quern_error *err)
 {
     store->file = open_nameless(store->directory);
     if (store->file >= 0) return QUERN_OK;
-    return QUERN_FAIL_ERRNO(err, errno, "cannot make a temporary file in %s", store->directory);
+    return QUERN_FAIL_ERRNO(err, errno, "cannot make a temporary file in %s" ADVICE,
+                            store->directory);
 }
 
 static const char *default_directory(void)
@@ -184,8 +187,9 @@ static quern_status account(const struct quern_store *store, ssize_t moved, cons
                             struct piece *piece, quern_error *err)
 {
     if (moved == 0 || (moved < 0 && errno != EINTR))
-        return QUERN_FAIL_ERRNO(err, moved ? errno : EIO, "cannot %s the temporary file in %s",
-                                verb, store->directory);
+        return QUERN_FAIL_ERRNO(err, moved ? errno : EIO,
+                                "cannot %s the temporary file in %s" ADVICE, verb,
+                                store->directory);
     piece->size = moved > 0 ? (size_t)moved : 0;
     return QUERN_OK;
 }

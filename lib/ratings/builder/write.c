@@ -7,6 +7,7 @@
 
 /* Ids are gathered from all over memory, so each is fetched this many places early. */
 enum { LOOK_AHEAD = 16 };
+enum { IDS_PER_REPORT = 1 << 18 };
 
 static quern_status write_properties(const struct quern_job *job, struct quern_writer *writer,
                                      quern_error *err)
@@ -70,11 +71,12 @@ static quern_status write_side(const struct quern_job *job, quern_side side,
     struct quern_id_list list = {0};
     uint32_t *counts = NULL;
     quern_status st;
-    QUERN_TRY(quern_job_report(job, 0, "writing ids", side, 2, err));
     QUERN_TRY(QUERN_NEW_ALIGNED(counts, axis->ids, err));
     for (uint32_t i = 0; i < axis->ids; i++)
         counts[i] = (uint32_t)quern_min(job->log->counts[side][axis->numbers[i]], UINT32_MAX);
     for (uint32_t i = 0; i < axis->ids; i++) {
+        if (i % IDS_PER_REPORT == 0)
+            QUERN_TRY(quern_job_report(job, 0, "writing ids", i, axis->ids, err));
         if (i + 2 * LOOK_AHEAD < axis->ids) {
             __builtin_prefetch(&ids[axis->numbers[i + 2 * LOOK_AHEAD]]);
             __builtin_prefetch(ids[axis->numbers[i + LOOK_AHEAD]].bytes);
