@@ -77,15 +77,8 @@ quern_status quern_column_chunk(const struct quern_column *column, uint64_t inde
     return QUERN_OK;
 }
 
-/* A division would be most of the cost of looking up an id. */
-static inline uint64_t chunk_of(uint64_t offset, uint32_t chunk_bytes)
-{
-    return (chunk_bytes & (chunk_bytes - 1)) == 0 ? offset >> __builtin_ctz(chunk_bytes)
-                                                  : offset / chunk_bytes;
-}
-
-quern_status quern_column_view(const struct quern_column *column, uint64_t first, uint64_t count,
-                               const void **out, quern_error *err)
+quern_status quern_column_check(const struct quern_column *column, uint64_t first, uint64_t count,
+                                quern_error *err)
 {
     const uint32_t chunk_bytes = column->entry.chunk_bytes;
     if (column->entry.codec != QUERN_CODEC_NONE || chunk_bytes == 0)
@@ -97,9 +90,8 @@ quern_status quern_column_view(const struct quern_column *column, uint64_t first
                              column->entry.name, column->entry.offset);
     uint64_t start = first * column->element_size, end = start + count * column->element_size;
     if (count > 0)
-        for (uint64_t i = chunk_of(start, chunk_bytes); i * chunk_bytes < end; i++)
+        for (uint64_t i = start / chunk_bytes; i * chunk_bytes < end; i++)
             QUERN_CHECK(check_once(column, i, err));
-    *out = column->stored + start;
     return QUERN_OK;
 }
 

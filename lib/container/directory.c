@@ -114,8 +114,13 @@ static quern_status load_chunk_table(quern_file *file, quern_error *err)
                              table->entry.offset);
     file->chunks = (const void *)table->stored;
     QUERN_CHECK(QUERN_NEW(file->checked, file->chunk_count, err));
-    for (size_t i = 0; i < file->header.column_count; i++)
-        file->columns[i].checked = file->checked + file->columns[i].entry.first_chunk;
+    for (size_t i = 0; i < file->header.column_count; i++) {
+        struct quern_column *column = &file->columns[i];
+        uint32_t chunk_bytes = column->entry.chunk_bytes;
+        column->checked = file->checked + column->entry.first_chunk;
+        if (column->entry.codec == QUERN_CODEC_NONE && __builtin_popcount(chunk_bytes) == 1)
+            column->chunk_shift = (unsigned)__builtin_ctz(chunk_bytes);
+    }
     return QUERN_OK;
 }
 

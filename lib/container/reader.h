@@ -17,6 +17,7 @@ struct quern_column {
     size_t element_size;
     uint64_t count;        /* of elements */
     atomic_uchar *checked; /* per chunk */
+    unsigned chunk_shift;  /* if it is raw, in chunks of 2^this bytes; else 0 */
 };
 
 enum quern_storage { QUERN_BORROWED, QUERN_MAPPED, QUERN_ON_HEAP };
@@ -69,10 +70,25 @@ quern_status quern_file_column(const quern_file *file, const char *name, enum qu
 quern_status quern_column_chunk(const struct quern_column *column, uint64_t index, void *scratch,
                                 size_t capacity, const void **data, size_t *size, quern_error *err);
 
+/* The part of quern_column_view() that checks. */
+quern_status quern_column_check(const struct quern_column *column, uint64_t first, uint64_t count,
+                                quern_error *err);
+
 /* Elements [first, first + count) of a raw column with even chunks, where they lie. A range outside
  * the column is damage. Allocates nothing. */
-quern_status quern_column_view(const struct quern_column *column, uint64_t first, uint64_t count,
-                               const void **out, quern_error *err);
+static inline quern_status quern_column_view(const struct quern_column *column, uint64_t first,
+                                             uint64_t count, const void **out, quern_error *err)
+{
+    /* Scoring a pair takes ten views, nearly always within one chunk that has been checked. */
+    uint64_t start = first * column->element_size, last = start + count * column->element_size - 1;
+    bool ready =
+        column->chunk_shift && first < column->count && count - 1 < column->count - first &&
+        (start ^ last) >> column->chunk_shift == 0 &&
+        atomic_load_explicit(&column->checked[start >> column->chunk_shift], memory_order_relaxed);
+    if (!ready) QUERN_CHECK(quern_column_check(column, first, count, err));
+    *out = column->stored + start;
+    return QUERN_OK;
+}
 
 /* quern_file_column() and a view of all of it. Takes time in proportion to the column. */
 quern_status quern_file_array(const quern_file *file, const char *name, enum quern_type type,

@@ -36,7 +36,7 @@ struct quern_row_kernels {
     /* Lists each i for which a[i] + b[i] >= least, and returns how many there are. */
     size_t (*collect)(const float *a, const float *b, size_t count, float least, uint32_t *found);
 
-    /* Counts the values that are at least bounds[0], and those that are at least bounds[1]. */
+    /* Of up to 2^24 values, counts those that are at least bounds[0], and bounds[1]. */
     void (*count_from)(const float *values, size_t count, const float bounds[2], uint32_t out[2]);
 };
 

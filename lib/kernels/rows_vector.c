@@ -159,16 +159,16 @@ static void count_from(const float *values, size_t count, const float bounds[2],
 {
     size_t whole = count - count % LANES;
     vint first = {0}, second = {0};
+#pragma GCC unroll 4
     for (size_t i = 0; i < whole; i += LANES) {
         vfloat part = vfloat_load(values + i);
         first -= part >= bounds[0]; /* a comparison that holds is -1 */
         second -= part >= bounds[1];
     }
-    quern_rows_portable.count_from(values + whole, count - whole, bounds, out);
-    for (int i = 0; i < LANES; i++) {
-        out[0] += (uint32_t)first[i];
-        out[1] += (uint32_t)second[i];
-    }
+    out[0] = out[1] = 0;
+    if (whole < count) quern_rows_portable.count_from(values + whole, count - whole, bounds, out);
+    out[0] += (uint32_t)vfloat_sum(__builtin_convertvector(first, vfloat));
+    out[1] += (uint32_t)vfloat_sum(__builtin_convertvector(second, vfloat));
 }
 
 const struct quern_row_kernels QUERN_VECTOR_NAME(quern_rows) = {dot,   dots,    combine,

@@ -204,8 +204,14 @@ quern_status quern_model_find(const quern_model *model, quern_side side, const q
                               size_t count, uint32_t *indices, quern_error *err)
 {
     QUERN_CHECK(quern_model_check_range(model, side, 0, 0, err));
-    for (size_t i = 0; i < count; i++)
-        QUERN_CHECK(quern_ids_find(quern_model_ids(model, side), ids[i], &indices[i], err));
+    for (size_t i = 0; i < count; i++) {
+        /* Pairs often come in runs of one user. */
+        if (i > 0 && ids[i].length == ids[i - 1].length &&
+            quern_id_compare(ids[i], ids[i - 1]) == 0)
+            indices[i] = indices[i - 1];
+        else
+            QUERN_CHECK(quern_ids_find(quern_model_ids(model, side), ids[i], &indices[i], err));
+    }
     return QUERN_OK;
 }
 

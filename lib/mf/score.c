@@ -47,7 +47,10 @@ quern_status quern_model_score_indices(const quern_model *model, const uint32_t 
         struct located user_rows[STRIP], item_rows[STRIP];
         size_t strip = quern_min(STRIP, count - first);
         for (size_t i = 0; i < strip; i++) {
-            QUERN_CHECK(locate(model, QUERN_USERS, users[first + i], &user_rows[i], err));
+            if (i > 0 && users[first + i] == users[first + i - 1])
+                user_rows[i] = user_rows[i - 1];
+            else
+                QUERN_CHECK(locate(model, QUERN_USERS, users[first + i], &user_rows[i], err));
             QUERN_CHECK(locate(model, QUERN_ITEMS, items[first + i], &item_rows[i], err));
         }
         for (size_t i = 0; i < strip; i++)

@@ -13,9 +13,9 @@
 enum {
     BLOCK_SEARCHES = 384,
     BLOCK_BYTES = 12 << 20,
-    PRODUCT_SEARCHES = 4, /* fewer than this do not repay packing a tile */
-    GROUP = 8,            /* rows that are scored together */
-    LINE_FLOATS = 16
+    PRODUCT_SEARCHES = 4,         /* fewer than this do not repay packing a tile */
+    GROUP = 8,                    /* rows that are scored together */
+    TILE_STRIDE = QUERN_TILE + 16 /* not a power of two, whose rows would share cache sets */
 };
 static const uint64_t BLOCK_MULTIPLICATIONS = 4000000000; /* a fraction of a second */
 
@@ -291,7 +291,7 @@ quern_status quern_block_init(struct quern_block *block, const struct quern_cata
     QUERN_CHECK(QUERN_NEW(block->searches, capacity, err));
     QUERN_CHECK(QUERN_NEW(block->running, capacity, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(block->vectors, capacity * catalogue->rank, err));
-    QUERN_CHECK(QUERN_NEW_ALIGNED(block->tile, (size_t)QUERN_TILE * catalogue->rank, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(block->tile, (size_t)TILE_STRIDE * catalogue->rank, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(block->estimates, capacity * QUERN_TILE, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(block->bits, capacity * words, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(block->matches, capacity * top, err));
@@ -336,9 +336,9 @@ static void estimate_tile(struct quern_block *block, const struct quern_catalogu
         const float *row = rows->factors + index * rows->stride;
         float weight = catalogue->cosine ? inverse_norm(catalogue, index) : 1;
         for (size_t k = 0; k < rank; k++)
-            block->tile[k * QUERN_TILE + i] = weight * row[k];
+            block->tile[k * TILE_STRIDE + i] = weight * row[k];
     }
-    quern_gemm_f32(running, count, rank, 1, block->vectors, rank, 1, block->tile, QUERN_TILE, 1, 0,
+    quern_gemm_f32(running, count, rank, 1, block->vectors, rank, 1, block->tile, TILE_STRIDE, 1, 0,
                    block->estimates, QUERN_TILE, 1);
 }
 
