@@ -152,6 +152,13 @@ quern_model_rows all_rows(const quern_model *model, quern_side side)
     return survey->rows;
 }
 
+float predict(const quern_model *model, const char *user, const char *item)
+{
+    float value;
+    ASSERT_OK(quern_model_predict(model, quern_id_of(user), quern_id_of(item), &value, &err));
+    return value;
+}
+
 double plain_score(const quern_model *model, uint32_t user, uint32_t item)
 {
     quern_model_rows p = all_rows(model, QUERN_USERS), q = all_rows(model, QUERN_ITEMS);

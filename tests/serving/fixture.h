@@ -40,6 +40,7 @@ quern_model *random_model(const quern_ratings *data, quern_model_spec spec, bool
 uint32_t index_of(const quern_model *model, quern_side side, const char *id);
 quern_id id_at(const quern_model *model, quern_side side, uint32_t index);
 quern_model_rows all_rows(const quern_model *model, quern_side side);
+float predict(const quern_model *model, const char *user, const char *item);
 
 /* The score by its definition, in double. */
 double plain_score(const quern_model *model, uint32_t user, uint32_t item);

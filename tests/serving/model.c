@@ -159,6 +159,46 @@ START_TEST(unknown_ids_get_the_mean_and_the_known_bias)
 }
 END_TEST
 
+static void expect_column(const quern_model *model, const char *name, const char *hex)
+{
+    const struct quern_column *column = quern_file_find(model->file, name);
+    size_t size = 0;
+    for (; *hex; hex += 2) {
+        hex += *hex == ' ';
+        const char pair[] = {hex[0], hex[1], '\0'};
+        ck_assert_uint_eq(column->stored[size++], strtoul(pair, NULL, 16));
+    }
+    ck_assert_uint_eq(size, column->entry.bytes);
+}
+
+START_TEST(the_example_of_the_specification_holds)
+{
+    quern_ratings *data = spelled_ratings("ann tea 4 ann jam 2 bob tea 5");
+    const quern_model_spec spec = plain_spec(2);
+    const struct quern_factors factors = {
+        .rank = 2,
+        .stride = 2,
+        .count = {2, 2},
+        .rows = {(float[]){1, 0, 0.5F, -1}, (float[]){0, 1, 2, 0.5F}},
+        .biases = {(float[]){0.5F, -0.25F}, (float[]){-0.5F, 0.25F}}};
+    quern_model *model = model_of(data, &spec, &factors, true);
+    expect_column(model, "user_id_bytes", "626f62 616e6e");
+    expect_column(model, "user_factors", "0000803f 00000000 0000003f 000080bf");
+    expect_column(model, "user_biases", "0000003f 000080be");
+    expect_column(model, "user_counts", "01000000 02000000");
+    expect_column(model, "item_id_bytes", "6a616d 746561");
+    expect_column(model, "item_factors", "00000000 0000803f 00000040 0000003f");
+    expect_column(model, "item_biases", "000000bf 0000803e");
+    expect_column(model, "seen_offsets", "0000000000000000 0100000000000000 0300000000000000");
+    expect_column(model, "seen_items", "01000000 00000000 01000000");
+    ck_assert_float_eq(predict(model, "ann", "jam"), 1.5F);
+    ck_assert_float_eq(predict(model, "bob", "tea"), 5);
+    ck_assert_float_eq(predict(model, "cy", "tea"), 3.5F);
+    quern_model_close(model);
+    quern_ratings_close(data);
+}
+END_TEST
+
 static bool has_seen(const quern_model *model, const char *user, const char *item)
 {
     const uint32_t *seen;
@@ -310,6 +350,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_saved_model_holds_what_went_in, 0, 4);
     tcase_add_test(tests, scores_follow_the_definition_and_predictions_are_clipped);
     tcase_add_test(tests, unknown_ids_get_the_mean_and_the_known_bias);
+    tcase_add_test(tests, the_example_of_the_specification_holds);
     tcase_add_test(tests, carried_ids_seen_items_and_resume_state_are_stored);
     tcase_add_loop_test(tests, wrong_contents_are_refused_by_verifying_and_on_first_use, 0,
                         (int)QUERN_LENGTH(defects));

@@ -129,13 +129,6 @@ START_TEST(folded_in_rows_minimize_the_objective)
 }
 END_TEST
 
-static float predict(const quern_model *model, const char *user, const char *item)
-{
-    float value;
-    ASSERT_OK(quern_model_predict(model, quern_id_of(user), quern_id_of(item), &value, &err));
-    return value;
-}
-
 START_TEST(folding_in_changes_only_what_it_should)
 {
     quern_ratings *old = random_ratings((struct shape){.count = {20, 20}, .density = 0.3});

@@ -1,0 +1,127 @@
+"""Using a factor model: predicting, top-N, latency, opening, folding in, and implicit ALS."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import SHARED, Bench, Group, Row, Unavailable, Word, run
+from rows_training import has_libmf, libmf_command
+
+TOP_PEER = Path(__file__).with_name("top_peer.py")
+LIBMF_MODEL = "libmf.txt"  # as libmf_command() names it
+
+
+def trained(bench: Bench, data: Path, name: str, *options: Word) -> Path:
+    model = bench.scratch / f"{name}-model.qrn"
+    if not model.exists():
+        bench.quern("train", data, "-o", model, *options)
+    return model
+
+
+def model_of(bench: Bench, workload: str, *options: Word) -> Path:
+    data = bench.qrn(bench.workload(workload).train_text)
+    return trained(bench, data, workload, "--rank", 64, *options)
+
+
+def predict(bench: Bench) -> Iterator[Row]:
+    workload, model = bench.workload("10M"), model_of(bench, "10M")
+    peer = [str(bench.peer("MF_PREDICT")), workload.test_text, bench.scratch / LIBMF_MODEL]
+    if has_libmf(bench):
+        run(*libmf_command(bench, workload.train_text, 64, 1))
+    ours, theirs = bench.interleave(
+        lambda: bench.quern("predict", model, workload.test_text, discard=True).seconds,
+        (lambda: run(*peer, bench.scratch / "scores.txt").seconds) if has_libmf(bench) else None,
+    )
+    yield Row("predict 1M pairs from text", "s", ours, "LIBMF", theirs, goal=20)
+
+
+def top(bench: Bench) -> Iterator[Row]:
+    text, model = bench.workload("10M").train_text, model_of(bench, "10M")
+    data, folder = bench.qrn(text), bench.scratch / "export"
+    run(bench.build / "quern", "export", model, "--format", "npy", "-o", folder)
+    peer = partial(run, bench.python, TOP_PEER, folder, text, bench.threads)
+    ours, theirs = bench.interleave(
+        partial(bench.quern, "recommend", model, "--all", "--exclude", data, discard=True),
+        peer if bench.has_module("numpy") else None,
+    )
+    yield Row(
+        "top-10 for all users, 10M",
+        "s",
+        [one.seconds for one in ours],
+        "NumPy",
+        [one.value("seconds") for one in theirs],
+        goal=3,
+        note="quern's whole process; NumPy's ranking loop alone",
+    )
+    mapped = (model.stat().st_size + data.stat().st_size) / 1e6
+    yield Row("its memory beyond the mapped files", "MB", [one.peak_mb - mapped for one in ours])
+
+
+def latency(bench: Bench) -> Iterator[Row]:
+    model = model_of(bench, "catalogue", "--keep-seen")
+    (runs,) = bench.interleave(partial(run, bench.program("serve"), "latency", model, 1000))
+    for query in ("user", "basket"):
+        for name, label in (("median", "median"), ("p99", "99th percentile")):
+            times = [one.value(f"{query}_{name}") * 1e3 for one in runs]
+            yield Row(f"top-10 for one {query}, catalogue, {label}", "ms", times)
+
+
+def opening(bench: Bench) -> Iterator[Row]:
+    for users in (10_000, 10_000_000):
+        data = bench.scratch / f"{users}.qrn"
+        run(bench.program("serve"), "ratings", data, users)
+        model = trained(bench, data, str(users), "--rank", 8, "--epochs", 1)
+        (runs,) = bench.interleave(partial(run, bench.program("serve"), "open", model, 1000))
+        times = [one.value("open_median") * 1e6 for one in runs]
+        yield Row(f"open, score a pair, close: {users:,} users", "µs", times)
+
+
+def part_users(bench: Bench, text: Path) -> tuple[Path, Path]:
+    """The lines of nine users in ten, and those of the tenth."""
+    old, new = bench.scratch / f"old-{text.name}", bench.scratch / f"new-{text.name}"
+    with text.open() as lines, old.open("w") as old_lines, new.open("w") as new_lines:
+        for line in lines:
+            (new_lines if line[line.index(" ") - 1] == "0" else old_lines).write(line)
+    return old, new
+
+
+def fold_in(bench: Bench) -> Iterator[Row]:
+    workload = bench.workload("10M")
+    old, new = part_users(bench, workload.train_text)
+    _, test = part_users(bench, workload.test_text)
+    folded = bench.scratch / "folded.qrn"
+    bench.quern("fold-in", trained(bench, old, "old", "--rank", 64), new, "-o", folded)
+    ours, theirs = (
+        [bench.quern("eval", model, test).value("rmse")]
+        for model in (folded, model_of(bench, "10M"))
+    )
+    yield Row("users folded in, 10M", "RMSE", ours, "a full retrain", theirs, goal=1 / 1.02)
+
+
+def implicit(bench: Bench) -> Iterator[Row]:
+    source = SHARED / "workloads" / "movietweetings" / "ratings.dat"
+    if not source.exists():
+        raise Unavailable(f"{source} is absent")
+    pairs = [" ".join(line.split("::")[:2]) + "\n" for line in source.read_text().splitlines()]
+    train, test = bench.scratch / "pairs-train.txt", bench.scratch / "pairs-test.txt"
+    test.write_text("".join(pairs[9::10]))
+    del pairs[9::10]
+    train.write_text("".join(pairs))
+    for name, options in (("ALS", ()), ("BPR", ("--loss", "bpr"))):
+        result = bench.quern(
+            "eval", trained(bench, train, name, *options), test, "--exclude", train
+        )
+        ours, theirs = [result.value("ndcg")], [result.value("baseline_ndcg")]
+        yield Row(
+            f"{name}, MovieTweetings as implicit", "NDCG@10", ours, "popularity", theirs, True, 1
+        )
+
+
+GROUPS: dict[str, Group] = {
+    "predict": predict,
+    "top": top,
+    "latency": latency,
+    "open": opening,
+    "fold-in": fold_in,
+    "implicit": implicit,
+}
