@@ -213,6 +213,11 @@ bool quern_output_can_patch(const quern_output *output)
     return output->seekable;
 }
 
+bool quern_output_is_direct(const quern_output *output)
+{
+    return output->hidden[0] == '\0';
+}
+
 quern_status quern_output_patch(quern_output *output, uint64_t offset, const void *data,
                                 size_t size, quern_error *err)
 {

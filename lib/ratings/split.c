@@ -113,9 +113,9 @@ static quern_status build_set(struct split *split, int set, quern_error *err)
     QUERN_TRY(quern_log_create(job.store, &job.log, err));
     QUERN_TRY(fill_log(split, set, job.log, err));
     QUERN_TRY(quern_job_run(&job, err));
-    split->sets[set] = job.in_memory;
     if (job.output) st = quern_output_sync(job.output, err);
 done:
+    split->sets[set] = job.in_memory;
     quern_log_free(job.log);
     quern_store_free(job.store);
     return st;
@@ -165,12 +165,12 @@ quern_status quern_ratings_split(const quern_ratings *ratings, const quern_split
     QUERN_TRY(load_options(&split.options, options, err));
     QUERN_TRY(build_sets(&split, ratings, paths, err));
     for (int set = 0; set < SETS; set++)
-        if (paths[set] && outs[set])
+        if (outs[set] && !split.sets[set])
             QUERN_TRY(quern_ratings_open(paths[set], NULL, &split.sets[set], err));
 done:
     for (int set = 0; set < SETS; set++) {
         if (outs[set]) *outs[set] = st == QUERN_OK ? split.sets[set] : NULL;
-        if (st != QUERN_OK) quern_ratings_close(split.sets[set]);
+        if (st != QUERN_OK || !outs[set]) quern_ratings_close(split.sets[set]);
         quern_output_free(split.outputs[set]);
     }
     quern_holdout_release(&split.holdout);

@@ -32,6 +32,11 @@ split_by data.qrn --by leave-one-out
 sort -k 1,1 -k 4,4nr all | awk '$1 != user { print } { user = $1 }' | sort >latest
 sort test.tsv | cmp - latest || fail "the test set is not each user's latest rating"
 
+# A device or a pipe takes a set too.
+quern split data.qrn --train /dev/null --test /dev/stdout | cmp - first.qrn || fail "piped set differs"
+ok quern convert data.csv -o /dev/stdout
+same out data.qrn
+
 cp test.qrn before.qrn
 ratings 5 5 >timeless.csv
 fails 'no times' quern split timeless.csv --by time --train a.qrn --test test.qrn

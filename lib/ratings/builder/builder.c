@@ -254,13 +254,15 @@ quern_status quern_builder_finish(quern_builder *builder, const char *path, quer
     builder->log = NULL;
     QUERN_TRY(quern_job_run(&job, err));
     if (report) quern_struct_store(report, report->size, &job.report, sizeof job.report);
-    if (path) {
-        QUERN_TRY(quern_output_commit(job.output, err));
-        if (out) st = quern_ratings_open(path, NULL, out, err);
-    } else {
+    if (path) QUERN_TRY(quern_output_commit(job.output, err));
+    if (out && !job.in_memory) {
+        st = quern_ratings_open(path, NULL, out, err);
+    } else if (out) {
         *out = job.in_memory;
+        job.in_memory = NULL;
     }
 done:
+    quern_ratings_close(job.in_memory);
     quern_output_free(job.output);
     return st;
 }

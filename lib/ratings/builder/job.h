@@ -67,7 +67,8 @@ struct quern_job {
 
     /* Results. */
     quern_builder_report report;
-    quern_ratings *in_memory; /* the caller's */
+    /* Unless the output is a file that can be reopened. The caller's, after a failure too. */
+    quern_ratings *in_memory;
 
     struct quern_workers *workers;
     struct quern_bench *benches;

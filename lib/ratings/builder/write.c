@@ -108,22 +108,25 @@ static uint64_t estimate_size(const struct quern_job *job)
     return size + size / 1024;
 }
 
-static quern_status open_image(struct quern_writer *writer, quern_ratings **out, quern_error *err)
+static quern_status deliver_image(struct quern_job *job, struct quern_writer *writer,
+                                  quern_error *err)
 {
     size_t size;
     quern_file *file;
     void *bytes = quern_writer_take(writer, &size);
     QUERN_CHECK(quern_file_adopt(bytes, size, "memory", &file, err));
-    return quern_ratings_adopt(file, out, err);
+    QUERN_CHECK(quern_ratings_adopt(file, &job->in_memory, err));
+    return job->output ? quern_output_write(job->output, bytes, size, err) : QUERN_OK;
 }
 
 quern_status quern_job_write(struct quern_job *job, quern_error *err)
 {
     const struct quern_value_set *values = &job->log->values;
+    quern_output *file = job->output && !quern_output_is_direct(job->output) ? job->output : NULL;
     struct quern_writer *writer = NULL;
     quern_status st;
-    QUERN_TRY(quern_writer_create(QUERN_KIND_RATINGS, job->output,
-                                  job->output ? 0 : estimate_size(job), &writer, err));
+    QUERN_TRY(
+        quern_writer_create(QUERN_KIND_RATINGS, file, file ? 0 : estimate_size(job), &writer, err));
     QUERN_TRY(write_properties(job, writer, err));
     QUERN_TRY(write_fields(job, writer, err));
     QUERN_TRY(quern_writer_array(writer, "value_table", QUERN_F32, values->members,
@@ -133,7 +136,7 @@ quern_status quern_job_write(struct quern_job *job, quern_error *err)
     QUERN_TRY(write_side(job, QUERN_USERS, writer, err));
     QUERN_TRY(write_side(job, QUERN_ITEMS, writer, err));
     QUERN_TRY(quern_writer_finish(writer, err));
-    if (!job->output) st = open_image(writer, &job->in_memory, err);
+    if (!file) st = deliver_image(job, writer, err);
 done:
     quern_writer_free(writer);
     return st;
