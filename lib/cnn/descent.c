@@ -53,18 +53,6 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
     return QUERN_OK;
 }
 
-/* No batch has tried the last step's weights yet, and they are about to be kept. */
-static quern_status check_last_step(struct quern_training *training, const quern_samples *batch,
-                                    quern_error *err)
-{
-    size_t moments = quern_moment_count(training->options.optimizer) * training->parameters;
-    double loss;
-    QUERN_CHECK(quern_evaluator_loss(training->evaluator, batch, &loss, NULL, NULL, err));
-    if (!isfinite(loss) || !quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
-        training->stop = QUERN_NETWORK_NOT_FINITE;
-    return QUERN_OK;
-}
-
 quern_status quern_descent_iterate(struct quern_training *training,
                                    quern_network_iteration *figures, quern_error *err)
 {
@@ -82,5 +70,8 @@ quern_status quern_descent_iterate(struct quern_training *training,
     figures->loss /= (double)count;
     figures->accuracy /= (double)count;
     figures->objective = figures->loss + quern_training_penalty(training);
-    return check_last_step(training, &batch, err);
+    size_t moments = quern_moment_count(training->options.optimizer) * training->parameters;
+    if (!quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
+        training->stop = QUERN_NETWORK_NOT_FINITE;
+    return QUERN_OK;
 }

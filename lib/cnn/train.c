@@ -15,14 +15,19 @@
 #include <stdio.h>
 #include <string.h>
 
+/* SGD and Adam need not descend, so their weights are tried on some training images before they
+ * are kept. Noise never multiplies that loss by BLOW_UP; a diverging run does. */
+enum { PROBE_IMAGES = 256, BLOW_UP = 10 };
+
 struct trainer {
     struct quern_training training;
     quern_network *network;
     quern_network_train_result result;
     uint64_t iteration; /* the one under way */
     bool validating;
-    double began, saved;  /* clock times */
-    uint64_t caller_mode; /* of floating point, which callbacks run in */
+    double probe_loss, kept_probe_loss; /* 0 for Newton */
+    double began, saved;                /* clock times */
+    uint64_t caller_mode;               /* of floating point, which callbacks run in */
 };
 
 const char *quern_network_stop_reason(quern_network_stop stop)
@@ -206,23 +211,39 @@ static quern_status begin_run(struct trainer *trainer, quern_error *err)
 
 /* ---- Iterating ---- */
 
+static quern_status probe(struct trainer *trainer, quern_error *err)
+{
+    struct quern_training *training = &trainer->training;
+    quern_samples samples = training->samples;
+    if (training->options.optimizer == QUERN_OPTIMIZER_NEWTON) return QUERN_OK;
+    samples.count = quern_min(samples.count, PROBE_IMAGES);
+    samples.indices = training->order;
+    quern_training_draw(training, UINT64_MAX, samples.count);
+    return quern_evaluator_loss(training->evaluator, &samples, &trainer->probe_loss, NULL, NULL,
+                                err);
+}
+
+/* Measures the trial's weights. */
 static quern_status validate(struct trainer *trainer, quern_network_iteration *figures,
                              quern_error *err)
 {
     const struct quern_training *training = &trainer->training;
     quern_samples samples;
-    if (!training->options.valid) return QUERN_OK;
     quern_samples_init(&samples, sizeof samples, training->options.valid);
     trainer->validating = true;
-    quern_status st = quern_evaluator_loss(training->evaluator, &samples, &figures->valid_loss,
-                                           &figures->valid_accuracy, NULL, err);
+    quern_status st = probe(trainer, err);
+    if (st == QUERN_OK && samples.images)
+        st = quern_evaluator_loss(training->evaluator, &samples, &figures->valid_loss,
+                                  &figures->valid_accuracy, NULL, err);
     trainer->validating = false;
     return st;
 }
 
-/* Without a validation set the figures are NaN, and the newer weights win. */
-static bool improves(const quern_network_iteration *figures, const quern_network_iteration *kept)
+static bool improves(const struct trainer *trainer, const quern_network_iteration *figures)
 {
+    const quern_network_iteration *kept = &trainer->result.kept;
+    if (!trainer->training.options.valid)
+        return !isgreater(trainer->probe_loss, BLOW_UP * fabs(trainer->kept_probe_loss));
     if (!isfinite(kept->valid_loss)) return true;
     if (!isfinite(figures->valid_loss)) return false;
     if (islessgreater(figures->valid_accuracy, kept->valid_accuracy))
@@ -240,10 +261,11 @@ static void commit(struct trainer *trainer, quern_network_iteration *figures)
     network->shape.info.iterations = figures->iteration;
     trainer->result.iterations++;
     figures->seconds = quern_seconds() - trainer->began;
-    figures->best = improves(figures, &trainer->result.kept);
+    figures->best = improves(trainer, figures);
     if (figures->best) {
         (void)quern_network_assign(network, network->run.latest);
         trainer->result.kept = *figures;
+        trainer->kept_probe_loss = trainer->probe_loss;
     }
 }
 
@@ -267,8 +289,9 @@ static quern_status iterate(struct trainer *trainer, quern_error *err)
         QUERN_CHECK(training->options.optimizer == QUERN_OPTIMIZER_NEWTON
                         ? quern_newton_iterate(training, &figures, err)
                         : quern_descent_iterate(training, &figures, err));
+        if (!training->stop) QUERN_CHECK(validate(trainer, &figures, err));
+        if (!isfinite(trainer->probe_loss)) training->stop = QUERN_NETWORK_NOT_FINITE;
         if (training->stop) break;
-        QUERN_CHECK(validate(trainer, &figures, err));
         commit(trainer, &figures);
         QUERN_CHECK(checkpoint(trainer, err));
         QUERN_CHECK(announce(trainer, &figures, err));
@@ -292,6 +315,7 @@ static quern_status train(struct trainer *trainer, const quern_images *images,
     QUERN_CHECK(allocate(trainer, err));
     /* The weights that were given are the first to beat. */
     QUERN_CHECK(validate(trainer, &trainer->result.kept, err));
+    trainer->kept_probe_loss = trainer->probe_loss;
     QUERN_CHECK(begin_run(trainer, err));
     return iterate(trainer, err);
 }

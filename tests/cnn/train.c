@@ -274,6 +274,24 @@ START_TEST(a_diverging_run_stops_with_finite_weights)
 }
 END_TEST
 
+/* With this rate each epoch multiplies the line's error by -9, so its loss is long finite. */
+START_TEST(weights_that_blow_up_are_not_kept)
+{
+    quern_images *images;
+    quern_network *network = line(&images);
+    choose(QUERN_OPTIMIZER_SGD, 1);
+    options.momentum = 0;
+    options.learning_rate = 0.25;
+    ASSERT_OK(train(network, images));
+    options.iterations = 5;
+    options.learning_rate = 5;
+    ASSERT_OK(train(network, images));
+    ck_assert(result.iterations == 5 && result.kept.iteration == 0 && history[6].loss > 1e8);
+    assert_close("weights", quern_network_weights(network), (double[]){1, 1.5}, 2, 0);
+    finish(network, images);
+}
+END_TEST
+
 static const struct {
     int64_t given[2], first; /* `first` is -1 if they are refused */
 } partial_labels[] = {{{0, 2}, 0}, {{1, 2}, 0}, {{1, 3}, 1}, {{0, 3}, -1}, {{-1, 1}, -1}};
@@ -343,5 +361,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_diverging_run_stops_with_finite_weights, 0, 2);
     tcase_add_loop_test(tests, a_set_may_lack_some_classes, 0, (int)QUERN_LENGTH(partial_labels));
     tcase_add_loop_test(tests, pixels_of_any_range_are_scaled_and_centred, 0, 4);
+    tcase_add_test(tests, weights_that_blow_up_are_not_kept);
     tcase_add_test(tests, refuses_before_it_trains);
 }
