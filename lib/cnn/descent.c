@@ -1,25 +1,37 @@
 /* One epoch of SGD with momentum, or of Adam (Kingma and Ba). */
+#include "base/machine.h"
 #include "base/sizes.h"
+#include "cnn/evaluator.h"
 #include "cnn/train.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 static const double ADAM_BETA2 = 0.999, ADAM_EPSILON = 1e-8;
 
-/* Each turns the loss's gradient into the next weights, in place. */
+/* Parameters that a thread updates at a time: few enough to stay in its cache. */
+enum { SLICE = 4096 };
 
-static void step_sgd(struct quern_training *training, double rate)
+struct step {
+    struct quern_training *training;
+    double rate;
+    atomic_bool overflowed;
+};
+
+/* Each turns part of the loss's gradient into the next weights, in place. */
+
+static void step_sgd(struct quern_training *training, double rate, size_t first, size_t end)
 {
     const double *weights = training->trial->weights;
     double *g = training->gradient, *velocity = training->run.moments;
     double momentum = training->options.momentum, penalty = training->penalty;
-    for (size_t i = 0; i < training->parameters; i++) {
+    for (size_t i = first; i < end; i++) {
         velocity[i] = momentum * velocity[i] - rate * (g[i] + penalty * weights[i]);
         g[i] = weights[i] + velocity[i];
     }
 }
 
-static void step_adam(struct quern_training *training, double rate)
+static void step_adam(struct quern_training *training, double rate, size_t first, size_t end)
 {
     const double *weights = training->trial->weights;
     double *g = training->gradient;
@@ -27,12 +39,28 @@ static void step_adam(struct quern_training *training, double rate)
     double beta1 = training->options.momentum, penalty = training->penalty;
     double steps = (double)training->run.batches + 1;
     double size = rate / (1 - pow(beta1, steps)), unbias = 1 / (1 - pow(ADAM_BETA2, steps));
-    for (size_t i = 0; i < training->parameters; i++) {
+    for (size_t i = first; i < end; i++) {
         double slope = g[i] + penalty * weights[i];
         mean[i] = beta1 * mean[i] + (1 - beta1) * slope;
         square[i] = ADAM_BETA2 * square[i] + (1 - ADAM_BETA2) * slope * slope;
         g[i] = weights[i] - size * mean[i] / (sqrt(square[i] * unbias) + ADAM_EPSILON);
     }
+}
+
+static quern_status step_slice(void *context, uint64_t slice, unsigned worker, quern_error *err)
+{
+    struct step *step = context;
+    struct quern_training *training = step->training;
+    size_t first = slice * SLICE, end = quern_min(first + SLICE, training->parameters);
+    uint64_t mode = quern_float_mode_enter();
+    (void)worker;
+    (void)err;
+    (training->options.optimizer == QUERN_OPTIMIZER_ADAM ? step_adam : step_sgd)(
+        training, step->rate, first, end);
+    if (!quern_network_assign_part(training->trial, training->gradient, first, end))
+        step->overflowed = true;
+    quern_float_mode_restore(mode);
+    return QUERN_OK;
 }
 
 /* Adds the batch's share to the epoch's figures, and takes a step. */
@@ -46,10 +74,13 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
     figures->loss += loss * (double)batch->count;
     figures->accuracy += round(accuracy * (double)batch->count);
     figures->step = options->learning_rate / (1 + options->decay * (double)training->run.batches);
-    (options->optimizer == QUERN_OPTIMIZER_ADAM ? step_adam : step_sgd)(training, figures->step);
+    struct step step = {training, figures->step, false};
+    QUERN_CHECK(quern_workers_for(training->evaluator->workers,
+                                  quern_div_up(training->parameters, SLICE), step_slice, &step,
+                                  err));
+    training->trial->revision++;
     training->run.batches++;
-    if (!isfinite(loss) || !quern_network_assign(training->trial, training->gradient))
-        training->stop = QUERN_NETWORK_NOT_FINITE;
+    if (!isfinite(loss) || step.overflowed) training->stop = QUERN_NETWORK_NOT_FINITE;
     return QUERN_OK;
 }
 

@@ -152,14 +152,20 @@ bool quern_finite_in(const double *values, size_t count, quern_precision precisi
     return true;
 }
 
+bool quern_network_assign_part(quern_network *network, const double *weights, size_t first,
+                               size_t end)
+{
+    quern_precision precision = network->shape.info.precision;
+    if (!quern_finite_in(weights + first, end - first, precision)) return false;
+    for (size_t i = first; i < end; i++)
+        network->weights[i] = rounded(weights[i], precision);
+    return true;
+}
+
 bool quern_network_assign(quern_network *network, const double *weights)
 {
-    const quern_network_info *info = &network->shape.info;
-    if (!quern_finite_in(weights, info->parameters, info->precision)) return false;
-    for (size_t i = 0; i < info->parameters; i++)
-        network->weights[i] = rounded(weights[i], info->precision);
     network->revision++;
-    return true;
+    return quern_network_assign_part(network, weights, 0, network->shape.info.parameters);
 }
 
 static quern_status check_count(size_t given, size_t needed, const char *what, quern_error *err)

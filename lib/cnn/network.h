@@ -43,6 +43,11 @@ quern_status quern_network_new(const struct quern_shape *shape, quern_network **
  * is not finite in its precision. */
 bool quern_network_assign(quern_network *network, const double *weights);
 
+/* The same for weights[first..end), which threads may do side by side. The caller raises the
+ * revision afterwards. */
+bool quern_network_assign_part(quern_network *network, const double *weights, size_t first,
+                               size_t end);
+
 /* Whether all `values` are finite in this precision. */
 bool quern_finite_in(const double *values, size_t count, quern_precision precision);
 

@@ -34,11 +34,14 @@ static void drain(const struct quern_pass *pass, double *flat)
     real *gradient = pass->gradient;
     for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
         const real *rows = gradient + layer->rows;
-        bool transposed = layer->convolution && !layer->sparse;
-        for (size_t c = 0; c < layer->channels; c++)
-            for (size_t k = 0; k < layer->fan_in; k++)
-                *flat++ += (double)
-                    rows[transposed ? k * layer->wide + c : c * layer->row + layer->slots[k]];
+        for (size_t c = 0; c < layer->channels; c++) {
+            if (layer->convolution && !layer->sparse)
+                for (size_t k = 0; k < layer->fan_in; k++)
+                    *flat++ += (double)rows[k * layer->wide + c];
+            else
+                for (size_t k = 0; k < layer->fan_in; k++)
+                    *flat++ += (double)rows[c * layer->row + layer->slots[k]];
+        }
         for (size_t c = 0; c < layer->channels; c++)
             *flat++ += (double)gradient[layer->biases + c];
     }
