@@ -1,7 +1,7 @@
 /* The image importers and the .npy reader and writer, on files spelled out here. */
 #include "base/sizes.h"
+#include "import/memory.h"
 #include "support.h"
-#include "trickle.h"
 
 #include <quern/image_import.h>
 
@@ -28,16 +28,16 @@ struct sample {
 
 static quern_status import(const struct sample *sample, quern_images **out)
 {
-    struct trickle images = {sample->images.bytes, sample->images.length, 3};
-    struct trickle labels = {sample->labels.bytes, sample->labels.length, 3};
-    quern_stream label_stream = {"y", trickle_read, &labels};
+    struct memory_text images = {sample->images.bytes, sample->images.length, 3};
+    struct memory_text labels = {sample->labels.bytes, sample->labels.length, 3};
+    quern_stream label_stream = {"y", read_memory, &labels};
     quern_image_import_options options = sample->options;
     quern_image_importer *importer;
 
     options.size = sizeof options;
     quern_status st = quern_image_importer_create("a.qrn", &options, &importer, &err);
     if (st == QUERN_OK)
-        st = quern_image_importer_read(importer, &(quern_stream){"x", trickle_read, &images},
+        st = quern_image_importer_read(importer, &(quern_stream){"x", read_memory, &images},
                                        labels.bytes ? &label_stream : NULL, &err);
     if (st == QUERN_OK) st = quern_image_importer_finish(importer, out, &err);
     quern_image_importer_free(importer);
@@ -214,8 +214,8 @@ START_TEST(npy_is_written_as_numpy_writes_it_and_read_back)
     ck_assert_uint_eq(size, 128 + 24);
     ck_assert_mem_eq(bytes, header, sizeof header - 1);
 
-    struct trickle trickle = {bytes, size, 5};
-    ASSERT_OK(quern_npy_open(&(quern_stream){"a.npy", trickle_read, &trickle}, &npy, &err));
+    struct memory_text input = {bytes, size, 5};
+    ASSERT_OK(quern_npy_open(&(quern_stream){"a.npy", read_memory, &input}, &npy, &err));
     ck_assert_uint_eq(quern_npy_describe(npy)->count, 3);
     ASSERT_OK(quern_npy_read(npy, got, 1, &err));
     ASSERT_OK(quern_npy_read(npy, got + 1, 2, &err));

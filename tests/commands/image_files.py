@@ -4,8 +4,10 @@ import gzip
 import struct
 import tarfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 x = np.random.default_rng(1).integers(0, 256, (6, 3, 32, 32), np.uint8)
 x[x < 100] = 0
@@ -40,16 +42,16 @@ with tarfile.open("cifar.tar.gz", "w:gz") as tar:
     tar.add("data_batch_1.bin", "cifar/data_batch_1.bin")
 
 
-def element(kind, data):
+def element(kind: int, data: bytes) -> bytes:
     """One tagged element of a version 5 MATLAB file."""
     return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
 
 
-def integers(values):
+def integers(values: ArrayLike) -> bytes:
     return element(5, np.array(values, "<i4").tobytes())
 
 
-def matrix(name, array, sparse=False):
+def matrix(name: str, array: NDArray[Any], sparse: bool = False) -> bytes:
     values, indices = array.flatten("F"), b""
     if sparse:
         starts = [0, *np.count_nonzero(array, 0).cumsum()]
@@ -59,7 +61,7 @@ def matrix(name, array, sparse=False):
     return element(14, head + indices + element(9, values.astype("<f8").tobytes()))
 
 
-def save_mat(name, images):
+def save_mat(name: str, images: bytes) -> None:
     header = b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM"
     Path(name).write_bytes(header + matrix("y", y[:, None]) + images)
 

@@ -1,6 +1,6 @@
 /* Every image importer: IDX, .npy, CIFAR, LIBSVM and CSV. The first byte chooses the options, and
  * "LABELS" in the rest starts a file of labels. Whatever is accepted must be a sound batch. */
-#include "trickle.h"
+#include "import/memory.h"
 
 #include <quern/image_import.h>
 
@@ -23,16 +23,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options.unlabelled = options.zero_based = options.coarse = data[0] & 16;
     options.codec = data[0] & 64 ? QUERN_CODEC_LZ4 : QUERN_CODEC_NONE;
 
-    struct trickle pixels = {data + 1, size - 1, 61}, labels = {0};
-    const uint8_t *split = memmem(data + 1, size - 1, marker, sizeof marker - 1);
+    struct memory_text pixels = {(const char *)data + 1, size - 1, 61}, labels = {0};
+    const char *split = memmem(data + 1, size - 1, marker, sizeof marker - 1);
     if (split) {
-        pixels.left = (size_t)(split - data) - 1;
+        pixels.left = (size_t)(split - pixels.bytes);
         labels =
-            (struct trickle){split + sizeof marker - 1, size - pixels.left - sizeof marker, 61};
+            (struct memory_text){split + sizeof marker - 1, size - pixels.left - sizeof marker, 61};
     }
     if (quern_image_importer_create(NULL, &options, &importer, NULL) != QUERN_OK) abort();
-    quern_stream label_stream = {"labels", trickle_read, &labels};
-    if (quern_image_importer_read(importer, &(quern_stream){"images", trickle_read, &pixels},
+    quern_stream label_stream = {"labels", read_memory, &labels};
+    if (quern_image_importer_read(importer, &(quern_stream){"images", read_memory, &pixels},
                                   split ? &label_stream : NULL, NULL) == QUERN_OK &&
         (quern_image_importer_finish(importer, &images, NULL) != QUERN_OK ||
          quern_images_verify(images, NULL, NULL, NULL) != QUERN_OK))

@@ -1,5 +1,5 @@
 /* The public .npy reader. */
-#include "trickle.h"
+#include "import/memory.h"
 
 #include <quern/npy.h>
 
@@ -8,10 +8,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     enum { BLOCK = 7 };
-    struct trickle trickle = {data, size, 61};
+    struct memory_text input = {(const char *)data, size, 61};
     quern_npy *npy;
 
-    if (quern_npy_open(&(quern_stream){"fuzz", trickle_read, &trickle}, &npy, NULL) != QUERN_OK)
+    if (quern_npy_open(&(quern_stream){"fuzz", read_memory, &input}, &npy, NULL) != QUERN_OK)
         return 0;
     for (uint64_t left = quern_npy_describe(npy)->count; left > 0;) {
         double values[BLOCK];

@@ -2,7 +2,7 @@
 #include "reliability/samples.h"
 
 #include "base/error.h"
-#include "trickle.h"
+#include "import/memory.h"
 
 #include <quern/image_import.h>
 #include <quern/import.h>
@@ -60,12 +60,12 @@ static quern_status convert(quern_codec codec, const char *path, quern_error *er
     quern_status st;
 
     print_ratings(&text, codec == QUERN_CODEC_LZ4);
-    struct trickle trickle = {text.bytes, text.length, SIZE_MAX};
+    struct memory_text input = {text.bytes, text.length};
     quern_import_options_init(&reading, sizeof reading);
     quern_builder_options_init(&building, sizeof building);
     reading.threads = building.threads = sample_threads;
     QUERN_TRY(
-        quern_import_open(&(quern_stream){"text", trickle_read, &trickle}, &reading, &import, err));
+        quern_import_open(&(quern_stream){"text", read_memory, &input}, &reading, &import, err));
     building.timed = quern_import_describe(import)->timed;
     building.codec = codec;
     QUERN_TRY(quern_builder_create(&building, &builder, err));
@@ -91,12 +91,12 @@ static quern_status import_images(quern_codec codec, const char *path, quern_err
             PRINT(&text, ",%d%s", pixel % (image + 2) * 30, real && image ? ".25" : "");
         PRINT(&text, "\n");
     }
-    struct trickle trickle = {text.bytes, text.length, SIZE_MAX};
+    struct memory_text input = {text.bytes, text.length};
     quern_image_import_options_init(&options, sizeof options);
     options.codec = codec;
     options.targets = real ? 2 : 0;
     QUERN_TRY(quern_image_importer_create(path, &options, &importer, err));
-    QUERN_TRY(quern_image_importer_read(importer, &(quern_stream){"text", trickle_read, &trickle},
+    QUERN_TRY(quern_image_importer_read(importer, &(quern_stream){"text", read_memory, &input},
                                         NULL, err));
     QUERN_TRY(quern_image_importer_finish(importer, NULL, err));
 done:
