@@ -100,7 +100,8 @@ END_TEST
 /* ---- Forgeries ---- */
 
 /* A forgery may be a sound file that says something else, so a use may succeed or fail for any
- * reason of its own. But it must not crash, leak or hoard, nor find damage that verify missed. */
+ * reason of its own. But it must not crash, leak or hoard, nor find damage that verify missed,
+ * except that finite factors can have a product that overflows. */
 static void try_forgery(enum sample sample, struct forgery *forgery, const char *harm)
 {
     uint64_t digest;
@@ -111,8 +112,9 @@ static void try_forgery(enum sample sample, struct forgery *forgery, const char 
     for (const struct use *use = uses; use->name; use++) {
         if (use->kind != sample_kinds[sample]) continue;
         quern_status st = watch(sample, use, &digest, harm);
-        EXPECT(st != QUERN_ENOMEM && (verdict != QUERN_OK || st != QUERN_ECORRUPT), sample, harm,
-               use->name, st);
+        bool missed = verdict == QUERN_OK && st == QUERN_ECORRUPT &&
+                      !strstr(err.message, "a score that is not finite");
+        EXPECT(st != QUERN_ENOMEM && !missed, sample, harm, use->name, st);
     }
 }
 

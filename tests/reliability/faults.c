@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -107,9 +108,17 @@ static size_t part_of(size_t size)
     return plan.kind == FAULT_WRITE && plan.nth && size > 1024 ? size / 2 : size;
 }
 
+/* A long run of zeros becomes a hole, so that a file of gigabytes takes no room. */
+static bool leaves_hole(int fd, const char *data, size_t size)
+{
+    return size >= 65536 && data[0] == 0 && memcmp(data, data + 1, size - 1) == 0 &&
+           lseek(fd, (off_t)size, SEEK_CUR) >= 0;
+}
+
 ssize_t __wrap_write(int fd, const void *data, size_t size)
 {
-    return strikes(FAULT_WRITE, ENOSPC) ? -1 : __real_write(fd, data, part_of(size));
+    if (strikes(FAULT_WRITE, ENOSPC)) return -1;
+    return leaves_hole(fd, data, size) ? (ssize_t)size : __real_write(fd, data, part_of(size));
 }
 
 ssize_t __wrap_pwrite(int fd, const void *data, size_t size, off_t offset)

@@ -7,9 +7,13 @@
 
 #include "container/layout.h"
 
+#include <quern/images.h>
+
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const char output[] = "output.qrn", old_contents[] = "the old output";
 static const char *const fault_names[FAULTS] = {"allocation", "write",  "sync",
@@ -128,8 +132,51 @@ START_TEST(using_each_kind_of_file)
 }
 END_TEST
 
+START_TEST(counts_and_offsets_may_pass_32_bits)
+{
+    enum { RUN = 1 << 20, RUNS = 4097 };
+    static uint8_t zeros[RUN];
+    quern_images_options options;
+    quern_images_writer *writer;
+    quern_images *images;
+    uint8_t got[3] = {0};
+
+    quern_images_options_init(&options, sizeof options);
+    options.height = options.width = 1;
+    options.pixel_type = QUERN_PIXEL_U8;
+    ASSERT_OK(quern_images_writer_create(output, &options, &writer, &err));
+    for (int run = 0; run < RUNS; run++)
+        ASSERT_OK(quern_images_writer_add(writer, zeros, NULL, NULL, RUN, &err));
+    ASSERT_OK(quern_images_writer_add(writer, "\7\11", NULL, NULL, 2, &err));
+    ASSERT_OK(quern_images_writer_finish(writer, &images, &err));
+    quern_images_writer_free(writer);
+
+    uint64_t count = quern_images_describe(images)->count;
+    ck_assert_uint_eq(count, (uint64_t)RUN * RUNS + 2);
+    ASSERT_OK(quern_images_gather(images, NULL, count - 3, 3, QUERN_PIXEL_U8, got, &err));
+    ck_assert_mem_eq(got, "\0\7\11", sizeof got);
+    quern_images_close(images);
+}
+END_TEST
+
+/* The parent has run threads and BLIS by then. */
+START_TEST(a_forked_child_can_do_everything_again)
+{
+    int status = -1;
+
+    prepare();
+    pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child == 0) _exit(make_samples(NULL) != QUERN_OK);
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, making_each_kind_of_file, 0, SAMPLES);
     tcase_add_loop_test(tests, using_each_kind_of_file, 0, SAMPLES);
+    if (full_run()) tcase_add_test(tests, counts_and_offsets_may_pass_32_bits);
+    tcase_add_test(tests, a_forked_child_can_do_everything_again);
 }

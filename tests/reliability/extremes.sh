@@ -1,0 +1,84 @@
+#!/bin/sh
+# The smallest, flattest, largest and most crowded jobs, through the command.
+# shellcheck source=tests/commands/common.sh
+. "$(dirname "$0")/../commands/common.sh"
+
+# pipeline OPTION...: every command on r.csv, leaving the predictions for its pairs in `out`.
+pipeline() {
+    ok quern convert r.csv -o r.qrn "$@"
+    ok quern train r.qrn -o m.qrn "$@"
+    ok quern verify m.qrn
+    for words in 'eval m.qrn r.qrn' 'recommend m.qrn --all' 'fold-in m.qrn r.qrn -o n.qrn' \
+        'predict m.qrn r.qrn'; do
+        # shellcheck disable=SC2086 # a list of words
+        ok quern $words "$@"
+        lacks out nan
+        lacks out inf
+    done
+}
+
+# predicts LEAST GREATEST: every prediction lies between them, give or take rounding.
+predicts() {
+    [ -s out ] || fail "there are no predictions"
+    awk -F '\t' -v least="$1" -v greatest="$2" \
+        '$3 < least * 0.9999 || $3 > greatest * 1.0001 { exit 1 }' out ||
+        fail "a prediction is not between $1 and $2"
+}
+
+echo ann,tea,4 >r.csv
+pipeline
+predicts 4 4
+
+printf 'ann,%s\n' tea,1 jam,5 rye,2 >r.csv
+pipeline
+predicts 1 5
+
+ratings 12 10 | awk -F, 'NR > 1 { print $1 "," $2 ",3.5" }' >r.csv
+pipeline
+predicts 3.5 3.5
+
+for exponent in 30 -30; do
+    ratings 12 10 | sed "1!s/\$/e$exponent/" >r.csv
+    pipeline
+    predicts 1e$exponent 5e$exponent
+done
+
+ratings 12 10 | head -n 11 >r.csv
+pipeline --threads 256
+predicts 1 5
+ok quern train r.qrn --schedule strata --threads 256 -o m.qrn
+ok quern train r.qrn --solver als --threads 256 -o m.qrn
+
+striped_config >net.config
+striped_images 10 1 >images.csv
+ok quern cnn import images.csv --net net.config -o ten.qrn
+ok quern cnn import images.csv --net net.config --limit 1 --targets 1 -o one.qrn
+sed 's/full_neurons = \[3\]/full_neurons = [1]/' net.config >one.config
+for optimizer in newton adam; do
+    ok quern cnn train ten.qrn --net net.config --optimizer $optimizer --iterations 2 --threads 256 \
+        -o net.qrn
+    ok quern cnn train one.qrn --net one.config --optimizer $optimizer --iterations 2 -o single.qrn
+    ok quern verify single.qrn
+done
+ok quern cnn jacobian net.qrn ten.qrn --threads 256 -o many.npy
+ok quern cnn jacobian net.qrn ten.qrn --threads 1 -o single.npy
+same many.npy single.npy
+
+# What cannot fit in memory is refused at once, with its size.
+sed 's/L = 2/L = 4/; s/LF = 1/LF = 3/; s/full_neurons = \[3\]/full_neurons = [9000000,9000000,3]/' \
+    net.config >huge.config
+fails bytes quern cnn init huge.config -o huge.qrn
+absent huge.qrn
+
+# A line without end, compressed, meets a limit.
+need_program gzip
+endless() {
+    { echo "$1" && yes 1 | tr -d '\n'; } | gzip -1
+}
+if echo ann,tea,4 | gzip | quern convert - -o r.qrn 2>err; then
+    endless ann,tea,4 | fails 'longer than' quern convert - -o endless.qrn
+    if [ "${QUERN_TEST_FULL:-0}" = 1 ]; then
+        endless 1,2 | fails 'longer than' quern cnn import - -o endless.qrn
+    fi
+    absent endless.qrn
+fi

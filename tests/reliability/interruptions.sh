@@ -1,0 +1,126 @@
+#!/bin/sh
+# Ctrl-C and kill -9 in the middle of each long command, and carrying on afterwards.
+# shellcheck source=tests/commands/common.sh
+. "$(dirname "$0")/../commands/common.sh"
+
+# A shell starts background jobs with SIGINT ignored, and quern respects that.
+env --default-signal=INT true 2>/dev/null || skip "env cannot restore SIGINT"
+if [ "${QUERN_TEST_FULL:-0}" = 1 ]; then rounds=40; else rounds=4; fi
+
+start() {
+    echo "+ quern $*"
+    env --default-signal=INT quern "$@" >out 2>err &
+    job=$!
+}
+
+# await COMMAND...: until it succeeds. The job must last that long.
+await() {
+    until "$@"; do
+        kill -0 $job 2>/dev/null || fail "the job ended before: $*"
+        sleep 0.01
+    done
+}
+
+# stop SIGNAL STATUS
+stop() {
+    kill -"$1" $job
+    status=0
+    wait $job 2>/dev/null || status=$?
+    equal $status "$2"
+}
+
+hidden_files() {
+    find . -name '.*.tmp*' | wc -l
+}
+
+has_hidden_file() {
+    [ "$(hidden_files)" -gt 0 ]
+}
+
+ratings 200 100 >r.csv
+ok quern convert r.csv -o r.qrn
+striped_images 300 1 >images.csv
+striped_config >net.config
+ok quern cnn import images.csv --net net.config -o images.qrn
+echo old >old
+
+# Ctrl-C ends a command that waits on a silent pipe, and keeps the old output.
+mkfifo pipe
+for words in 'convert pipe' 'cnn import pipe'; do
+    cp old it.qrn
+    # shellcheck disable=SC2086 # a list of words
+    start $words -o it.qrn
+    exec 3>pipe
+    stop INT 130
+    exec 3>&-
+    same it.qrn old
+done
+
+# An import that is killed half written leaves one hidden file, which the next one removes.
+for signal in KILL KILL INT; do
+    start cnn import pipe --net net.config -o it.qrn
+    exec 3>pipe
+    striped_images 3000 1 >&3
+    await has_hidden_file
+    if [ $signal = KILL ]; then stop KILL 137; else stop INT 130; fi
+    exec 3>&-
+    same it.qrn old
+    holds "$(hidden_files) <= 1"
+done
+ok quern cnn import images.csv --net net.config -o it.qrn
+equal "$(hidden_files)" 0
+
+# survives ARGUMENT...: a training without end, which saves a checkpoint after every epoch.
+survives() {
+    cp old it.qrn
+    rm -f saved.qrn
+    start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o it.qrn
+    await test -e saved.qrn
+    stop INT 130
+    has err interrupted
+    # It names the file that it kept, and that file is whole.
+    if cmp -s it.qrn old; then kept=saved.qrn; else kept=it.qrn; fi
+    has err $kept
+    ok quern verify $kept
+
+    # Most of such a run is spent in saving, so that is where the kills fall.
+    for round in $(seq $rounds); do
+        cp old it.qrn
+        rm saved.qrn
+        start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o it.qrn
+        await test -e saved.qrn
+        sleep "0.00$((round % 10))"
+        stop KILL 137
+        same it.qrn old
+        ok quern verify saved.qrn
+        holds "$(hidden_files) <= 2"
+    done
+}
+
+survives train r.qrn --rank 8
+survives cnn train images.qrn --net net.config --optimizer adam
+
+# resumes COMMAND OPTION...: killed after its first checkpoint and resumed, a run ends in the bytes
+# of an unbroken one. Its log goes to a pipe that nobody reads, so it stalls and cannot finish.
+resumes() {
+    command=$1
+    shift
+    rm -f saved.qrn
+    # shellcheck disable=SC2086 # a list of words
+    {
+        ok quern $command "$@" --epochs 1500 -o whole.qrn
+        exec 3<>pipe
+        start $command "$@" --epochs 1500 --checkpoint saved.qrn --checkpoint-every 0 --log pipe \
+            -o it.qrn
+        await test -e saved.qrn
+        stop KILL 137
+        exec 3>&-
+        ok quern $command --from saved.qrn -o it.qrn
+    }
+    same it.qrn whole.qrn
+}
+
+ratings 20 20 | quern convert - -o small.qrn --quiet
+ok quern cnn import images.csv --net net.config --limit 6 -o few.qrn
+resumes 'train small.qrn --threads 2' --rank 4 --schedule strata
+resumes 'cnn train few.qrn --threads 1' --net net.config --optimizer adam
