@@ -210,6 +210,26 @@ def train_100m(bench: Bench) -> Iterator[Row]:
     yield Row("its peak memory, --drop-pages", "MB", peaks, note=note)
 
 
+def with_hot_item(text: Path, target: Path) -> Path:
+    """Adds ratings of one item until it has a third of them all."""
+    with text.open() as source, target.open("w") as hot:
+        for number, line in enumerate(source):
+            hot.write(line if number % 2 else f"{line}fan{number} hit 5\n")
+    return target
+
+
+def many_threads(bench: Bench) -> Iterator[Row]:
+    """The real scheduler, driving imagined workers."""
+    text = bench.workload("10M").train_text
+    hot = with_hot_item(text, bench.scratch / "hot.txt")
+    for name, source in (("10M", text), ("one item has a third", hot)):
+        found = run(bench.program("simulate"), bench.qrn(source), 64)
+        note = f"strata: {found.value('strata_busy'):.0%} busy"
+        note += f"; hogwild shares ids in {found.value('hogwild_contended'):.0%} of its work"
+        busy = [100 * found.value("hogwild_busy")]
+        yield Row(f"64 threads, simulated: {name}", "% busy", busy, note=note)
+
+
 GROUPS: dict[str, Group] = {
     "sgd": sgd,
     "ranks": ranks,
@@ -217,6 +237,7 @@ GROUPS: dict[str, Group] = {
     "tweetings": tweetings,
     "chart": draw_chart,
     "variants": variants,
+    "64-threads": many_threads,
     "memory": memory,
     "train-100M": train_100m,
     "catalogue": catalogue,
