@@ -77,6 +77,8 @@ static const cli_argument run_options[] = {
     {"bias-rounds", CLI_INTEGER, TRAIN_FIELD(bias_rounds), "N",
      "exact solves of the biases before the first epoch (default: 4, or 1 for a large set)",
      .max = 1000},
+    {"rival-skew", CLI_REAL, TRAIN_FIELD(rival_skew), "X",
+     "how much more often bpr draws popular items as rivals; 0 draws them evenly (default: 4)", .max = QUERN_MAX_RIVAL_SKEW},
     {"schedule", CLI_CHOICE, TRAIN_FIELD(schedule), .choices = schedules,
      .help = "strata gives the same bytes with any number of threads (default: hogwild)"},
     {"batch-size", CLI_INTEGER, TRAIN_FIELD(batch_size), "N",
@@ -187,6 +189,7 @@ training_flags training_flags_of(const quern_train_options *settled, const cli_c
     add_text(&line, "decay", cli_choice_name(decays, (int)settled->decay));
     if (settled->decay != QUERN_DECAY_CONSTANT) add_number(&line, "final-lr", settled->final_lr);
     add_number(&line, "damping", settled->damping);
+    if (settled->loss == QUERN_LOSS_BPR) add_number(&line, "rival-skew", settled->rival_skew);
     add_number(&line, "batch-size", settled->batch_size);
     add_text(&line, "schedule", cli_choice_name(schedules, (int)settled->schedule));
     return line.flags;

@@ -15,7 +15,7 @@ extern "C" {
 /* In an integer or real option marked "auto": let quern choose. It is their default. */
 #define QUERN_AUTO (-1)
 
-enum { QUERN_MAX_BATCH_SIZE = 16384 };
+enum { QUERN_MAX_BATCH_SIZE = 16384, QUERN_MAX_RIVAL_SKEW = 100 };
 
 typedef enum quern_schedule {
     QUERN_SCHEDULE_HOGWILD = 0, /* no locks and no waiting; runs differ a little */
@@ -63,6 +63,7 @@ struct quern_train_options {
     double damping;      /* auto; an id with n ratings steps by lr / sqrt(1 + damping n) */
     double deviation;    /* auto; of the initial factors */
     int32_t bias_rounds; /* auto; exact solves of the biases before the first epoch */
+    double rival_skew;   /* auto; BPR draws an item by 1 + this * its ratings / their mean */
     quern_schedule schedule;
     uint32_t batch_size; /* ratings scored before any is applied; 0: the kernels' own, up to 16 */
     bool search;         /* on a small set, try auto options on a held-out slice (default: yes) */

@@ -18,6 +18,7 @@ enum {
     SCHEDULE,
     BATCH_SIZE,
     KEEP_SEEN,
+    RIVAL_SKEW,
     STATE_COUNT
 };
 
@@ -62,7 +63,7 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
                                        [DEVIATION] = settled->deviation,
                                        [SCHEDULE] = settled->schedule,
                                        [BATCH_SIZE] = settled->batch_size,
-                                       [KEEP_SEEN] = settled->keep_seen};
+                                       [KEEP_SEEN] = settled->keep_seen, [RIVAL_SKEW] = settled->rival_skew};
     quern_model *model;
     QUERN_CHECK(build(run, run->epochs, state, &model, err));
     quern_status st = quern_model_save(model, path, err);
@@ -78,7 +79,7 @@ static bool is_possible(const double *state, size_t count, const quern_model_spe
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
            state[EPOCHS] <= INT32_MAX && state[LR] > 0 && state[DECAY] <= QUERN_DECAY_CONSTANT &&
            state[SCHEDULE] <= QUERN_SCHEDULE_STRATA && state[BATCH_SIZE] >= 1 &&
-           state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE;
+           state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE && state[RIVAL_SKEW] <= QUERN_MAX_RIVAL_SKEW;
 }
 
 quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_options *options,
@@ -103,6 +104,7 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     quern_settle_real(&options->final_lr, state[FINAL_LR]);
     quern_settle_real(&options->damping, state[DAMPING]);
     quern_settle_real(&options->deviation, state[DEVIATION]);
+    quern_settle_real(&options->rival_skew, state[RIVAL_SKEW]);
     quern_settle_integer(&options->bias_rounds, 0);
     if (options->batch_size == 0) options->batch_size = (uint32_t)state[BATCH_SIZE];
     options->decay = (quern_decay)state[DECAY];

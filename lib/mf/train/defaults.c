@@ -60,6 +60,8 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the scores of the %s loss are not values, so they cannot be clipped",
                           quern_loss_name(loss));
+    if (options->rival_skew > 0 && (loss != QUERN_LOSS_BPR || !options->biases))
+        return QUERN_FAIL(err, QUERN_EINVAL, "--rival-skew is for the bpr loss, with biases");
     if (options->rank == 0 && !options->biases)
         return QUERN_FAIL(err, QUERN_EINVAL, "with rank 0 and no biases there is nothing to train");
     if (options->solver == QUERN_SOLVER_ALS &&
@@ -69,47 +71,51 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
     return QUERN_OK;
 }
 
-/* Random noise of deviation 1 on these pairs has about this largest singular value, per rating of
- * a typical id. A penalty near it keeps the factors from learning the noise. */
-static double noise_edge(const quern_ratings_info *info)
-{
-    return (sqrt(info->users) + sqrt(info->items)) / sqrt((double)info->count);
-}
-
-/* Small sets get more epochs, as they cost little and have fewer updates per epoch. */
+/* Small sets get more epochs, as they cost little. */
 static int32_t affordable_epochs(const quern_ratings_info *info, double least, double most)
 {
     return (int32_t)within(40e6 / (double)info->count, least, most);
 }
 
+/* Factors grow from near 0, the strongest patterns first, so the sum of the steps restrains them as
+ * a penalty would. Settles the step so that epochs * lr is `usual_sum`, up to `steepest`, and
+ * returns how much the penalties should grow for a longer run than that. */
+static double choose_step(quern_train_options *options, double usual_sum, double steepest)
+{
+    if (options->solver == QUERN_SOLVER_ALS) return 1.7; /* it goes all the way */
+    const double lr = fmin(usual_sum / options->epochs, steepest);
+    quern_settle_real(&options->lr, quern_rounded(options->from ? lr / 2 : lr));
+    const double sum = options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);
+    return within(sqrt(sum / usual_sum), 1, 1.7);
+}
+
 static quern_status choose_for_values(const struct quern_trainer *trainer,
                                       quern_train_options *options, quern_error *err)
 {
-    enum { STUDIED_RATINGS = 500000 };
+    enum { STUDIED_RATINGS = 250000, MANY_RATINGS = 2000000 };
     const quern_ratings_info *info = trainer->data.info;
     const struct quern_units *units = &trainer->units;
-    const uint64_t blocks =
-        quern_div_up((uint64_t)STUDIED_RATINGS * info->user_blocks, info->count);
+    const uint64_t blocks = quern_div_up((uint64_t)STUDIED_RATINGS * info->user_blocks, info->count);
     struct quern_bias_evidence evidence;
-    QUERN_CHECK(quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks),
-                                   &evidence, err));
-    const double slope_noise = units->curvature * fmax(evidence.noise, 0.1);
-    for (int side = 0; side < 2; side++) {
-        quern_settle_real(&options->l2[side], quern_rounded(0.5 * slope_noise * noise_edge(info)));
-        quern_settle_real(&options->bias_shrink[side],
-                          quern_rounded(units->curvature * evidence.shrink[side]));
-    }
-    quern_settle_integer(&options->bias_rounds,
-                         info->count > 4 * (uint64_t)STUDIED_RATINGS ? 1 : 4);
-    quern_settle_integer(&options->epochs, affordable_epochs(info, 10, 40));
+    QUERN_CHECK(
+        quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks), &evidence, err));
+    quern_settle_integer(&options->bias_rounds, info->count > MANY_RATINGS ? 1 : 4);
+    quern_settle_integer(&options->epochs, affordable_epochs(info, 8, 20));
 
     /* Factors grow to fit the farthest value, and a step must stay small beside their square. */
     const double farthest =
         units->binary ? units->spread
                       : fmax(units->max - units->mean, units->mean - units->min) / units->scale;
-    const double lr = fmin(0.04 / units->spread, 0.5 / farthest) / units->curvature;
-    if (options->from) quern_settle_real(&options->lr, quern_rounded(lr / 2));
-    quern_settle_real(&options->lr, quern_rounded(lr));
+    const double slope_size = units->curvature * units->spread;
+    const double growth = choose_step(options, 0.8 / slope_size,
+                                      fmin(0.09 / slope_size, 0.8 / (units->curvature * farthest)));
+    const double slope_noise = units->curvature * fmax(evidence.noise, 0.1);
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->l2[side], quern_rounded(0.032 * slope_noise * growth));
+        quern_settle_real(&options->shrink[side], quern_rounded(4.7 * slope_noise * growth));
+        quern_settle_real(&options->bias_shrink[side],
+                          quern_rounded(units->curvature * evidence.shrink[side]));
+    }
     if (options->nonnegative && units->mean == 0 && info->mean > 0 && !units->binary)
         quern_settle_real(&options->deviation, /* so that scores start at the mean */
                           quern_rounded(sqrt(info->mean / units->scale / (3.0 * options->rank))));
@@ -118,11 +124,15 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
 
 static void choose_for_bpr(const quern_ratings_info *info, quern_train_options *options)
 {
-    for (int side = 0; side < 2; side++)
-        quern_settle_real(&options->l2[side], quern_rounded(0.1 * noise_edge(info)));
     quern_settle_integer(&options->bias_rounds, 1);
-    quern_settle_integer(&options->epochs, affordable_epochs(info, 20, 60));
-    quern_settle_real(&options->lr, 0.05);
+    quern_settle_real(&options->rival_skew, options->biases ? 4 : 0);
+    quern_settle_integer(&options->epochs, affordable_epochs(info, 15, 30));
+    const double growth = choose_step(options, 3, 0.15);
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->l2[side], quern_rounded((options->rival_skew > 0 ? 0.03 : 0.01) * growth));
+        quern_settle_real(&options->shrink[side], options->rival_skew > 0 ? 0.5 : 0);
+        quern_settle_real(&options->bias_l2[side], 0.3);
+    }
 }
 
 static quern_status choose_for_confidence(const struct quern_trainer *trainer,
@@ -151,12 +161,13 @@ static void choose_the_rest(quern_train_options *options)
         quern_settle_real(&options->bias_shrink[side], 0);
     }
     quern_settle_real(&options->confidence, 0);
+    quern_settle_real(&options->rival_skew, 0);
     quern_settle_integer(&options->bias_rounds, 0);
     quern_settle_real(&options->lr, 1); /* for ALS, which takes no steps */
     if (options->decay == QUERN_DECAY_CONSTANT) options->final_lr = options->lr;
     quern_settle_real(&options->final_lr, quern_rounded(options->lr / 10));
-    quern_settle_real(&options->damping, 0);
-    quern_settle_real(&options->deviation, quern_rounded(0.24 / sqrt(fmax(options->rank, 1))));
+    quern_settle_real(&options->damping, 0.0015);
+    quern_settle_real(&options->deviation, quern_rounded(0.16 / sqrt(fmax(options->rank, 1))));
     /* A falling step gains most at the end, so a pause in the middle is no reason to stop. */
     quern_settle_integer(&options->patience, (int32_t)fmax(3, options->epochs / 4.0));
     if (options->batch_size == 0)

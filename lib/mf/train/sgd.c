@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "mf/train/rivals.h"
 #include "mf/train/schedule.h"
 
 #include <math.h>
@@ -31,6 +32,7 @@ struct quern_sgd {
     struct quern_sgd_model model;
     struct quern_step *steps[2];
     struct worker *workers;
+    struct quern_rivals rivals; /* for BPR */
 
     /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
      */
@@ -121,6 +123,8 @@ quern_status quern_sgd_create(const struct quern_trainer *trainer,
             QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->data.info, side), err));
         sgd->model.steps[side] = sgd->steps[side];
     }
+    if (settled->loss == QUERN_LOSS_BPR)
+        QUERN_TRY(quern_rivals_init(&sgd->rivals, trainer, settled->rival_skew, err));
     QUERN_TRY(create_workers(sgd, workers, err));
     QUERN_TRY(create_cells(sgd, workers, err));
     *out = sgd;
@@ -141,6 +145,7 @@ void quern_sgd_free(struct quern_sgd *sgd)
         quern_free(sgd->steps[side]);
         quern_free(sgd->order[side]);
     }
+    quern_rivals_release(&sgd->rivals);
     quern_scheduler_free(sgd->scheduler);
     quern_free(sgd->block_shares);
     quern_free(sgd->column_shares);
@@ -153,11 +158,10 @@ void quern_sgd_free(struct quern_sgd *sgd)
 static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, double ratings)
 {
     const quern_train_options *settled = sgd->settled;
-    const quern_ratings_info *info = sgd->trainer->data.info;
     double updates = fmax(ratings, 1);
     bool has_bias = settled->biases;
     if (settled->loss == QUERN_LOSS_BPR) { /* rivals bring more, and a user's bias cancels */
-        updates += side == QUERN_USERS ? ratings : (double)info->count / info->items;
+        updates += side == QUERN_USERS ? ratings : quern_rivals_expected(&sgd->rivals, ratings);
         has_bias &= side == QUERN_ITEMS;
     }
     const double rate = sgd->lr / sqrt(1 + settled->damping * ratings);
@@ -183,22 +187,6 @@ static void set_steps(const struct quern_sgd *sgd, quern_side side)
     }
 }
 
-static void draw_rivals(const struct quern_sgd *sgd, const uint32_t *blocks, uint64_t chunk_index,
-                        uint32_t count, uint32_t *rivals)
-{
-    const struct quern_scanner *data = &sgd->trainer->data;
-    uint32_t first[2] = {0, 0}, size[2] = {data->info->items, 0};
-    for (uint32_t i = 0; sgd->span == 2 && i < 2; i++) {
-        first[i] = data->grid.starts[QUERN_ITEMS][blocks[i]];
-        size[i] = data->grid.starts[QUERN_ITEMS][blocks[i] + 1] - first[i];
-    }
-    struct quern_random random = quern_random_stream(sgd->epoch_seed, chunk_index);
-    for (uint32_t k = 0; k < count; k++) {
-        const uint32_t draw = (uint32_t)quern_random_below(&random, (uint64_t)size[0] + size[1]);
-        rivals[k] = draw < size[0] ? first[0] + draw : first[1] + draw - size[0];
-    }
-}
-
 /* The seconds since the worker last asked. */
 static double lap(struct worker *worker)
 {
@@ -219,7 +207,7 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
         for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
             struct quern_chunk *chunk;
             QUERN_CHECK(quern_scanner_decode(data, number, sgd->sample, tile, index, &chunk, err));
-            if (worker->rivals) draw_rivals(sgd, blocks, index, chunk->count, worker->rivals);
+            if (worker->rivals) quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL, quern_random_stream(sgd->epoch_seed, index), chunk->count, worker->rivals);
             worker->tally.decode += lap(worker);
             const struct quern_sgd_ratings ratings = {chunk->count,  chunk->users,
                                                       chunk->items,  worker->rivals,
@@ -286,7 +274,10 @@ quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, 
     set_steps(sgd, QUERN_USERS);
     set_steps(sgd, QUERN_ITEMS);
     shuffle_cells(sgd, report->epoch);
+    float *item_biases = sgd->model.biases[QUERN_ITEMS];
+    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, -1, item_biases);
     QUERN_CHECK(quern_workers_run(workers, run_cells, sgd, err));
+    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, 1, item_biases);
 
     double loss = 0;
     for (unsigned i = 0; i < count; i++) {

@@ -80,15 +80,15 @@ static quern_status copy_earlier(const struct quern_trainer *trainer,
     return QUERN_OK;
 }
 
-/* Against uniform rivals, the best bias alone is the logarithm of an item's popularity. */
-static void start_from_popularity(const struct quern_trainer *trainer, float *biases)
+/* The best bias alone is the logarithm of an item's popularity. */
+static void start_from_popularity(const struct quern_trainer *trainer, double skew, float *biases)
 {
     const uint32_t *earlier = trainer->rows.earlier[QUERN_ITEMS];
     const quern_ratings_info *info = trainer->data.info;
-    const double typical = (double)info->count / info->items;
+    const double weight = fmax(skew, 1) * info->items / (double)info->count;
     for (uint32_t i = 0; i < info->items; i++)
         if (!earlier || earlier[i] == QUERN_NO_INDEX)
-            biases[i] = (float)log((trainer->counts[QUERN_ITEMS][i] + typical) / (2 * typical));
+            biases[i] = (float)log1p(weight * trainer->counts[QUERN_ITEMS][i]);
 }
 
 quern_status quern_start_factors(const struct quern_trainer *trainer,
@@ -103,6 +103,6 @@ quern_status quern_start_factors(const struct quern_trainer *trainer,
     if (!settled->biases || settled->bias_rounds == 0) return QUERN_OK;
     if (settled->loss != QUERN_LOSS_BPR)
         return quern_biases_solve(trainer, settled, sample, factors->biases, err);
-    start_from_popularity(trainer, factors->biases[QUERN_ITEMS]);
+    start_from_popularity(trainer, settled->rival_skew, factors->biases[QUERN_ITEMS]);
     return QUERN_OK;
 }
