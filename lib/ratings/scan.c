@@ -1,4 +1,4 @@
-/* Handing the user blocks of a file to workers, and their chunks to a visitor. */
+/* Handing the blocks of a file to workers, and their chunks to a visitor. */
 #include "ratings/scan.h"
 
 struct pass {
@@ -7,23 +7,38 @@ struct pass {
     quern_visit_fn visit;
     void *context;
     struct quern_grid grid;
+    uint32_t blocks[2];         /* that are looked at */
     struct quern_chunk *chunks; /* by worker */
 };
 
-static quern_status visit_row(void *context, uint64_t row, unsigned worker, quern_error *err)
+quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern_grid *grid,
+                               uint64_t tile, uint64_t index, struct quern_chunk *chunk,
+                               quern_error *err)
+{
+    enum { CHUNKS_PER_DROP = 512 };
+    QUERN_CHECK(quern_chunk_decode(chunk, scan->ratings, grid, tile, index, err));
+    quern_sample_filter(&scan->sample, chunk);
+    if (scan->drop_pages && index % CHUNKS_PER_DROP == 0)
+        quern_file_drop_pages(quern_ratings_file(scan->ratings));
+    return QUERN_OK;
+}
+
+static quern_status visit_block(void *context, uint64_t block, unsigned worker, quern_error *err)
 {
     const struct pass *pass = context;
     const struct quern_scan *scan = pass->scan;
-    const uint64_t columns = pass->grid.blocks[QUERN_ITEMS], *starts = pass->grid.tile_chunks;
-    const uint64_t total = starts[columns * pass->grid.blocks[QUERN_USERS]];
-    struct quern_chunk chunk =
-        pass->chunks[worker]; /* its count changes, so keep it to ourselves */
-    for (uint64_t tile = row * columns; tile < (row + 1) * columns; tile++) {
+    const uint64_t columns = pass->blocks[QUERN_ITEMS], *starts = pass->grid.tile_chunks;
+    const uint64_t length = pass->blocks[!scan->side];
+    /* Its count changes, so keep it off the cache lines of other workers. */
+    struct quern_chunk chunk = pass->chunks[worker];
+    for (uint64_t i = 0; i < length; i++) {
+        const uint64_t tile = scan->side == QUERN_USERS ? block * columns + i : i * columns + block;
         for (uint64_t index = starts[tile]; index < starts[tile + 1]; index++) {
             if (worker == 0)
-                QUERN_CHECK(quern_report(scan->progress, scan->progress_user, pass->phase, index,
-                                         total, err));
-            QUERN_CHECK(quern_chunk_decode(&chunk, scan->ratings, &pass->grid, tile, index, err));
+                QUERN_CHECK(quern_report(scan->progress, scan->progress_user, pass->phase,
+                                         block * length + i, columns * pass->blocks[QUERN_USERS],
+                                         err));
+            QUERN_CHECK(quern_scan_decode(scan, &pass->grid, tile, index, &chunk, err));
             QUERN_CHECK(pass->visit(pass->context, &chunk, index, worker, err));
         }
     }
@@ -40,7 +55,10 @@ quern_status quern_scan_run(const struct quern_scan *scan, const char *phase, qu
     QUERN_TRY(QUERN_NEW(pass.chunks, workers, err));
     for (unsigned w = 0; w < workers; w++)
         QUERN_TRY(quern_chunk_init(&pass.chunks[w], scan->ratings, scan->times, err));
-    st = quern_workers_for(scan->workers, pass.grid.blocks[QUERN_USERS], visit_row, &pass, err);
+    pass.blocks[QUERN_USERS] =
+        scan->user_blocks ? scan->user_blocks : pass.grid.blocks[QUERN_USERS];
+    pass.blocks[QUERN_ITEMS] = pass.grid.blocks[QUERN_ITEMS];
+    st = quern_workers_for(scan->workers, pass.blocks[scan->side], visit_block, &pass, err);
 done:
     for (unsigned w = 0; pass.chunks && w < workers; w++)
         quern_chunk_release(&pass.chunks[w]);

@@ -1,10 +1,10 @@
-/* Passes over every chunk of a ratings file, on several threads. One thread takes a whole user
- * block in storage order, so a visitor may keep state by user without locks. */
+/* Passes over the chunks of a ratings file, on several threads. One thread takes a whole block of
+ * `side` in storage order, so a visitor may keep state by id of that side without locks. */
 #ifndef QUERN_RATINGS_SCAN_H
 #define QUERN_RATINGS_SCAN_H
 
 #include "base/workers.h"
-#include "ratings/tiles.h"
+#include "ratings/sample.h"
 
 struct quern_scan {
     const quern_ratings *ratings;
@@ -12,13 +12,27 @@ struct quern_scan {
     bool times;
     quern_progress_fn progress;
     void *progress_user;
+    quern_side side;
+    uint32_t user_blocks; /* look at only so many; 0: all */
+    struct quern_sample sample;
+    bool drop_pages; /* give the file's pages back now and then */
 };
 
-/* `index` is the chunk's number in the file. */
+/* `index` is the chunk's number in the file. Its arrays are the visitor's to overwrite. */
 typedef quern_status (*quern_visit_fn)(void *context, const struct quern_chunk *chunk,
                                        uint64_t index, unsigned worker, quern_error *err);
 
 quern_status quern_scan_run(const struct quern_scan *scan, const char *phase, quern_visit_fn visit,
                             void *context, quern_error *err);
+
+/* One chunk as the scan would see it, for callers with an order of their own. */
+quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern_grid *grid,
+                               uint64_t tile, uint64_t index, struct quern_chunk *chunk,
+                               quern_error *err);
+
+static inline uint64_t quern_grid_chunks(const struct quern_grid *grid)
+{
+    return grid->tile_chunks[(uint64_t)grid->blocks[QUERN_USERS] * grid->blocks[QUERN_ITEMS]];
+}
 
 #endif

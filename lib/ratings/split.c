@@ -127,8 +127,10 @@ static quern_status build_sets(struct split *split, const quern_ratings *ratings
     const quern_split_options *options = &split->options;
     for (int set = 0; set < SETS; set++)
         if (paths[set]) QUERN_CHECK(quern_output_create(paths[set], &split->outputs[set], err));
-    split->scan =
-        (struct quern_scan){ratings, NULL, true, options->progress, options->progress_user};
+    split->scan = (struct quern_scan){.ratings = ratings,
+                                      .times = true,
+                                      .progress = options->progress,
+                                      .progress_user = options->progress_user};
     QUERN_CHECK(quern_workers_create(options->threads, quern_ratings_describe(ratings)->user_blocks,
                                      &split->scan.workers, err));
     QUERN_CHECK(list_ids(split, QUERN_USERS, err));

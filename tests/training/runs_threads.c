@@ -5,7 +5,7 @@
 #include <math.h>
 #include <pthread.h>
 
-static const struct planting several_tiles = {.users = 600, .items = 300, .density = 0.3};
+static const struct planting several_tiles = {.users = 700, .items = 300, .density = 0.3};
 
 START_TEST(strata_gives_the_same_bytes_with_any_threads)
 {

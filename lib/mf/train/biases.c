@@ -12,16 +12,17 @@ struct total {
 /* For each id of one side, the total of its standardized targets less the other side's biases. */
 struct residuals {
     const struct quern_trainer *trainer;
-    struct quern_pass scan;
+    struct quern_scan scan;
     const float *other_biases;
     struct total *totals;
-    double *squares; /* per block */
+    double *squares; /* per chunk, so that their sum has one order */
     uint32_t count;
 };
 
-static void add_chunk(void *context, uint32_t block, unsigned worker, struct quern_chunk *chunk)
+static quern_status add_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
+                              unsigned worker, quern_error *err)
 {
-    (void)worker;
+    (void)worker, (void)err;
     const struct residuals *residuals = context;
     const struct quern_units units = residuals->trainer->units;
     const bool by_user = residuals->scan.side == QUERN_USERS;
@@ -39,18 +40,17 @@ static void add_chunk(void *context, uint32_t block, unsigned worker, struct que
         totals[ids[k]].count++;
         squares += residual * residual;
     }
-    residuals->squares[block] += squares;
+    residuals->squares[index] = squares;
+    return QUERN_OK;
 }
 
 static quern_status residuals_init(struct residuals *residuals, const struct quern_trainer *trainer,
                                    quern_error *err)
 {
-    const quern_ratings_info *info = trainer->data.info;
-    *residuals = (struct residuals){
-        .trainer = trainer,
-        .scan = {.phase = "fitting biases", .visit = add_chunk, .context = residuals}};
+    const quern_ratings_info *info = trainer->info;
+    *residuals = (struct residuals){.trainer = trainer, .scan = trainer->data};
     QUERN_CHECK(QUERN_NEW_ALIGNED(residuals->totals, quern_max(info->users, info->items), err));
-    return QUERN_NEW(residuals->squares, info->user_blocks, err);
+    return QUERN_NEW(residuals->squares, quern_grid_chunks(&trainer->grid), err);
 }
 
 static void residuals_release(struct residuals *residuals)
@@ -62,15 +62,14 @@ static void residuals_release(struct residuals *residuals)
 static quern_status residuals_gather(struct residuals *residuals, quern_side side,
                                      float *const biases[2], quern_error *err)
 {
-    const struct quern_scanner *data = &residuals->trainer->data;
+    const struct quern_trainer *trainer = residuals->trainer;
     const bool some_users = side == QUERN_USERS && residuals->scan.user_blocks > 0;
     residuals->scan.side = side;
     residuals->other_biases = biases[!side];
-    residuals->count = some_users ? data->grid.starts[side][residuals->scan.user_blocks]
-                                  : quern_id_count(data->info, side);
+    residuals->count = some_users ? trainer->grid.starts[side][residuals->scan.user_blocks]
+                                  : quern_id_count(trainer->info, side);
     memset(residuals->totals, 0, residuals->count * sizeof *residuals->totals);
-    memset(residuals->squares, 0, data->info->user_blocks * sizeof *residuals->squares);
-    return quern_scanner_run(data, &residuals->scan, err);
+    return quern_scan_run(&residuals->scan, "fitting biases", add_chunk, residuals, err);
 }
 
 /* An id with n ratings gets their sum over (1 + l2) n + shrink. */
@@ -94,8 +93,8 @@ static void weigh_evidence(const struct residuals *residuals, quern_side side, d
 {
     double squares = 0, bias_squares = 0, ratings = 0;
     freedom[side] = 0;
-    for (uint32_t b = 0; b < residuals->trainer->data.info->user_blocks; b++)
-        squares += residuals->squares[b];
+    for (uint64_t i = 0; i < quern_grid_chunks(&residuals->trainer->grid); i++)
+        squares += residuals->squares[i];
     for (uint32_t i = 0; i < residuals->count; i++) {
         const struct total total = residuals->totals[i];
         if (total.count == 0) continue;
@@ -122,8 +121,8 @@ quern_status quern_biases_study(const struct quern_trainer *trainer, uint32_t us
     *out = (struct quern_bias_evidence){{5, 5}, 1};
     QUERN_TRY(residuals_init(&residuals, trainer, err));
     residuals.scan.user_blocks = user_blocks;
-    QUERN_TRY(QUERN_NEW(biases[QUERN_USERS], trainer->data.info->users, err));
-    QUERN_TRY(QUERN_NEW(biases[QUERN_ITEMS], trainer->data.info->items, err));
+    QUERN_TRY(QUERN_NEW(biases[QUERN_USERS], trainer->info->users, err));
+    QUERN_TRY(QUERN_NEW(biases[QUERN_ITEMS], trainer->info->items, err));
     for (int pass = 0; pass < 2 * ROUNDS; pass++) {
         const quern_side side = pass % 2 == 0 ? QUERN_ITEMS : QUERN_USERS;
         QUERN_TRY(residuals_gather(&residuals, side, biases, err));

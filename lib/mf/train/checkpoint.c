@@ -63,7 +63,8 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
                                        [DEVIATION] = settled->deviation,
                                        [SCHEDULE] = settled->schedule,
                                        [BATCH_SIZE] = settled->batch_size,
-                                       [KEEP_SEEN] = settled->keep_seen, [RIVAL_SKEW] = settled->rival_skew};
+                                       [KEEP_SEEN] = settled->keep_seen,
+                                       [RIVAL_SKEW] = settled->rival_skew};
     quern_model *model;
     QUERN_CHECK(build(run, run->epochs, state, &model, err));
     quern_status st = quern_model_save(model, path, err);
@@ -94,7 +95,7 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     if (!is_possible(state, count, spec))
         return QUERN_DAMAGED(quern_model_file(from), err, "its checkpoint state is impossible");
     /* On other data, or with no epochs left to run, it is an earlier model like any other. */
-    if (spec->ratings != trainer->data.info->count ||
+    if (spec->ratings != trainer->info->count ||
         (options->epochs != QUERN_AUTO && options->epochs <= state[DONE]))
         return QUERN_OK;
 

@@ -21,7 +21,7 @@ static double within(double value, double low, double high)
 static quern_status choose_loss(const struct quern_trainer *trainer, quern_train_options *options,
                                 const quern_model_spec *earlier, quern_error *err)
 {
-    const quern_ratings_info *info = trainer->data.info;
+    const quern_ratings_info *info = trainer->info;
     if (earlier && options->loss == QUERN_LOSS_AUTO) options->loss = earlier->loss;
     if (earlier && options->loss == earlier->loss && options->solver == QUERN_SOLVER_AUTO)
         options->solver = earlier->solver;
@@ -49,7 +49,7 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
 {
     const quern_loss loss = options->loss;
     /* Where clipping cannot keep KL's scores positive, the factors have to. */
-    const bool needs_signs = loss == QUERN_LOSS_KL && trainer->data.info->min == 0;
+    const bool needs_signs = loss == QUERN_LOSS_KL && trainer->info->min == 0;
     quern_settle_integer(&options->nonnegative, needs_signs && options->rank != 0);
     quern_settle_integer(&options->biases,
                          loss != QUERN_LOSS_CONFIDENCE && !(needs_signs && options->nonnegative));
@@ -85,7 +85,8 @@ static double choose_step(quern_train_options *options, double usual_sum, double
     if (options->solver == QUERN_SOLVER_ALS) return 1.7; /* it goes all the way */
     const double lr = fmin(usual_sum / options->epochs, steepest);
     quern_settle_real(&options->lr, quern_rounded(options->from ? lr / 2 : lr));
-    const double sum = options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);
+    const double sum =
+        options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);
     return within(sqrt(sum / usual_sum), 1, 1.7);
 }
 
@@ -93,12 +94,13 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
                                       quern_train_options *options, quern_error *err)
 {
     enum { STUDIED_RATINGS = 250000, MANY_RATINGS = 2000000 };
-    const quern_ratings_info *info = trainer->data.info;
+    const quern_ratings_info *info = trainer->info;
     const struct quern_units *units = &trainer->units;
-    const uint64_t blocks = quern_div_up((uint64_t)STUDIED_RATINGS * info->user_blocks, info->count);
+    const uint64_t blocks =
+        quern_div_up((uint64_t)STUDIED_RATINGS * info->user_blocks, info->count);
     struct quern_bias_evidence evidence;
-    QUERN_CHECK(
-        quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks), &evidence, err));
+    QUERN_CHECK(quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks),
+                                   &evidence, err));
     quern_settle_integer(&options->bias_rounds, info->count > MANY_RATINGS ? 1 : 4);
     quern_settle_integer(&options->epochs, affordable_epochs(info, 8, 20));
 
@@ -107,17 +109,24 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
         units->binary ? units->spread
                       : fmax(units->max - units->mean, units->mean - units->min) / units->scale;
     const double slope_size = units->curvature * units->spread;
-    const double growth = choose_step(options, 0.8 / slope_size,
+    /* Factors of one sign have half the directions to grow in, and so half the noise to learn. */
+    const double freedom = options->nonnegative ? 0.6 : 1;
+    const double growth = choose_step(options, 0.8 / (slope_size * freedom),
                                       fmin(0.09 / slope_size, 0.8 / (units->curvature * farthest)));
-    const double slope_noise = units->curvature * fmax(evidence.noise, 0.1);
+    const double penalty = units->curvature * fmax(evidence.noise, 0.1) * freedom * growth;
+    /* Where factors must supply the mean, shrinking a rare id's would drag its scores to 0. */
+    const bool plain_product =
+        units->mean == 0 && options->nonnegative && !units->binary && info->mean > 0;
     for (int side = 0; side < 2; side++) {
-        quern_settle_real(&options->l2[side], quern_rounded(0.032 * slope_noise * growth));
-        quern_settle_real(&options->shrink[side], quern_rounded(4.7 * slope_noise * growth));
+        quern_settle_real(&options->l2[side],
+                          quern_rounded((plain_product ? 0.12 : 0.032) * penalty));
+        quern_settle_real(&options->shrink[side],
+                          quern_rounded((plain_product ? 0.4 : 4.7) * penalty));
         quern_settle_real(&options->bias_shrink[side],
                           quern_rounded(units->curvature * evidence.shrink[side]));
     }
-    if (options->nonnegative && units->mean == 0 && info->mean > 0 && !units->binary)
-        quern_settle_real(&options->deviation, /* so that scores start at the mean */
+    if (plain_product && options->rank > 0) /* so that scores start at the mean */
+        quern_settle_real(&options->deviation,
                           quern_rounded(sqrt(info->mean / units->scale / (3.0 * options->rank))));
     return QUERN_OK;
 }
@@ -129,7 +138,8 @@ static void choose_for_bpr(const quern_ratings_info *info, quern_train_options *
     quern_settle_integer(&options->epochs, affordable_epochs(info, 15, 30));
     const double growth = choose_step(options, 3, 0.15);
     for (int side = 0; side < 2; side++) {
-        quern_settle_real(&options->l2[side], quern_rounded((options->rival_skew > 0 ? 0.03 : 0.01) * growth));
+        quern_settle_real(&options->l2[side],
+                          quern_rounded((options->rival_skew > 0 ? 0.025 : 0.01) * growth));
         quern_settle_real(&options->shrink[side], options->rival_skew > 0 ? 0.5 : 0);
         quern_settle_real(&options->bias_l2[side], 0.3);
     }
@@ -197,7 +207,7 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     if (settled->loss == QUERN_LOSS_CONFIDENCE)
         QUERN_CHECK(choose_for_confidence(trainer, settled, err));
     quern_settle_integer(&settled->rank, DEFAULT_RANK);
-    if (settled->loss == QUERN_LOSS_BPR) choose_for_bpr(trainer->data.info, settled);
+    if (settled->loss == QUERN_LOSS_BPR) choose_for_bpr(trainer->info, settled);
     if (!quern_loss_ranks(settled->loss)) QUERN_CHECK(choose_for_values(trainer, settled, err));
     choose_the_rest(settled);
     return QUERN_OK;

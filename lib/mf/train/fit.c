@@ -2,15 +2,15 @@
 
 #include "base/options.h"
 #include "mf/train/checkpoint.h"
-#include "mf/train/holdout.h"
 #include "mf/train/options.h"
+#include "mf/train/validation.h"
 
 #include <math.h>
 
 struct fit {
     struct quern_run run;
-    struct quern_holdout *holdout; /* NULL without validation data */
-    struct quern_factors best;     /* a copy, while later epochs try to beat it */
+    struct quern_validation *validation; /* NULL without validation data */
+    struct quern_factors best;           /* a copy, while later epochs try to beat it */
     quern_train_result result;
     double last_checkpoint;
 };
@@ -19,7 +19,7 @@ double quern_finishing_seconds(const struct quern_trainer *trainer,
                                const quern_train_options *settled)
 {
     const double bytes = (double)quern_factors_bytes((uint32_t)settled->rank, trainer->rows.count);
-    const double seen = settled->keep_seen ? (double)trainer->data.info->count : 0;
+    const double seen = settled->keep_seen ? (double)trainer->info->count : 0;
     return 0.01 + bytes * 5e-9 + seen * 40e-9;
 }
 
@@ -52,14 +52,14 @@ static quern_status judge_epoch(struct fit *fit, quern_epoch *epoch, quern_error
     quern_train_result *result = &fit->result;
     const double began = quern_seconds();
     result->epochs = epoch->epoch;
-    if (fit->holdout)
-        QUERN_CHECK(quern_holdout_loss(fit->holdout, &fit->run.settled, &fit->run.factors,
-                                       &epoch->valid_loss, err));
+    if (fit->validation)
+        QUERN_CHECK(quern_validation_loss(fit->validation, &fit->run.settled, &fit->run.factors,
+                                          &epoch->valid_loss, err));
     if (!(epoch->valid_loss >= result->valid_loss)) { /* also when either is NAN */
         result->kept_epoch = epoch->epoch;
         if (epoch->updates > 0) result->train_loss = epoch->train_loss;
         result->valid_loss = epoch->valid_loss;
-        if (fit->holdout) QUERN_CHECK(keep_best(fit, err));
+        if (fit->validation) QUERN_CHECK(keep_best(fit, err));
     }
     epoch->evaluate = quern_seconds() - began;
     return QUERN_OK;
@@ -110,8 +110,8 @@ static quern_status fit_once(const struct quern_trainer *trainer,
     fit.run.epochs = trainer->resumed_epochs;
     fit.run.deadline = trainer->deadline - quern_finishing_seconds(trainer, settled);
     if (settled->valid)
-        QUERN_TRY(quern_holdout_create(trainer, settled->loss, settled->valid, &everything,
-                                       &fit.holdout, err));
+        QUERN_TRY(quern_validation_create(trainer, settled->loss, settled->valid, &everything,
+                                          &fit.validation, err));
     QUERN_TRY(run_epochs(&fit, err));
 
     quern_run_end(&fit.run);
@@ -121,7 +121,7 @@ static quern_status fit_once(const struct quern_trainer *trainer,
     if (result) quern_struct_store(result, result->size, &fit.result, sizeof fit.result);
 done:
     quern_factors_release(&fit.best);
-    quern_holdout_free(fit.holdout);
+    quern_validation_free(fit.validation);
     quern_run_release(&fit.run);
     return st;
 }

@@ -120,7 +120,7 @@ quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
                              .threshold = settled->threshold,
                              .confidence = settled->confidence,
                              .seed = settled->seed,
-                             .ratings = trainer->data.info->count};
+                             .ratings = trainer->info->count};
     for (int side = 0; side < 2; side++) {
         spec.l2[side] = settled->l2[side];
         spec.shrink[side] = settled->shrink[side];

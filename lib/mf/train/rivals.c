@@ -4,16 +4,16 @@
 
 static uint64_t tickets_for(const struct quern_rivals *rivals, double ratings)
 {
-    const quern_ratings_info *info = rivals->trainer->data.info;
+    const quern_ratings_info *info = rivals->trainer->info;
     return 1 + (uint64_t)(rivals->skew * ratings * info->items / (double)info->count);
 }
 
 quern_status quern_rivals_init(struct quern_rivals *rivals, const struct quern_trainer *trainer,
                                double skew, quern_error *err)
 {
-    const quern_ratings_info *info = trainer->data.info;
+    const quern_ratings_info *info = trainer->info;
     const uint32_t *counts = trainer->counts[QUERN_ITEMS];
-    const uint32_t *starts = trainer->data.grid.starts[QUERN_ITEMS];
+    const uint32_t *starts = trainer->grid.starts[QUERN_ITEMS];
     uint64_t total = 0;
     *rivals = (struct quern_rivals){.trainer = trainer, .skew = skew};
     for (uint32_t item = 0; item < info->items; item++)
@@ -38,7 +38,7 @@ void quern_rivals_release(struct quern_rivals *rivals)
 
 double quern_rivals_expected(const struct quern_rivals *rivals, double ratings)
 {
-    const quern_ratings_info *info = rivals->trainer->data.info;
+    const quern_ratings_info *info = rivals->trainer->info;
     return (double)info->count * (double)tickets_for(rivals, ratings) /
            (double)rivals->block_starts[info->item_blocks];
 }
@@ -46,7 +46,7 @@ double quern_rivals_expected(const struct quern_rivals *rivals, double ratings)
 void quern_rivals_shift(const struct quern_rivals *rivals, float sign, float *biases)
 {
     const uint32_t *counts = rivals->trainer->counts[QUERN_ITEMS];
-    for (uint32_t item = 0; item < rivals->trainer->data.info->items; item++)
+    for (uint32_t item = 0; item < rivals->trainer->info->items; item++)
         biases[item] += sign * logf((float)tickets_for(rivals, counts[item]));
 }
 
@@ -54,7 +54,7 @@ void quern_rivals_draw(const struct quern_rivals *rivals, const uint32_t *pair,
                        struct quern_random random, uint32_t count, uint32_t *out)
 {
     const uint64_t *starts = rivals->block_starts;
-    uint64_t first[2] = {0, 0}, size[2] = {starts[rivals->trainer->data.info->item_blocks], 0};
+    uint64_t first[2] = {0, 0}, size[2] = {starts[rivals->trainer->info->item_blocks], 0};
     for (int i = 0; pair && i < 2; i++) {
         first[i] = starts[pair[i]];
         size[i] = starts[pair[i] + 1] - first[i];

@@ -1,9 +1,9 @@
 #include "mf/train/run.h"
 
 #include "base/sizes.h"
-#include "mf/train/holdout.h"
 #include "mf/train/options.h"
 #include "mf/train/start.h"
+#include "mf/train/validation.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,9 +55,9 @@ static double step_at(const quern_train_options *settled, uint32_t epoch, uint32
 static bool sweep_may_go_on(const quern_progress *progress, void *user)
 {
     const struct quern_run *run = user;
-    const struct quern_scanner *data = &run->trainer->data;
+    const struct quern_scan *data = &run->trainer->data;
     if (run->epochs > 1 && quern_seconds() >= run->deadline) return false;
-    return !data->progress || data->progress(progress, data->user);
+    return !data->progress || data->progress(progress, data->progress_user);
 }
 
 static quern_status sweep(struct quern_run *run, quern_epoch *report, quern_error *err)
@@ -66,7 +66,7 @@ static quern_status sweep(struct quern_run *run, quern_epoch *report, quern_erro
     quern_status st =
         quern_als_sweep(run->als, &run->factors, sweep_may_go_on, run, &report->train_loss, err);
     report->update = quern_seconds() - began;
-    if (st == QUERN_OK) report->updates = run->trainer->data.info->count;
+    if (st == QUERN_OK) report->updates = run->trainer->info->count;
     const bool out_of_time = run->epochs > 1 && began + report->update >= run->deadline;
     if (st != QUERN_ECANCELLED || !out_of_time) return st;
     report->train_loss = 0;

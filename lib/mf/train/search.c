@@ -3,9 +3,9 @@
 
 #include "base/sizes.h"
 #include "mf/train/fit.h"
-#include "mf/train/holdout.h"
 #include "mf/train/options.h"
 #include "mf/train/run.h"
+#include "mf/train/validation.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,7 +17,7 @@ enum knob { PENALTY, SHRINK, STEP, CONFIDENCE, RANK, EPOCHS, BIAS_SHRINK, KNOBS 
 struct search {
     const struct quern_trainer *trainer;
     struct quern_sample sample;
-    struct quern_holdout *holdout;
+    struct quern_validation *validation;
     quern_trial_fn on_trial;
     enum knob knobs; /* how many are turned */
     uint32_t trials, most_trials;
@@ -111,8 +111,8 @@ static quern_status run_trial(struct search *search, struct quern_run *run, doub
             if (quern_seconds() >= run->deadline) break;
             QUERN_CHECK(quern_run_epoch(run, epochs, &epoch, err));
         }
-        QUERN_CHECK(
-            quern_holdout_loss(search->holdout, &run->settled, &run->factors, &trial->loss, err));
+        QUERN_CHECK(quern_validation_loss(search->validation, &run->settled, &run->factors,
+                                          &trial->loss, err));
         losses[stage] = trial->loss;
         if (quern_seconds() >= run->deadline) return QUERN_OK;
         if (trial->number == 1 || stage == 0 || stage == STAGES - 1) continue;
@@ -222,10 +222,10 @@ static quern_status run_search(struct search *search, const quern_ratings *valid
     if (!valid) search->sample = (struct quern_sample){.seed = settled->seed, .folds = FOLDS};
     search->best = *settled;
     search->best_losses[STAGES - 1] = NAN;
-    QUERN_CHECK(quern_holdout_create(search->trainer, settled->loss, valid, &search->sample,
-                                     &search->holdout, err));
+    QUERN_CHECK(quern_validation_create(search->trainer, settled->loss, valid, &search->sample,
+                                        &search->validation, err));
     quern_status st = explore(search, err);
-    quern_holdout_free(search->holdout);
+    quern_validation_free(search->validation);
     *settled = search->best;
     return st;
 }
@@ -235,7 +235,7 @@ quern_status quern_search_briefly(const struct quern_trainer *trainer, quern_tra
 {
     enum { FEWEST_RATINGS = 1000, FEWEST_TRIALS = 3, ENOUGH_TRIALS = 10 };
     const double affordable_updates = 80e6; /* at rank 64 */
-    const double ratings = (double)trainer->data.info->count;
+    const double ratings = (double)trainer->info->count;
     const double trials = affordable_updates / (ratings * settled->epochs) /
                           fmax(settled->rank / 64.0, 1) / (quern_loss_ranks(settled->loss) ? 2 : 1);
     if (!settled->search || settled->from || settled->solver != QUERN_SOLVER_SGD ||

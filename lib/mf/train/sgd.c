@@ -20,6 +20,7 @@ struct tally {
 struct worker {
     _Alignas(64) struct tally tally;
     double clock;
+    struct quern_chunk chunk;
     float *slopes;
     uint32_t *rivals;
 };
@@ -27,7 +28,7 @@ struct worker {
 struct quern_sgd {
     const struct quern_trainer *trainer;
     const quern_train_options *settled;
-    const struct quern_sample *sample;
+    struct quern_scan data;
     const struct quern_sgd_kernels *kernels;
     struct quern_sgd_model model;
     struct quern_step *steps[2];
@@ -60,7 +61,7 @@ struct quern_sgd_model quern_sgd_model_of(const struct quern_trainer *trainer,
         .mean = (float)units->mean,
         .inverse_scale = (float)(1 / units->scale),
         .threshold = (float)settled->threshold,
-        .least_score = (float)(trainer->data.info->mean / 1000),
+        .least_score = (float)(trainer->info->mean / 1000),
         .l1 = {(float)(settled->l1[QUERN_USERS] * factor_scale),
                (float)(settled->l1[QUERN_ITEMS] * factor_scale)},
         .nonnegative = settled->nonnegative};
@@ -73,6 +74,7 @@ static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_
     for (unsigned i = 0; i < count; i++) {
         struct worker *worker = &sgd->workers[i];
         const uint64_t slopes = quern_round_up(sgd->model.batch_size + 16, 16);
+        QUERN_CHECK(quern_chunk_init(&worker->chunk, sgd->data.ratings, false, err));
         QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
         memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
         if (sgd->settled->loss == QUERN_LOSS_BPR)
@@ -83,8 +85,8 @@ static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_
 
 static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_error *err)
 {
-    const struct quern_scanner *data = &sgd->trainer->data;
-    const uint32_t *blocks = data->grid.blocks, *starts = data->grid.starts[QUERN_ITEMS];
+    const struct quern_trainer *trainer = sgd->trainer;
+    const uint32_t *blocks = trainer->grid.blocks, *starts = trainer->grid.starts[QUERN_ITEMS];
     /* Under strata, rivals must come from blocks that the worker holds; with two, in ever new
      * pairs, every item meets every other. */
     const bool paired = sgd->settled->loss == QUERN_LOSS_BPR &&
@@ -97,7 +99,7 @@ static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_
     for (uint32_t block = 0; block < blocks[QUERN_ITEMS]; block++)
         for (uint32_t item = starts[block]; item < starts[block + 1]; item++)
             sgd->block_shares[block] +=
-                sgd->trainer->counts[QUERN_ITEMS][item] / (double)data->info->count;
+                trainer->counts[QUERN_ITEMS][item] / (double)trainer->info->count;
     return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS],
                                   blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
 }
@@ -115,12 +117,12 @@ quern_status quern_sgd_create(const struct quern_trainer *trainer,
     QUERN_CHECK(QUERN_NEW(sgd, 1, err));
     *sgd = (struct quern_sgd){.trainer = trainer,
                               .settled = settled,
-                              .sample = sample,
+                              .data = trainer->data,
                               .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
                               .model = quern_sgd_model_of(trainer, settled, factors)};
+    sgd->data.sample = *sample;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        QUERN_TRY(
-            QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->data.info, side), err));
+        QUERN_TRY(QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->info, side), err));
         sgd->model.steps[side] = sgd->steps[side];
     }
     if (settled->loss == QUERN_LOSS_BPR)
@@ -138,6 +140,7 @@ void quern_sgd_free(struct quern_sgd *sgd)
 {
     if (!sgd) return;
     for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->trainer->data.workers); i++) {
+        quern_chunk_release(&sgd->workers[i].chunk);
         quern_free(sgd->workers[i].slopes);
         quern_free(sgd->workers[i].rivals);
     }
@@ -179,7 +182,7 @@ static void set_steps(const struct quern_sgd *sgd, quern_side side)
     enum { COMMON_COUNTS = 512 };
     struct quern_step common[COMMON_COUNTS] = {{0}};
     const uint32_t *counts = sgd->trainer->counts[side];
-    const uint32_t ids = quern_id_count(sgd->trainer->data.info, side);
+    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
     for (uint32_t i = 0; i < ids; i++) {
         const uint32_t n = counts[i];
         if (n < COMMON_COUNTS && common[n].keep == 0) common[n] = step_for(sgd, side, n);
@@ -198,16 +201,19 @@ static double lap(struct worker *worker)
 static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
                              quern_error *err)
 {
-    const struct quern_scanner *data = &sgd->trainer->data;
+    const struct quern_grid *grid = &sgd->trainer->grid;
     struct worker *worker = &sgd->workers[number];
+    struct quern_chunk *chunk = &worker->chunk;
     const uint32_t *blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->span;
-    const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * data->info->item_blocks;
+    const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * grid->blocks[QUERN_ITEMS];
     for (uint32_t b = 0; b < sgd->span; b++) {
-        const uint64_t tile = row + blocks[b], *chunks = data->grid.tile_chunks + tile;
+        const uint64_t tile = row + blocks[b], *chunks = grid->tile_chunks + tile;
         for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
-            struct quern_chunk *chunk;
-            QUERN_CHECK(quern_scanner_decode(data, number, sgd->sample, tile, index, &chunk, err));
-            if (worker->rivals) quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL, quern_random_stream(sgd->epoch_seed, index), chunk->count, worker->rivals);
+            QUERN_CHECK(quern_scan_decode(&sgd->data, grid, tile, index, chunk, err));
+            if (worker->rivals)
+                quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL,
+                                  quern_random_stream(sgd->epoch_seed, index), chunk->count,
+                                  worker->rivals);
             worker->tally.decode += lap(worker);
             const struct quern_sgd_ratings ratings = {chunk->count,  chunk->users,
                                                       chunk->items,  worker->rivals,
@@ -223,7 +229,8 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
 static quern_status run_cells(void *context, unsigned number, quern_error *err)
 {
     struct quern_sgd *sgd = context;
-    const struct quern_scanner *data = &sgd->trainer->data;
+    const struct quern_scan *data = &sgd->data;
+    const uint64_t total = sgd->trainer->info->count;
     struct worker *worker = &sgd->workers[number];
     struct quern_seat seat = quern_seat_of(sgd->scheduler, number);
     worker->tally = (struct tally){0};
@@ -231,8 +238,8 @@ static quern_status run_cells(void *context, unsigned number, quern_error *err)
     for (double next_report = 0; !quern_workers_failed(data->workers);) {
         if (number == 0 && worker->clock >= next_report) {
             const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
-            QUERN_CHECK(quern_report(data->progress, data->user, "training",
-                                     quern_min(done, data->info->count), data->info->count, err));
+            QUERN_CHECK(quern_report(data->progress, data->progress_user, "training",
+                                     quern_min(done, total), total, err));
             next_report = worker->clock + 0.05;
         }
         if (worker->clock >= sgd->deadline) break;
@@ -251,7 +258,7 @@ static quern_status run_cells(void *context, unsigned number, quern_error *err)
 
 static void shuffle_cells(struct quern_sgd *sgd, uint32_t epoch)
 {
-    const uint32_t *blocks = sgd->trainer->data.grid.blocks;
+    const uint32_t *blocks = sgd->trainer->grid.blocks;
     struct quern_random random =
         quern_random_stream(sgd->settled->seed, FIRST_EPOCH_STREAM + epoch);
     sgd->epoch_seed = quern_random_next(&random);

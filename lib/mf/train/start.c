@@ -61,7 +61,7 @@ static quern_status copy_earlier(const struct quern_trainer *trainer,
 {
     const quern_model *model = trainer->given.from;
     const struct quern_rows *rows = &trainer->rows;
-    const uint32_t own = quern_id_count(trainer->data.info, side);
+    const uint32_t own = quern_id_count(trainer->info, side);
     quern_model_rows earlier;
     QUERN_CHECK(
         quern_model_view(model, side, 0, quern_model_ids(model, side)->count, &earlier, err));
@@ -84,7 +84,7 @@ static quern_status copy_earlier(const struct quern_trainer *trainer,
 static void start_from_popularity(const struct quern_trainer *trainer, double skew, float *biases)
 {
     const uint32_t *earlier = trainer->rows.earlier[QUERN_ITEMS];
-    const quern_ratings_info *info = trainer->data.info;
+    const quern_ratings_info *info = trainer->info;
     const double weight = fmax(skew, 1) * info->items / (double)info->count;
     for (uint32_t i = 0; i < info->items; i++)
         if (!earlier || earlier[i] == QUERN_NO_INDEX)

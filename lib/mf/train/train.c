@@ -1,9 +1,9 @@
 /* The public calls of quern/train.h. */
 #include "mf/train/defaults.h"
 #include "mf/train/fit.h"
-#include "mf/train/holdout.h"
 #include "mf/train/run.h"
 #include "mf/train/search.h"
+#include "mf/train/validation.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,7 +48,7 @@ static quern_status validate_fold(const struct quern_trainer *trainer,
                                   const quern_train_options *settled,
                                   const struct quern_sample *sample, double *loss, quern_error *err)
 {
-    struct quern_holdout *holdout = NULL;
+    struct quern_validation *validation = NULL;
     struct quern_run run;
     quern_status st;
     QUERN_TRY(quern_run_init(&run, trainer, settled, sample, err));
@@ -56,13 +56,13 @@ static quern_status validate_fold(const struct quern_trainer *trainer,
         quern_epoch epoch;
         QUERN_TRY(quern_run_epoch(&run, (uint32_t)settled->epochs, &epoch, err));
     }
-    QUERN_TRY(quern_holdout_create(trainer, settled->loss, NULL, sample, &holdout, err));
-    QUERN_TRY(quern_holdout_loss(holdout, settled, &run.factors, loss, err));
+    QUERN_TRY(quern_validation_create(trainer, settled->loss, NULL, sample, &validation, err));
+    QUERN_TRY(quern_validation_loss(validation, settled, &run.factors, loss, err));
     if (isnan(*loss))
         st = QUERN_FAIL(err, QUERN_EINVAL, "%s has too few ratings for %" PRIu32 " folds",
                         quern_file_name(quern_ratings_file(trainer->data.ratings)), sample->folds);
 done:
-    quern_holdout_free(holdout);
+    quern_validation_free(validation);
     quern_run_release(&run);
     return st;
 }

@@ -61,17 +61,17 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
     QUERN_CHECK(quern_train_options_check(given, err));
     trainer->deadline = given->time_budget > 0 ? trainer->began + given->time_budget : INFINITY;
 
-    struct quern_workers *workers;
-    QUERN_CHECK(quern_workers_create(given->threads,
-                                     useful_threads(quern_ratings_describe(data), given->schedule),
-                                     &workers, err));
-    QUERN_CHECK(quern_scanner_init(&trainer->data, data, workers, err));
-    trainer->data.drop_pages = given->drop_pages;
-    trainer->data.progress = given->progress ? report_to_caller : NULL;
-    trainer->data.user = trainer;
+    trainer->info = quern_ratings_describe(data);
+    trainer->data = (struct quern_scan){.ratings = data,
+                                        .progress = given->progress ? report_to_caller : NULL,
+                                        .progress_user = trainer,
+                                        .drop_pages = given->drop_pages};
+    QUERN_CHECK(quern_ratings_grid(data, &trainer->grid, err));
+    QUERN_CHECK(quern_workers_create(given->threads, useful_threads(trainer->info, given->schedule),
+                                     &trainer->data.workers, err));
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         QUERN_CHECK(quern_ratings_counts(data, side, &trainer->counts[side], err));
-        trainer->rows.count[side] = quern_id_count(trainer->data.info, side);
+        trainer->rows.count[side] = quern_id_count(trainer->info, side);
         if (given->from) QUERN_CHECK(match_earlier(trainer, side, err));
     }
     return QUERN_OK;
@@ -84,7 +84,6 @@ void quern_trainer_close(struct quern_trainer *trainer)
         quern_free(trainer->rows.carried[side]);
         quern_free(trainer->rows.ratings[side]);
     }
-    quern_scanner_release(&trainer->data);
     quern_workers_free(trainer->data.workers);
     quern_float_mode_restore(trainer->callers_mode);
 }

@@ -5,7 +5,7 @@
 #define QUERN_MF_TRAIN_TRAINER_H
 
 #include "base/machine.h"
-#include "mf/train/scanner.h"
+#include "ratings/scan.h"
 
 #include <quern/train.h>
 
@@ -28,7 +28,9 @@ struct quern_rows {
 
 struct quern_trainer {
     quern_train_options given; /* as the caller set them */
-    struct quern_scanner data;
+    struct quern_scan data;    /* of all the ratings; copy it to narrow it */
+    const quern_ratings_info *info;
+    struct quern_grid grid;
     const uint32_t *counts[2]; /* of the data's ids */
     struct quern_rows rows;
     struct quern_units units; /* once options are settled */

@@ -10,26 +10,25 @@ struct census {
     atomic_uint_fast64_t positives;
 };
 
-static void count_positives(void *context, uint32_t block, unsigned worker,
-                            struct quern_chunk *chunk)
+static quern_status count_positives(void *context, const struct quern_chunk *chunk, uint64_t index,
+                                    unsigned worker, quern_error *err)
 {
-    (void)block, (void)worker;
+    (void)index, (void)worker, (void)err;
     struct census *census = context;
     uint64_t positives = 0;
     for (uint32_t k = 0; k < chunk->count; k++)
         positives += chunk->values[k] >= census->threshold;
     atomic_fetch_add(&census->positives, positives);
+    return QUERN_OK;
 }
 
 static quern_status find_classes(struct quern_trainer *trainer, const quern_train_options *options,
                                  quern_error *err)
 {
     struct quern_units *units = &trainer->units;
-    const uint64_t count = trainer->data.info->count;
+    const uint64_t count = trainer->info->count;
     struct census census = {.threshold = (float)options->threshold};
-    const struct quern_pass scan = {
-        .phase = "counting classes", .visit = count_positives, .context = &census};
-    QUERN_CHECK(quern_scanner_run(&trainer->data, &scan, err));
+    QUERN_CHECK(quern_scan_run(&trainer->data, "counting classes", count_positives, &census, err));
     const uint64_t positives = atomic_load(&census.positives);
     if ((positives == 0 || positives == count) && !options->from)
         return QUERN_FAIL(err, QUERN_EINVAL,
@@ -57,7 +56,7 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
                               const quern_model_spec *earlier, quern_error *err)
 {
     const double least_scale = 1e-35; /* whose inverse is still a float */
-    const quern_ratings_info *info = trainer->data.info;
+    const quern_ratings_info *info = trainer->info;
     const quern_loss loss = options->loss;
     const bool binary = quern_loss_is_binary(loss);
     struct quern_units *units = &trainer->units;
