@@ -1,11 +1,10 @@
 /* The envelope: what is written comes back, and every kind of damage is noticed. */
-#include "support.h"
-
 #include "base/alloc.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "container/reader.h"
 #include "container/writer.h"
+#include "support.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -11,7 +11,7 @@ START_TEST(strata_gives_the_same_bytes_with_any_threads)
 {
     struct planting planting = several_tiles;
     planting.implicit = _i > 0;
-    planting.density = planting.implicit ? 1 : planting.density;
+    if (planting.implicit) planting.users *= 4;
     const struct planted data = plant(planting);
     ck_assert_uint_ge(quern_ratings_describe(data.train)->item_blocks, 4);
     quern_train_options options = quick_options();
