@@ -47,8 +47,8 @@ static quern_status find_fields(quern_ratings *ratings, quern_error *err)
     ratings->info.timed = quern_file_has_property(file, "first_time") ||
                           quern_file_find(file, quern_field_column(QUERN_FIELD_TIMES));
     for (int field = 0; field < QUERN_FIELD_TIMES + ratings->info.timed; field++) {
-        QUERN_CHECK(quern_file_column(file, quern_field_column(field), QUERN_U8, QUERN_ANY_COUNT,
-                                      &ratings->fields[field], err));
+        QUERN_CHECK(quern_file_column(file, quern_field_column((enum quern_field)field), QUERN_U8,
+                                      QUERN_ANY_COUNT, &ratings->fields[field], err));
         if (ratings->fields[field]->entry.chunk_count != ratings->fields[0]->entry.chunk_count)
             return QUERN_DAMAGED(file, err, "its columns of ratings differ in length");
     }

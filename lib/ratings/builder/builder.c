@@ -67,7 +67,7 @@ quern_status quern_builder_create(const quern_builder_options *options, quern_bu
     QUERN_TRY(quern_job_prepare(&builder->options, &builder->store, err));
     QUERN_TRY(quern_log_create(builder->store, &builder->log, err));
     for (int side = 0; side < 2; side++)
-        QUERN_TRY(quern_interner_create(side, &builder->interners[side], err));
+        QUERN_TRY(quern_interner_create((quern_side)side, &builder->interners[side], err));
     QUERN_TRY(create_lanes(builder, err));
     *out = builder;
     builder = NULL;

@@ -71,7 +71,7 @@ static quern_status append_segment(struct quern_log *log, struct quern_segment s
     pthread_mutex_lock(&log->lock);
     QUERN_TRY(QUERN_RESERVE(log->segments, log->segment_capacity, log->segment_count + 1, err));
     for (int side = 0; side < 2; side++)
-        QUERN_TRY(cover_id(log, side, survey.highest[side], err));
+        QUERN_TRY(cover_id(log, (quern_side)side, survey.highest[side], err));
     count_records(records, log->counts[QUERN_USERS], log->counts[QUERN_ITEMS]);
     quern_value_set_add_all(&log->values, &survey.values);
     log->segments[log->segment_count++] = segment;

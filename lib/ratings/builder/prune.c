@@ -35,7 +35,8 @@ static quern_status filter_segment(void *context, uint64_t segment, unsigned wor
         const struct quern_record *record = quern_record_at(&records, k);
         bool enough = true;
         for (int side = 0; side < 2; side++)
-            enough &= log->counts[side][quern_pair_id(record->key, side)] >= pruning->least[side];
+            enough &= log->counts[side][quern_pair_id(record->key, (quern_side)side)] >=
+                      pruning->least[side];
         quern_record_copy(quern_record_at(&records, kept), record, records.stride);
         kept += enough;
     }

@@ -47,7 +47,7 @@ static quern_status write_fields(const struct quern_job *job, struct quern_write
     struct quern_buffer buffer = {0};
     quern_status st = QUERN_OK;
     for (size_t field = 0; field < fields; field++) {
-        QUERN_TRY(quern_writer_begin(writer, quern_field_column(field), QUERN_U8,
+        QUERN_TRY(quern_writer_begin(writer, quern_field_column((enum quern_field)field), QUERN_U8,
                                      job->options->codec, 0, err));
         for (size_t bucket = 0; bucket < buckets; bucket++) {
             const struct quern_extent extent = job->encoded.extents[bucket][field];
