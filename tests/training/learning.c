@@ -82,6 +82,7 @@ START_TEST(training_ends_where_the_stated_objective_is_flat)
     options.solver = _i == 3 ? QUERN_SOLVER_ALS : QUERN_SOLVER_SGD;
     options.epochs = _i == 3 ? 60 : 1000;
     options.decay = QUERN_DECAY_EXPONENTIAL;
+    options.lr = _i == 3 ? QUERN_AUTO : 0.04;
     options.final_lr = 0.0003;
     options.bias_rounds = 0;
     for (int side = 0; side < 2; side++) {

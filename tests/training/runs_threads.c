@@ -116,6 +116,7 @@ START_TEST(early_stopping_keeps_the_best_epoch)
     options.rank = 32;
     options.l2[0] = options.l2[1] = options.shrink[0] = options.shrink[1] = 0;
     options.epochs = 200;
+    options.lr = 0.04;
     options.patience = 4;
     options.valid = _i == 0 ? data.test : strangers.test;
     ASSERT_OK(quern_train(data.train, &options, &model, &result, &err));

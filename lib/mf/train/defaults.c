@@ -83,7 +83,8 @@ static int32_t affordable_epochs(const quern_ratings_info *info, double least, d
 static double choose_step(quern_train_options *options, double usual_sum, double steepest)
 {
     if (options->solver == QUERN_SOLVER_ALS) return 1.7; /* it goes all the way */
-    const double lr = fmin(usual_sum / options->epochs, steepest);
+    /* A run of very many epochs is often cut short, and must have learned something by then. */
+    const double lr = fmin(usual_sum / fmin(options->epochs, 60), steepest);
     quern_settle_real(&options->lr, quern_rounded(options->from ? lr / 2 : lr));
     const double sum =
         options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);

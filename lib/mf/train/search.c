@@ -12,7 +12,7 @@
 
 enum { MOST_TRIALS = 100, STAGES = 4, FOLDS = 10 };
 
-enum knob { PENALTY, SHRINK, STEP, CONFIDENCE, RANK, EPOCHS, BIAS_SHRINK, KNOBS };
+enum knob { PENALTY, STEP, SHRINK, CONFIDENCE, RANK, EPOCHS, BIAS_SHRINK, KNOBS };
 
 struct search {
     const struct quern_trainer *trainer;
@@ -51,10 +51,12 @@ static bool turn(quern_train_options *options, const quern_train_options *given,
                  double notches)
 {
     const bool ranks = quern_loss_ranks(options->loss);
-    const double twice = pow(2, notches);
+    const double twice = pow(2, notches), penalty = ranks ? twice : pow(1.5, notches);
     switch (knob) {
-    case PENALTY:
-        return options->rank > 0 && scale_pair(options->l2, given->l2, ranks ? twice : sqrt(twice));
+    case PENALTY: {
+        const bool shrunk = scale_pair(options->shrink, given->shrink, penalty);
+        return (scale_pair(options->l2, given->l2, penalty) || shrunk) && options->rank > 0;
+    }
     case SHRINK: return options->rank > 0 && scale_pair(options->shrink, given->shrink, twice);
     case STEP:
         if (options->solver != QUERN_SOLVER_SGD || given->lr != QUERN_AUTO) return false;
