@@ -161,6 +161,21 @@ static size_t count_fields(const struct quern_table *table, quern_id line)
     return count;
 }
 
+/* Most pixels are up to three bare digits and a separator. Takes nothing if this one is not. */
+static bool take_small_integer(struct fields *fields, double *number)
+{
+    const char *at = fields->at;
+    int value = 0;
+
+    if (fields->end - at < 4 || !is_digit(*at)) return false;
+    for (; at < fields->at + 3 && is_digit(*at); at++)
+        value = 10 * value + (*at - '0');
+    if (*at != fields->separator) return false;
+    fields->at = at + 1;
+    *number = value;
+    return true;
+}
+
 static quern_status read_row(struct quern_table *table, quern_id line, quern_error *err)
 {
     struct fields fields = fields_of(table, line);
@@ -168,13 +183,16 @@ static quern_status read_row(struct quern_table *table, quern_id line, quern_err
     quern_id field;
 
     if (table->row_names) next_field(&fields, &field);
-    for (; column < table->columns && next_field(&fields, &field); column++)
+    for (; column < table->columns; column++) {
+        if (take_small_integer(&fields, &table->values[column])) continue;
+        if (!next_field(&fields, &field)) break;
         if (!parse(table, field, &table->values[column]))
             return QUERN_BAD_LINE(table->feed, err,
                                   "column %zu is '%s', which is not a plain finite number; labels "
                                   "and pixels must all be numbers",
                                   column + 1 + table->row_names,
                                   quern_quote(field.bytes, field.length).text);
+    }
     if (column == table->columns && !next_field(&fields, &field)) return QUERN_OK;
     return QUERN_BAD_LINE(table->feed, err,
                           "the line has %zu columns, but the first has %zu; mend or remove it",
