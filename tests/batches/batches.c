@@ -92,7 +92,7 @@ START_TEST(targets_survive_saving_and_missing_parts_are_refused)
     quern_images_close(images);
     ASSERT_OK(quern_images_open("a.qrn", NULL, &images, &err));
     ASSERT_OK(quern_images_gather_targets(images, (uint64_t[]){2, 0}, 0, 2, got, &err));
-    ck_assert_mem_eq(got, ((float[]){4, 5, 0.5F, -1}), sizeof got);
+    ck_assert(got[0] == 4 && got[1] == 5 && got[2] == 0.5F && got[3] == -1);
     ck_assert_ptr_null(quern_images_classes(images));
     ASSERT_FAILS(quern_images_gather_labels(images, NULL, 0, 1, &label, &err), QUERN_EINVAL,
                  "no labels");
@@ -120,7 +120,7 @@ START_TEST(floats_are_narrowed_only_if_all_are_bytes)
     ck_assert_int_eq(quern_images_describe(images)->pixel_type,
                      _i == 0 ? QUERN_PIXEL_U8 : QUERN_PIXEL_F32);
     ASSERT_OK(quern_images_gather(images, NULL, 0, 2, QUERN_PIXEL_F32, got, &err));
-    ck_assert_mem_eq(got, pixels, sizeof got);
+    ck_assert(got[0] == 0 && got[1] == 7 && got[2] == 200 && got[3] == last);
     quern_images_close(images);
     quern_images_writer_free(writer);
 }

@@ -161,7 +161,7 @@ START_TEST(targets_and_fractions_are_kept)
     ASSERT_OK(import(&with_targets[_i], &images));
     ASSERT_OK(quern_images_gather(images, NULL, 0, 1, QUERN_PIXEL_F32, pixels, &err));
     ASSERT_OK(quern_images_gather_targets(images, NULL, 0, 1, targets, &err));
-    ck_assert_mem_eq(pixels, ((float[]){0, 0.25F, 0, 0}), sizeof pixels);
+    ck_assert(pixels[0] == 0 && pixels[1] == 0.25F && pixels[2] == 0 && pixels[3] == 0);
     ck_assert(targets[0] == 0.5F && targets[1] == -2);
     quern_images_close(images);
 }
