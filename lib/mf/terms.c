@@ -7,9 +7,13 @@
 #include <math.h>
 
 enum {
-    BPR_NEGATIVES = 512, /* rows that stand for all of the other side */
+    BPR_NEGATIVES = 1024, /* rows that stand for all of the other side */
     BPR_RIVALS = 8       /* random items that a new item is compared with, for each user */
 };
+
+/* A threshold splits a pair's margin in two, and the loss is much steeper at half the margin. This
+ * weight makes up for that: with it, folded-in users rank about as well as trained ones. */
+static const float BPR_USER_WEIGHT = 0.25F;
 
 /* Kinks are rounded over this width, in standard deviations, so that they have a slope. */
 static const float KINK = 0.02F;
@@ -79,7 +83,7 @@ static void add_bpr_positive(struct quern_solver_space *space, const struct quer
                              uint32_t other)
 {
     if (fit->side == QUERN_USERS) {
-        add_term(&space->terms, other, offset_of(fit, other), 1, 1);
+        add_term(&space->terms, other, offset_of(fit, other), 1, BPR_USER_WEIGHT);
         return;
     }
     struct quern_random random = quern_random_stream(fit->spec->seed, other);
@@ -100,7 +104,7 @@ static void add_bpr_negatives(struct quern_solver_space *space, const struct que
         uint32_t other = (uint32_t)(i * fit->fixed_count / samples);
         if (fit->side == QUERN_USERS) {
             add_term(&space->terms, other, offset_of(fit, other), -1,
-                     (float)ratings / (float)samples);
+                     BPR_USER_WEIGHT * (float)ratings / (float)samples);
         } else {
             double draws = (double)fit->fixed.counts[other] / fit->peer_count;
             add_term(&space->terms, other, -chosen_score(space, fit, other, &random), -1,

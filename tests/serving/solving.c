@@ -216,7 +216,7 @@ START_TEST(bpr_fold_in_finds_the_taste)
     }
     quern_model *model = model_of(old, &spec, &factors, false), *folded;
     ASSERT_OK(quern_fold_in(model, fresh, NULL, &folded, NULL, &err));
-    ck_assert_float_gt(predict(folded, "ann", "10"), predict(folded, "ann", "11") + 1);
+    ck_assert_float_gt(predict(folded, "ann", "10"), predict(folded, "ann", "11") + 0.5F);
     ck_assert_float_gt(predict(folded, "7", "tea"), predict(folded, "8", "tea") + 0.5F);
     /* Three of twenty chose it, so it stays behind the items that twelve chose. */
     ck_assert_float_lt(predict(folded, "7", "tea"), predict(folded, "7", "9"));
