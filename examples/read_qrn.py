@@ -165,8 +165,9 @@ class Side:
     """A model's users or items."""
 
     def __init__(self, file: Envelope, side: str) -> None:
-        self.index = {name: index for index, name in enumerate(file.ids(side))}
-        rows = file.array(f"{side}_factors").reshape(len(self.index), file.properties["stride"])
+        counts = file.array(f"{side}_counts")
+        self.index = {name: index for index, name in enumerate(file.ids(side)) if counts[index]}
+        rows = file.array(f"{side}_factors").reshape(len(counts), file.properties["stride"])
         self.factors: Array = rows[:, : file.properties["rank"]]
         self.biases = file.array(f"{side}_biases")
 
@@ -180,7 +181,7 @@ class Model:
 
     def predict(self, user: bytes, item: bytes) -> float:
         u, i = self.users.index.get(user), self.items.index.get(item)
-        score = float(self.properties["mean"])
+        score = float(self.properties["data_mean" if u is None or i is None else "mean"])
         if u is not None:
             score += self.users.biases[u]
         if i is not None:

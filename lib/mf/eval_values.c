@@ -84,7 +84,7 @@ static void add_rating(const struct job *job, struct tally *tally, float value, 
     } else {
         tally->model.right += positive == (prediction >= threshold);
         add_error(&tally->model, spec, value, prediction);
-        add_error(&tally->baseline, spec, value, spec->mean);
+        add_error(&tally->baseline, spec, value, spec->data_mean);
     }
 }
 

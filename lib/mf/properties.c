@@ -12,6 +12,7 @@ static const struct real_property {
     double least;
 } reals[] = {
     {"mean", offsetof(quern_model_spec, mean), -FLT_MAX},
+    {"data_mean", offsetof(quern_model_spec, data_mean), -FLT_MAX},
     {"scale", offsetof(quern_model_spec, scale), DBL_MIN},
     {"min", offsetof(quern_model_spec, min), -FLT_MAX},
     {"max", offsetof(quern_model_spec, max), -FLT_MAX},

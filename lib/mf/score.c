@@ -20,6 +20,13 @@ static quern_status locate(const quern_model *model, quern_side side, uint32_t i
     *out = (struct located){0};
     if (index == QUERN_NO_INDEX) return QUERN_OK;
     if (index >= own->ids.count) return quern_model_check_range(model, side, index, 1, err);
+    /* A row with no ratings is all 0, which scores as an unknown id does unless the means differ.
+     */
+    if (model->spec.data_mean != model->spec.mean) {
+        const void *count;
+        QUERN_CHECK(quern_column_view(own->counts, index, 1, &count, err));
+        if (*(const uint32_t *)count == 0) return QUERN_OK;
+    }
     QUERN_CHECK(
         quern_column_view(own->factors, index * model->stride, model->stride, &factors, err));
     QUERN_CHECK(quern_column_view(own->biases, index, 1, &bias, err));
@@ -34,9 +41,10 @@ static quern_status locate(const quern_model *model, quern_side side, uint32_t i
 static float score_pair(const quern_model *model, struct located user, struct located item)
 {
     float key = item.bias ? *item.bias : 0;
-    if (user.bias && item.bias)
-        key += model->kernels->dot(user.factors, item.factors, model->spec.rank);
-    return key + ((float)model->spec.mean + (user.bias ? *user.bias : 0));
+    if (!user.bias || !item.bias)
+        return key + ((float)model->spec.data_mean + (user.bias ? *user.bias : 0));
+    key += model->kernels->dot(user.factors, item.factors, model->spec.rank);
+    return key + ((float)model->spec.mean + *user.bias);
 }
 
 quern_status quern_model_score_indices(const quern_model *model, const uint32_t *users,

@@ -92,12 +92,11 @@ quern_status quern_search_start_user(const struct quern_catalogue *catalogue,
     if (user != QUERN_NO_INDEX)
         QUERN_CHECK(quern_model_view(model, QUERN_USERS, user, 1, &row, err));
     *known = row.counts && row.counts[0] > 0;
-    float mean = (float)model->spec.mean;
     if (*known) {
-        quern_search_start(catalogue, search, row.factors, mean + row.biases[0]);
+        quern_search_start(catalogue, search, row.factors, (float)model->spec.mean + row.biases[0]);
     } else {
         bool by_count = model->info.implicit || !model->spec.biases;
-        quern_search_start(catalogue, search, NULL, by_count ? 0 : mean);
+        quern_search_start(catalogue, search, NULL, by_count ? 0 : (float)model->spec.data_mean);
         search->by_count = by_count;
     }
     if (user == QUERN_NO_INDEX || include_seen) return QUERN_OK;

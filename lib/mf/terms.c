@@ -8,7 +8,7 @@
 
 enum {
     BPR_NEGATIVES = 1024, /* rows that stand for all of the other side */
-    BPR_RIVALS = 8       /* random items that a new item is compared with, for each user */
+    BPR_RIVALS = 8        /* random items that a new item is compared with, for each user */
 };
 
 /* A threshold splits a pair's margin in two, and the loss is much steeper at half the margin. This

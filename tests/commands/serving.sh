@@ -5,8 +5,8 @@
 
 ratings 60 40 >all.csv
 ok quern split all.csv --train train.qrn --test test.qrn
-ok quern train train.qrn -o model.qrn --rank 4 --schedule strata
-ok quern train train.qrn -o seen.qrn --rank 4 --schedule strata --keep-seen
+ok quern train train.qrn -o model.qrn --rank 4 --schedule strata --l2 0.05 --epochs 200
+ok quern train train.qrn -o seen.qrn --rank 4 --schedule strata --l2 0.05 --epochs 200 --keep-seen
 quern dump train.qrn >train.tsv
 quern dump test.qrn >test.tsv
 
@@ -110,6 +110,16 @@ fails 'order of its columns' quern fold-in model.qrn swapped.csv -o never.qrn
 cut -f 1,2 twin.tsv >bare.tsv
 fails 'without values' quern fold-in model.qrn bare.tsv -o never.qrn
 absent never.qrn
+
+# Where the factors supply the mean, ids that are unknown, or could not be placed, still get it.
+ok quern train train.qrn -o product.qrn --rank 4 --nonnegative --no-biases
+printf 'u1,i1,3\nloner,oddity,5\n' >odd.csv
+ok quern fold-in product.qrn odd.csv -o product.qrn
+has err '1 new users have no rating with a known id'
+printf 'nobody,i1\nloner,i1\nu1,oddity\n' | quern predict product.qrn - --quiet |
+    awk '$3 < 2.5 || $3 > 3.5 { exit 1 }' || fail 'an unknown id does not get the mean'
+ok quern eval product.qrn test.qrn
+holds "$(value baseline_rmse) < 1.2"
 
 # The exported numbers give the scores.
 ok quern export model.qrn --format tsv -o model.tsv

@@ -60,6 +60,7 @@ quern_model_spec plain_spec(uint32_t rank)
                               .biases = true,
                               .clip = true,
                               .mean = 3.25,
+                              .data_mean = 3.25,
                               .scale = 1.5,
                               .min = 1,
                               .max = 5,
@@ -79,7 +80,7 @@ quern_model_spec implicit_spec(uint32_t rank)
     spec.loss = QUERN_LOSS_CONFIDENCE;
     spec.solver = QUERN_SOLVER_ALS;
     spec.biases = spec.clip = false;
-    spec.mean = 0;
+    spec.mean = spec.data_mean = 0;
     spec.scale = 1;
     spec.confidence = 2;
     return spec;

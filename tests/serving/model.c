@@ -144,7 +144,9 @@ END_TEST
 START_TEST(unknown_ids_get_the_mean_and_the_known_bias)
 {
     quern_ratings *data = random_ratings(small);
-    quern_model *model = random_model(data, plain_spec(4), false, false);
+    quern_model_spec spec = plain_spec(4);
+    spec.mean = 0;
+    quern_model *model = random_model(data, spec, false, false);
     quern_id user = id_at(model, QUERN_USERS, 3), item = id_at(model, QUERN_ITEMS, 5);
     quern_id stranger = quern_id_of("u03");
     float value;

@@ -36,7 +36,7 @@ static struct world make_world(const struct scenario *scenario, bool keep_seen)
 {
     struct world world = {.scenario = scenario, .data = random_ratings(shape)};
     quern_model_spec spec = (scenario->implicit ? implicit_spec : plain_spec)(scenario->rank);
-    spec.mean = 0;
+    spec.mean = spec.data_mean = 0;
     struct quern_factors factors = random_factors(world.data, &spec, scenario->coarse);
     /* With no offset, two scores tie just when the keys behind them do. */
     memset(factors.biases[QUERN_USERS], 0, USERS * sizeof(float));
@@ -409,7 +409,7 @@ START_TEST(metrics_match_the_worked_case)
     quern_ratings *train = spelled_ratings("ann a 5 bob b 4 bob c 3 bob d 3 bob e 2 bob f 1");
     quern_ratings *test = spelled_ratings("ann b 5 ann c 4 ann z 1");
     quern_model_spec spec = plain_spec(0);
-    spec.mean = 3;
+    spec.mean = spec.data_mean = 3;
     spec.loss = QUERN_LOSS_KL;
     quern_model *model = worked_model(train, spec);
     quern_eval_options options;
@@ -441,7 +441,7 @@ START_TEST(metrics_match_the_worked_case)
 
     /* As log odds the scores are 1, 0 and 0, for two positives and a negative. */
     spec.loss = QUERN_LOSS_LOGISTIC;
-    spec.mean = 0;
+    spec.mean = spec.data_mean = 0;
     spec.clip = false;
     model = worked_model(train, spec);
     ASSERT_OK(quern_eval_values(model, test, NULL, &values, &err));

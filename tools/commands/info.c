@@ -132,6 +132,7 @@ static void describe_model(cli_writer *out, const quern_model *model)
     cli_record_real(out, "min", spec->min);
     cli_record_real(out, "max", spec->max);
     cli_record_real(out, "mean", spec->mean);
+    cli_record_real(out, "data_mean", spec->data_mean);
     cli_record_real(out, "scale", spec->scale);
     describe_training(out, spec);
 }

@@ -47,8 +47,9 @@ typedef struct quern_model_spec {
     bool nonnegative; /* factors are kept at 0 or above */
     bool clip;        /* predictions, but not rankings, stay within [min, max] */
     double mean, scale;
-    double min, max;   /* of the training values */
-    double threshold;  /* for the three binary losses */
+    double data_mean; /* stands for mean + p.q if an id is unknown; not 0 where factors supply it */
+    double min, max;  /* of the training values */
+    double threshold; /* for the three binary losses */
     double confidence; /* for QUERN_LOSS_CONFIDENCE: how fast c grows */
     double l2[2], shrink[2], l1[2], bias_l2[2], bias_shrink[2]; /* by quern_side */
     uint64_t seed;

@@ -11,7 +11,7 @@
 
 /* How the loss sees the values. Near the start, each loss acts like a squared one on `target`. */
 struct quern_units {
-    double mean, scale, min, max; /* as in the spec */
+    double mean, data_mean, scale, min, max; /* as in the spec */
     bool binary;
     float threshold, targets[2]; /* binary: what a value below it, and any other, stands for */
     double curvature;            /* of the standardized loss */

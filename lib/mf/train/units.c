@@ -74,9 +74,11 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
         units->scale = size > 0 ? fmax(size, least_scale) : 1;
     }
     /* Non-negative factors alone are a plain product, with no offset. */
+    units->data_mean = units->mean;
     if (options->nonnegative && !options->biases && !binary) units->mean = 0;
     if (earlier) {
         units->mean = earlier->mean;
+        units->data_mean = earlier->data_mean;
         units->scale = earlier->scale;
         units->min = fmin(units->min, earlier->min);
         units->max = fmax(units->max, earlier->max);

@@ -117,7 +117,7 @@ static double take_unknown(const struct quern_validation *validation, struct que
             chunk->values[kept++] = chunk->values[k];
             continue;
         }
-        float score = model->mean;
+        float score = (float)validation->trainer->units.data_mean;
         if (user != QUERN_NO_INDEX) score += model->biases[QUERN_USERS][user];
         if (item != QUERN_NO_INDEX) score += model->biases[QUERN_ITEMS][item];
         loss += loss_of(validation, score, chunk->values[k]);
