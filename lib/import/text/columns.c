@@ -252,6 +252,9 @@ static quern_status find_by_position(struct quern_plan *plan, const struct quern
         if (quern_mostly(quern_sample_profile(sample, 0, i).dates, sample->count))
             return ask(plan, sample, "there is no header, and dates stand where ids would", err);
     if (plan->width == 2) return QUERN_OK;
+    if (plan->width == 3 && sample->count >= 10 && quern_sample_profile(sample, 0, 0).counts_rows)
+        QUERN_DOUBT(
+            plan, "column 1 is read as users, though it may only number the rows (see --columns)");
     struct quern_profile third = quern_sample_profile(sample, 0, 2);
     struct quern_profile fourth = quern_sample_profile(sample, 0, 3);
     if (quern_holds_times(third) && !quern_holds_times(fourth) && !plan->weights) {

@@ -1,6 +1,5 @@
 /* The public calls of quern/import.h: choosing a layout, and reading on one thread or on several.
  */
-#include "base/sizes.h"
 #include "base/workers.h"
 #include "import/text/layout.h"
 #include "import/text/pieces.h"
@@ -17,12 +16,12 @@ struct quern_import {
 
 /* The first that recognizes a text has it. */
 static const struct quern_text_layout *const layouts[] = {
-    &quern_market_layout, &quern_netflix_layout, &quern_json_layout, &quern_wide_layout,
-    &quern_delimited_layout};
+    &quern_market_layout, &quern_netflix_layout,   &quern_json_layout,
+    &quern_wide_layout,   &quern_delimited_layout, NULL};
 
 static const struct quern_text_layout *choose_layout(quern_layout wanted, struct quern_span head)
 {
-    for (size_t i = 0; i < QUERN_LENGTH(layouts); i++) {
+    for (size_t i = 0; layouts[i]; i++) {
         const struct quern_text_layout *layout = layouts[i];
         if (wanted == QUERN_LAYOUT_AUTO ? layout->recognizes && layout->recognizes(head)
                                         : wanted == layout->id)

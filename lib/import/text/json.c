@@ -202,7 +202,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     survey->room = (size_t)(head->end - head->at);
     QUERN_TRY(QUERN_NEW(survey->bytes, survey->room, err));
     QUERN_TRY(read_sample(plan, *head, survey, &sample, err));
-    QUERN_TRY(quern_plan_set_names(plan, survey->names, survey->width, err));
+    QUERN_TRY(quern_plan_set_names(plan, survey->names, survey->width, 0, err));
     QUERN_SUMMARIZE(plan, "%s", plan->u.json.array ? "a JSON array" : "JSON Lines");
     st = quern_find_columns(plan, &sample, err);
 done:

@@ -113,6 +113,7 @@ static unsigned fit_time(quern_id key)
 unsigned quern_name_fit(quern_id name, enum quern_role role)
 {
     struct key key = key_of(name);
+    if (!key.length || quern_is_digit(key.bytes[0])) return 0;
     if (role == QUERN_ROLE_VALUE) return fit_value(text_of(&key));
     if (role == QUERN_ROLE_TIME) return fit_time(text_of(&key));
     return fit_side(text_of(&key), &sides[role]);

@@ -151,7 +151,9 @@ bool quern_parse_number(const char *text, size_t length, double *number)
 
 bool quern_is_missing(quern_id text)
 {
-    return !text.length || quern_place_among(text, "na nan n/a null none \\N #n/a <na> -nan nat");
+    if (!text.length) return true;
+    return !quern_is_digit(text.bytes[0]) &&
+           quern_place_among(text, "na nan n/a null none \\N #n/a <na> -nan nat");
 }
 
 /* The length of a sign that groups thousands at the start of `text`, or 0. */

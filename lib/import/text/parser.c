@@ -94,6 +94,8 @@ static const char *value_problem(const struct quern_plan *plan, quern_id text,
         return "may have a decimal comma or a thousands comma; say which with --decimal comma or "
                "--decimal point";
     if (quern_is_number(text)) return "has another decimal mark than the file; see --decimal";
+    if (plan->wordy)
+        return "is not a number; give events their --weights, or choose other --columns";
     return "is not a number";
 }
 

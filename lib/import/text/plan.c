@@ -26,6 +26,7 @@ static quern_id take_entry(const char **list)
 static quern_status read_columns(struct quern_plan *plan, quern_error *err)
 {
     const char *list = plan->options.columns;
+    const quern_id all = quern_id_of(list);
     bool zero = false;
     for (size_t role = 0; role < QUERN_ROLES && list; role++) {
         uint64_t position;
@@ -38,7 +39,7 @@ static quern_status read_columns(struct quern_plan *plan, quern_error *err)
     return QUERN_FAIL(err, QUERN_EINVAL,
                       "--columns takes USER,ITEM[,VALUE[,TIME]], each a name or a position from 1, "
                       "not '%s'",
-                      quern_quote(plan->options.columns, strlen(plan->options.columns)).text);
+                      quern_quote(all.bytes, all.length).text);
 }
 
 static quern_status read_weights(struct quern_plan *plan, quern_error *err)
@@ -109,19 +110,19 @@ void quern_plan_clear(struct quern_plan *plan)
 }
 
 quern_status quern_plan_set_names(struct quern_plan *plan, const struct quern_cell *cells,
-                                  size_t count, quern_error *err)
+                                  size_t count, size_t unnamed, quern_error *err)
 {
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += cells[i].text.length;
-    QUERN_CHECK(QUERN_NEW(plan->names, count, err));
+    QUERN_CHECK(QUERN_NEW(plan->names, unnamed + count, err));
     QUERN_CHECK(QUERN_NEW(plan->name_bytes, total + QUERN_TEXT_PADDING, err));
     char *at = plan->name_bytes;
-    for (size_t i = 0; i < count; i++) {
-        plan->names[i] = (quern_id){at, quern_unescape(cells[i], at)};
+    for (size_t i = 0; i < unnamed + count; i++) {
+        plan->names[i] = (quern_id){at, i < unnamed ? 0 : quern_unescape(cells[i - unnamed], at)};
         at += plan->names[i].length;
     }
-    plan->width = plan->padded_width = count;
+    plan->width = plan->padded_width = unnamed + count;
     return QUERN_OK;
 }
 

@@ -48,6 +48,7 @@ struct quern_plan {
     struct quern_time_style time_style;
     uint64_t preamble; /* lines of title and comment that were passed over */
     bool empty;
+    bool wordy; /* the first values are all words */
     union {
         struct {
             uint64_t size[2], entries;
@@ -69,9 +70,9 @@ quern_status quern_plan_start(struct quern_plan *plan, const char *name,
                               const quern_import_options *options, quern_error *err);
 void quern_plan_clear(struct quern_plan *plan);
 
-/* Copies a header, which sets the width. */
+/* Copies a header, which sets the width. `unnamed` columns go before its own. */
 quern_status quern_plan_set_names(struct quern_plan *plan, const struct quern_cell *cells,
-                                  size_t count, quern_error *err);
+                                  size_t count, size_t unnamed, quern_error *err);
 
 /* Whether the rows that are handed over have this role. */
 static inline bool quern_plan_reads(const struct quern_plan *plan, enum quern_role role)

@@ -94,6 +94,7 @@ quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_sam
     if (quern_plan_reads(plan, QUERN_ROLE_VALUE) && !plan->weights) {
         quern_settle_decimal(plan, sample, value, value);
         doubt_counts(plan);
+        plan->wordy = !quern_sample_profile(sample, 0, value).numbers;
     }
     if (quern_plan_reads(plan, QUERN_ROLE_TIME)) settle_times(plan, sample);
     if (plan->weights && value == QUERN_NO_COLUMN && !plan->options.pairs)

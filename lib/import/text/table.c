@@ -90,16 +90,16 @@ static bool has_only_known_names(const struct quern_sample *sample, size_t row, 
 static bool is_named_header(const struct quern_plan *plan, const struct quern_sample *sample,
                             size_t row)
 {
-    if (row >= sample->count || sample->rows[row].width < 2 ||
-        !has_name_for(plan, sample, row, QUERN_ROLE_USER) ||
-        !has_name_for(plan, sample, row, QUERN_ROLE_ITEM))
-        return false;
+    if (row >= sample->count || sample->rows[row].width < 2) return false;
     /* user,book,4 is a rating, but pandas calls a column of counts 0. */
     quern_id third = quern_sample_cell(sample, row, 2);
     bool terse = has_short_cells(sample, row),
          counts = row == 0 && !terse && quern_is_word(third, "0");
     if (!plan->options.columns &&
         ((quern_is_number(third) && !counts) || (terse && recurs(sample, row))))
+        return false;
+    if (!has_name_for(plan, sample, row, QUERN_ROLE_USER) ||
+        !has_name_for(plan, sample, row, QUERN_ROLE_ITEM))
         return false;
     if (!is_comment(sample, row)) return true;
     /* A comment counts only if it lists the columns, and is not a sentence about them. */
@@ -341,14 +341,27 @@ static void summarize(struct quern_plan *plan)
 
 /* ---- Settling ---- */
 
+/* R's write.table() starts each row with its number in quotes, and gives that column no name. */
+static bool omits_row_numbers(const struct quern_sample *sample, size_t header)
+{
+    for (size_t row = header + 1; row < sample->count; row++) {
+        const struct quern_sample_row *own = &sample->rows[row];
+        if (own->width != sample->rows[header].width + 1 ||
+            sample->cells[own->first].kind != QUERN_CELL_QUOTED)
+            return false;
+    }
+    return quern_sample_profile(sample, header + 1, 0).counts_rows &&
+           quern_sample_profile(sample, header + 1, sample->rows[header].width).filled;
+}
+
 static quern_status take_header(struct quern_plan *plan, struct quern_sample *sample, size_t row,
                                 quern_error *err)
 {
     struct quern_cell *cells = sample->cells + sample->rows[row].first;
     size_t width = sample->rows[row].width;
     if (quern_splits_at_blanks(&plan->dialect) && starts_with_lone_mark(sample, row))
-        return quern_plan_set_names(plan, cells + 1, width - 1, err);
-    return quern_plan_set_names(plan, cells, width, err);
+        return quern_plan_set_names(plan, cells + 1, width - 1, 0, err);
+    return quern_plan_set_names(plan, cells, width, omits_row_numbers(sample, row), err);
 }
 
 static quern_status check_width(const struct quern_plan *plan, const struct quern_sample *sample,
