@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 static const double ADAM_BETA2 = 0.999, ADAM_EPSILON = 1e-8;
 
@@ -15,6 +16,7 @@ enum { SLICE = 4096 };
 struct step {
     struct quern_training *training;
     double rate;
+    double share; /* of the new weights in the epoch's result */
     atomic_bool overflowed;
 };
 
@@ -59,13 +61,15 @@ static quern_status step_slice(void *context, uint64_t slice, unsigned worker, q
         training, step->rate, first, end);
     if (!quern_network_assign_part(training->trial, training->gradient, first, end))
         step->overflowed = true;
+    for (size_t i = first; step->share > 0 && i < end; i++)
+        training->vectors[i] += step->share * training->trial->weights[i];
     quern_float_mode_restore(mode);
     return QUERN_OK;
 }
 
 /* Adds the batch's share to the epoch's figures, and takes a step. */
 static quern_status train_batch(struct quern_training *training, const quern_samples *batch,
-                                quern_network_iteration *figures, quern_error *err)
+                                double share, quern_network_iteration *figures, quern_error *err)
 {
     const quern_network_train_options *options = &training->options;
     double loss, accuracy;
@@ -74,7 +78,7 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
     figures->loss += loss * (double)batch->count;
     figures->accuracy += round(accuracy * (double)batch->count);
     figures->step = options->learning_rate / (1 + options->decay * (double)training->run.batches);
-    struct step step = {training, figures->step, false};
+    struct step step = {training, figures->step, share, false};
     QUERN_CHECK(quern_workers_for(training->evaluator->workers,
                                   quern_div_up(training->parameters, SLICE), step_slice, &step,
                                   err));
@@ -84,25 +88,39 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
     return QUERN_OK;
 }
 
-quern_status quern_descent_iterate(struct quern_training *training,
-                                   quern_network_iteration *figures, quern_error *err)
+static quern_status train_epoch(struct quern_training *training, quern_network_iteration *figures,
+                                quern_error *err)
 {
     quern_samples batch = training->samples;
-    uint64_t count = batch.count;
+    uint64_t count = batch.count, size = training->options.batch_size,
+             batches = quern_div_up(count, size);
+    uint64_t averaged = quern_max((uint64_t)(training->options.averaging * (double)batches), 1);
     quern_training_draw(training, figures->iteration, count);
     figures->loss = figures->accuracy = 0;
-    for (uint64_t first = 0; first < count; first += batch.count) {
-        training->visited = first;
-        batch.indices = training->order + first;
-        batch.count = quern_min(training->options.batch_size, count - first);
-        QUERN_CHECK(train_batch(training, &batch, figures, err));
-        if (training->stop) return QUERN_OK;
+    for (uint64_t b = 0; b < batches && !training->stop; b++) {
+        training->visited = b * size;
+        batch.indices = training->order + b * size;
+        batch.count = quern_min(size, count - b * size);
+        double share = b + averaged >= batches ? 1 / (double)averaged : 0;
+        QUERN_CHECK(train_batch(training, &batch, share, figures, err));
     }
     figures->loss /= (double)count;
     figures->accuracy /= (double)count;
-    figures->objective = figures->loss + quern_training_penalty(training);
+    return QUERN_OK;
+}
+
+quern_status quern_descent_iterate(struct quern_training *training,
+                                   quern_network_iteration *figures, quern_error *err)
+{
+    size_t bytes = training->parameters * sizeof(double);
     size_t moments = quern_moment_count(training->options.optimizer) * training->parameters;
-    if (!quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
+    (void)quern_network_assign(training->trial, training->run.latest);
+    memset(training->vectors, 0, bytes);
+    QUERN_CHECK(train_epoch(training, figures, err));
+    training->next = memcpy(training->gradient, training->trial->weights, bytes);
+    if (!quern_network_assign(training->trial, training->vectors) ||
+        !quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
         training->stop = QUERN_NETWORK_NOT_FINITE;
+    figures->objective = figures->loss + quern_training_penalty(training);
     return QUERN_OK;
 }

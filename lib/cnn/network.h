@@ -13,7 +13,7 @@ struct quern_run {
     uint64_t planned; /* the number of the last iteration */
     uint64_t batches; /* SGD and Adam: steps so far */
     double damping;   /* Newton */
-    double *latest;   /* [parameters]: the weights to go on from, which may not be the best */
+    double *latest;   /* [parameters]: the weights to go on from, which may not be the ones kept */
     double *moments;  /* [quern_moment_count()][parameters] */
 };
 

@@ -129,6 +129,7 @@ quern_status quern_newton_iterate(struct quern_training *training, quern_network
     if (training->stop) return QUERN_OK;
 
     adapt_damping(training, &direction, figures);
+    training->next = training->trial->weights;
     training->objective = figures->objective;
     figures->gradient_norm = gradient_norm(training);
     return QUERN_OK;

@@ -164,7 +164,8 @@ static quern_status allocate(struct trainer *trainer, quern_error *err)
     struct quern_training *training = &trainer->training;
     const quern_network_train_options *options = &training->options;
     size_t n = training->parameters, moments = quern_moment_count(options->optimizer);
-    size_t vectors = options->optimizer == QUERN_OPTIMIZER_NEWTON ? QUERN_TRAINING_VECTORS : 0;
+    size_t vectors =
+        options->optimizer == QUERN_OPTIMIZER_NEWTON ? QUERN_NEWTON_VECTORS : QUERN_DESCENT_VECTORS;
     quern_evaluator_options evaluating = {.size = sizeof evaluating,
                                           .loss = options->loss,
                                           .products = options->products,
@@ -256,14 +257,14 @@ static void commit(struct trainer *trainer, quern_network_iteration *figures)
 {
     const struct quern_training *training = &trainer->training;
     quern_network *network = trainer->network;
-    memcpy(network->run.latest, training->trial->weights, training->parameters * sizeof(double));
+    memcpy(network->run.latest, training->next, training->parameters * sizeof(double));
     copy_progress(&network->run, &training->run, training->parameters);
     network->shape.info.iterations = figures->iteration;
     trainer->result.iterations++;
     figures->seconds = quern_seconds() - trainer->began;
     figures->best = improves(trainer, figures);
     if (figures->best) {
-        (void)quern_network_assign(network, network->run.latest);
+        (void)quern_network_assign(network, training->trial->weights);
         trainer->result.kept = *figures;
         trainer->kept_probe_loss = trainer->probe_loss;
     }

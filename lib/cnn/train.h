@@ -14,9 +14,10 @@ struct quern_training {
     quern_network *trial;
     struct quern_run run;
     quern_evaluator *evaluator; /* of `trial` */
+    const double *next;         /* the weights that the next iteration starts from */
 
     double *gradient; /* [parameters] */
-    double *vectors;  /* [QUERN_TRAINING_VECTORS][parameters] */
+    double *vectors;  /* [QUERN_NEWTON_VECTORS or QUERN_DESCENT_VECTORS][parameters] */
     uint64_t *order;  /* [samples.count] */
 
     /* Newton carries these, and `gradient`, from the end of one iteration to the next. */
@@ -27,7 +28,7 @@ struct quern_training {
     quern_network_stop stop;
 };
 
-enum { QUERN_TRAINING_VECTORS = 4 };
+enum { QUERN_NEWTON_VECTORS = 4, QUERN_DESCENT_VECTORS = 1 };
 
 /* Checks the caller's options, and fills in the defaults that depend on the network and the images.
  * Afterwards `restart` says whether a new run begins. */
@@ -36,8 +37,8 @@ quern_status quern_training_choose(quern_network_train_options *options,
                                    const quern_network *network, const quern_images_info *images,
                                    quern_error *err);
 
-/* Each does iteration number figures->iteration: it moves `trial` and `run` on and fills in its
- * figures, or sets `stop`. */
+/* Each does iteration number figures->iteration: it leaves its result in `trial`, moves `run` and
+ * `next` on and fills in its figures, or sets `stop`. */
 quern_status quern_newton_iterate(struct quern_training *training, quern_network_iteration *figures,
                                   quern_error *err);
 quern_status quern_descent_iterate(struct quern_training *training,

@@ -15,7 +15,8 @@ static const quern_network_train_options defaults = {.size = sizeof defaults,
                                                      .sufficient_decrease = 1e-4,
                                                      .memory = QUERN_NETWORK_DEFAULT_MEMORY,
                                                      .batch_size = 128,
-                                                     .momentum = 0.9};
+                                                     .momentum = 0.9,
+                                                     .averaging = 0.25};
 
 enum { NEWTON_ITERATIONS = 100, EPOCHS = 10, IMAGES_PER_SAMPLE = 20 };
 
@@ -53,6 +54,7 @@ static quern_status check_limits(const quern_network_train_options *o, quern_err
         {within(o->learning_rate, 0, any), "the learning rate must be finite and positive"},
         {within(o->decay, 0, any), "the decay must be finite and not negative"},
         {within(o->momentum, 0, 1), "the momentum must be at least 0 and below 1"},
+        {o->averaging >= 0 && o->averaging <= 1, "the averaging must be from 0 to 1"},
         {o->checkpoint_seconds >= 0, "the time between checkpoints must not be negative"},
     };
     for (size_t i = 0; i < QUERN_LENGTH(rules); i++)

@@ -64,7 +64,7 @@ def make_jobs(net: nn.Sequential, images: Tensor) -> dict[str, Callable[[], obje
     u = torch.zeros_like(z, requires_grad=True)
     jtu = torch.autograd.grad(z, weights, u, create_graph=True)
 
-    def gauss_newton() -> tuple[Tensor, ...]:
+    def gauss_newton() -> object:
         jv = torch.autograd.grad(jtu, u, direction, retain_graph=True)
         return torch.autograd.grad(z, weights, jv, retain_graph=True)
 

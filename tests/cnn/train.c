@@ -169,6 +169,26 @@ START_TEST(adam_follows_its_formula)
 }
 END_TEST
 
+/* All images are x = 0, t = 1, so each step halves the bias's error: 1/2, 3/4, 7/8, 15/16. */
+START_TEST(an_epoch_ends_in_the_mean_of_its_last_steps)
+{
+    quern_images *images, *flat = points((float[4]){0}, (float[]){1, 1, 1, 1}, NULL, 4);
+    quern_network *network = line(&images);
+    choose(QUERN_OPTIMIZER_SGD, 1);
+    options.batch_size = 1;
+    options.learning_rate = 0.25;
+    options.momentum = 0;
+    options.averaging = 0.5;
+    ASSERT_OK(train(network, flat));
+    ck_assert_double_eq(quern_network_weights(network)[1], (7.0 / 8 + 15.0 / 16) / 2);
+    options.averaging = 0;
+    ASSERT_OK(train(network, flat));
+    ck_assert_double_eq(quern_network_weights(network)[1], 255.0 / 256);
+    quern_images_close(flat);
+    finish(network, images);
+}
+END_TEST
+
 START_TEST(each_optimizer_learns_with_each_loss)
 {
     quern_images *images = banded_images(200, 1), *unseen = banded_images(100, 2);
@@ -362,5 +382,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_set_may_lack_some_classes, 0, (int)QUERN_LENGTH(partial_labels));
     tcase_add_loop_test(tests, pixels_of_any_range_are_scaled_and_centred, 0, 4);
     tcase_add_test(tests, weights_that_blow_up_are_not_kept);
+    tcase_add_test(tests, an_epoch_ends_in_the_mean_of_its_last_steps);
     tcase_add_test(tests, refuses_before_it_trains);
 }

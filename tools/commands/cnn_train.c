@@ -99,6 +99,9 @@ static const cli_argument gradient_options[] = {
     {"decay", CLI_REAL, FIELD(decay), "X", "divide the rate by 1 + X * steps taken (default: 0)"},
     {"momentum", CLI_REAL, FIELD(momentum), "X", "sgd's momentum, or adam's beta1 (default: 0.9)",
      .max = 1, .below_max = true},
+    {"averaging", CLI_REAL, FIELD(averaging), "X",
+     "end an epoch with the mean weights of this share of its last steps (default: 0.25)",
+     .max = 1},
     {0}};
 
 static const cli_group newton_group = {"Newton's method", newton_options};

@@ -84,6 +84,9 @@ typedef struct quern_network_train_options {
     double learning_rate; /* 0: 0.01 for SGD, 0.001 for Adam */
     double decay;         /* the rate is divided by 1 + decay * batches done (default 0) */
     double momentum;      /* SGD's, and Adam's beta1 (default 0.9) */
+    /* An epoch's result is the mean of the weights over this share of its last steps, which removes
+     * much of their noise. The next epoch goes on from the last step's. (Default 0.25; 0: none.) */
+    double averaging;
 
     const char *checkpoint;    /* a path to save the network to between iterations, or NULL */
     double checkpoint_seconds; /* the least time between two saves (default 0) */
