@@ -5,8 +5,6 @@
 #include "kernels/convolution.h"
 #include "kernels/vector.h"
 
-#include <stdbool.h>
-
 #define LANES (QUERN_VECTOR_BYTES / sizeof(real))
 
 typedef real vreal __attribute__((vector_size(QUERN_VECTOR_BYTES)));
@@ -21,6 +19,11 @@ enum {
     NARROW = ROOMY ? 5 : 2, /* and with several */
     TERMS = 8               /* in a tile of `correlate` */
 };
+
+/* A loop over `count` of the `most` entries of an array that must become registers. Clang keeps the
+ * array in memory unless it can unroll the loop before it knows `count`. */
+#define FOR_EACH(i, count, most)                                                                   \
+    QUERN_UNROLL for (size_t i = 0; (i) < (most); (i)++) if ((i) < (count))
 
 QUERN_INLINE vreal load(const real *from)
 {
@@ -64,30 +67,23 @@ QUERN_INLINE void convolve_tile(const struct quern_patches *patches, size_t firs
     vreal sum[TALL][PANEL];
     size_t size = patches->size;
     sums += first * stride;
-    QUERN_UNROLL
-    for (size_t i = 0; i < height; i++) {
+    FOR_EACH (i, height, TALL) {
         patch[i] = patches->image + patches->corners[first + i];
-        QUERN_UNROLL
-        for (size_t j = 0; j < width; j++)
+        FOR_EACH (j, width, PANEL)
             sum[i][j] = load((biases ? biases : sums + i * stride) + j * LANES);
     }
     for (size_t k = 0; k < size; k++) {
         size_t tap = patches->taps[k];
         vreal filter[PANEL];
-        QUERN_UNROLL
-        for (size_t j = 0; j < width; j++)
+        FOR_EACH (j, width, PANEL)
             filter[j] = load(filters + (j * size + k) * LANES);
-        QUERN_UNROLL
-        for (size_t i = 0; i < height; i++) {
-            QUERN_UNROLL
-            for (size_t j = 0; j < width; j++)
+        FOR_EACH (i, height, TALL) {
+            FOR_EACH (j, width, PANEL)
                 sum[i][j] += patch[i][tap] * filter[j];
         }
     }
-    QUERN_UNROLL
-    for (size_t i = 0; i < height; i++) {
-        QUERN_UNROLL
-        for (size_t j = 0; j < width; j++)
+    FOR_EACH (i, height, TALL) {
+        FOR_EACH (j, width, PANEL)
             store(sums + i * stride + j * LANES, sum[i][j]);
     }
 }
@@ -196,37 +192,33 @@ QUERN_INLINE void combine_tile(const struct quern_sparse *sparse, const real *so
 {
     const real *slice[WIDE];
     const uint32_t *steps = sparse->target_steps + first;
-    QUERN_UNROLL
-    for (size_t j = 0; j < width; j++)
+    FOR_EACH (j, width, WIDE)
         slice[j] = source + sparse->source_steps[first + j];
     for (size_t l = 0; l < sparse->lists; l++) {
         const struct quern_term *term = sparse->terms + sparse->starts[l];
         const struct quern_term *end = sparse->terms + sparse->starts[l + 1];
         if (term == end) continue;
         vreal sum[QUERN_PLANES][WIDE];
-        QUERN_UNROLL
-        for (size_t i = 0; i < planes * width; i++)
-            sum[i / width][i % width] = (vreal){0};
+        FOR_EACH (r, planes, QUERN_PLANES)
+            FOR_EACH (j, width, WIDE)
+                sum[r][j] = (vreal){0};
         do {
             vreal part[WIDE];
-            QUERN_UNROLL
-            for (size_t j = 0; j < width; j++)
+            FOR_EACH (j, width, WIDE)
                 part[j] = load(slice[j] + term->row);
-            QUERN_UNROLL
-            for (size_t r = 0; r < planes; r++) {
+            FOR_EACH (r, planes, QUERN_PLANES) {
                 real factor = factors.values[r * factors.stride + term->cell];
-                QUERN_UNROLL
-                for (size_t j = 0; j < width; j++)
+                FOR_EACH (j, width, WIDE)
                     sum[r][j] += factor * part[j];
             }
         } while (++term != end);
         real *row = target.values + sparse->targets[l];
-        QUERN_UNROLL
-        for (size_t j = 0; j < width; j++) {
+        FOR_EACH (j, width, WIDE) {
             real *to = row + steps[j];
-            QUERN_UNROLL
-            for (size_t r = 0; r < planes; r++, to += target.stride)
+            FOR_EACH (r, planes, QUERN_PLANES) {
                 store(to, load(to) + sum[r][j]);
+                to += target.stride;
+            }
         }
     }
 }
@@ -269,20 +261,17 @@ QUERN_INLINE void correlate_tile(const struct quern_sparse *sparse, const struct
 {
     const real *row[TERMS];
     vreal sum[TERMS];
-    QUERN_UNROLL
-    for (size_t i = 0; i < count; i++) {
+    FOR_EACH (i, count, TERMS) {
         row[i] = source + terms[i].row;
         sum[i] = (vreal){0};
     }
     for (size_t k = 0; k < sparse->vectors; k++) {
         size_t step = sparse->source_steps[k];
         vreal part = load(target + sparse->target_steps[k]);
-        QUERN_UNROLL
-        for (size_t i = 0; i < count; i++)
+        FOR_EACH (i, count, TERMS)
             sum[i] += part * load(row[i] + step);
     }
-    QUERN_UNROLL
-    for (size_t i = 0; i < count; i++)
+    FOR_EACH (i, count, TERMS)
         out[terms[i].cell] = (bias ? *bias : out[terms[i].cell]) + total(sum[i]);
 }
 
