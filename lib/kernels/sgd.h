@@ -33,12 +33,13 @@ struct quern_sgd_model {
     float least_score; /* for the KL loss, which needs a positive one */
     float l1[2];       /* a step also moves each factor towards 0 by this times its rate */
     bool nonnegative;
+    bool prefetch; /* rows are seldom in the cache */
 };
 
 struct quern_sgd_ratings {
     uint32_t count;
     const uint32_t *users, *items;
-    const uint32_t *rivals;        /* for BPR: the item that each should outrank */
+    const uint32_t *rivals; /* for BPR: the item that each should outrank */
     const float *values;
     float *slopes; /* scratch: [min(count, batch_size) + 16] */
 };

@@ -2,9 +2,6 @@
 #include "kernels/sgd.h"
 #include "kernels/vector_math.h"
 
-#ifndef PFHINT
-#define PFHINT 3
-#endif
 enum { LINE_FLOATS = 16 };
 
 #define UNROLL_ROW _Pragma("GCC unroll 16")
@@ -134,17 +131,22 @@ QUERN_INLINE void update_pair(const struct quern_sgd_model *model, size_t stride
     }
 }
 
-QUERN_INLINE void prefetch_row(const float *row, size_t stride)
+QUERN_INLINE void prefetch(const struct quern_sgd_model *model, quern_side side, size_t index,
+                           size_t stride)
 {
+    const float *row = row_of(model, side, index, stride);
     UNROLL_ROW
     for (size_t f = 0; f < stride; f += LINE_FLOATS)
-        __builtin_prefetch(row + f, 0, PFHINT);
+        __builtin_prefetch(row + f);
+    __builtin_prefetch(&model->steps[side][index]);
+    __builtin_prefetch(&model->biases[side][index]);
 }
 
 /* What a caller can make constant, so that loops unroll and branches vanish. */
 struct shape {
     size_t stride;
     size_t size, gap; /* of the batch, and between its ratings */
+    size_t ahead;     /* how far on the next batch lies, to prefetch its rows; or 0 */
     bool rivals, constrained;
 };
 
@@ -170,9 +172,10 @@ QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model,
     const struct quern_sgd_model local = *model; /* which no store can change */
     for (size_t n = 0; n < shape.size; n++) {
         const vfloat slope = vfloat_splat(slopes[n]);
-#ifdef PF
-        if (first + n * gap + PF < ratings->count) prefetch_row(local.rows[QUERN_ITEMS] + items[n * gap + PF] * stride, stride);
-#endif
+        if (shape.ahead > 0) {
+            prefetch(&local, QUERN_ITEMS, items[n * gap + shape.ahead], stride);
+            prefetch(&local, QUERN_USERS, users[n * gap + shape.ahead], stride);
+        }
         update_pair(&local, stride, shape.constrained, users[n * gap], items[n * gap], slope);
         if (shape.rivals)
             update_pair(&local, stride, shape.constrained, users[n * gap], rivals[n * gap], -slope);
@@ -185,10 +188,17 @@ QUERN_INLINE vfloat update_plain_hand(const struct quern_sgd_model *model,
                                       const struct quern_sgd_ratings *ratings, size_t start,
                                       size_t stride)
 {
-    const struct shape shape = {stride, QUERN_FLOATS, QUERN_HAND_BATCHES, false, false};
+    const size_t hand = (size_t)QUERN_FLOATS * QUERN_HAND_BATCHES;
+    struct shape shape = {.stride = stride,
+                          .size = QUERN_FLOATS,
+                          .gap = QUERN_HAND_BATCHES,
+                          .ahead = model->prefetch};
     vfloat loss = {0};
-    for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++)
+    for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++) {
+        if (model->prefetch && batch == QUERN_HAND_BATCHES - 1)
+            shape.ahead = start + 2 * hand <= ratings->count ? hand - batch : 0;
         loss += update_batch(model, ratings, start + batch, shape);
+    }
     return loss;
 }
 
@@ -212,8 +222,13 @@ static vfloat hogwild_any_hand(const struct quern_sgd_model *model,
     const size_t batches = (size + model->batch_size - 1) / model->batch_size;
     vfloat loss = {0};
     for (size_t batch = 0; batch < batches; batch++) {
-        const struct shape shape = {model->stride, (size - batch + batches - 1) / batches, batches,
-                                    ratings->rivals != NULL, constrained};
+        struct shape shape = {.stride = model->stride,
+                              .size = (size - batch + batches - 1) / batches,
+                              .gap = batches,
+                              .rivals = ratings->rivals != NULL,
+                              .constrained = constrained};
+        shape.ahead =
+            model->prefetch && start + batch + (shape.size - 1) * batches + 1 < ratings->count;
         loss += update_batch(model, ratings, start + batch, shape);
     }
     return loss;

@@ -45,7 +45,8 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
                                  .threshold = 2,
                                  .least_score = 0.01F,
                                  .l1 = {constraint == 0 ? 0.1F : 0, constraint == 1 ? 0.2F : 0},
-                                 .nonnegative = constraint == 2};
+                                 .nonnegative = constraint == 2,
+                                 .prefetch = seed % 2};
     for (int side = 0; side < 2; side++) {
         for (uint32_t i = 0; i < (side == QUERN_USERS ? USERS : ITEMS); i++) {
             for (uint32_t f = 0; f < rank; f++)

@@ -104,6 +104,14 @@ static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_
                                   blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
 }
 
+/* Prefetching costs instructions, and pays only if a tile uses each item's row just a few times. */
+static bool rows_go_cold(const quern_ratings_info *info, uint32_t stride)
+{
+    enum { CACHE_BYTES = 1 << 20, FEW_USES = 4 };
+    return (uint64_t)info->items * stride * sizeof(float) > CACHE_BYTES &&
+           info->count < (uint64_t)FEW_USES * info->items * info->user_blocks;
+}
+
 quern_status quern_sgd_create(const struct quern_trainer *trainer,
                               const quern_train_options *settled, const struct quern_sample *sample,
                               const struct quern_factors *factors, struct quern_sgd **out,
@@ -121,6 +129,7 @@ quern_status quern_sgd_create(const struct quern_trainer *trainer,
                               .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
                               .model = quern_sgd_model_of(trainer, settled, factors)};
     sgd->data.sample = *sample;
+    sgd->model.prefetch = rows_go_cold(trainer->info, factors->stride);
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         QUERN_TRY(QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->info, side), err));
         sgd->model.steps[side] = sgd->steps[side];
