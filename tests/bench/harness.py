@@ -4,6 +4,7 @@ Each rows_*.py beside this file has GROUPS, a dict from a name to a function tha
 yields Rows. run.py finds them.
 """
 
+import contextlib
 import os
 import shutil
 import statistics
@@ -76,6 +77,9 @@ class Run:
 def run(*words: Word, discard: bool = False) -> Run:
     """Times a whole process. With `discard`, its output goes to a file that is not read back."""
     command = [str(word) for word in words]
+    # A child starts from its parent's peak memory, so first reset that to what is in use now.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err) as child:

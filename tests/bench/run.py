@@ -27,7 +27,7 @@ def find_groups() -> dict[str, Group]:
 def figure(samples: Sequence[float]) -> str:
     """The median, and half the range as a share of it."""
     median = statistics.median(samples)
-    text = f"{median:,.0f}" if median >= 100 else f"{median:#.{4 if 0.1 <= median < 1 else 3}g}"
+    text = f"{median:,.0f}" if median >= 100 else f"{median:#.{4 if median < 2 else 3}g}"
     if len(samples) == 1 or median == 0:
         return text
     return f"{text} ±{(max(samples) - min(samples)) / 2 / median:.0%}"
