@@ -167,6 +167,18 @@ class Bench:
             partial.rename(folder)
         return Workload(folder / "train.txt", folder / "test.txt")
 
+    def tweetings(self) -> Workload:
+        """MovieTweetings in the same form. Every tenth line is held out."""
+        source = SHARED / "workloads" / "movietweetings" / "ratings.dat"
+        if not source.exists():
+            raise Unavailable("it needs MovieTweetings from ../shared")
+        rows = [line.split("::") for line in source.read_text().splitlines()]
+        lines = [f"{int(user)} {int(item)} {value}\n" for user, item, value, _ in rows]
+        split = Workload(self.scratch / "tweets-train.txt", self.scratch / "tweets-test.txt")
+        split.train_text.write_text("".join(line for n, line in enumerate(lines, 1) if n % 10))
+        split.test_text.write_text("".join(lines[9::10]))
+        return split
+
     def qrn(self, text: Path, codec: str = "none") -> Path:
         """`text` converted, once a run."""
         path = self.scratch / f"{text.parent.name}-{text.stem}-{codec}.qrn"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import SHARED, Bench, Group, Row, Unavailable, Word, run
+from harness import Bench, Group, Row, Word, run
 from rows_training import has_libmf, libmf_command
 
 TOP_PEER = Path(__file__).with_name("top_peer.py")
@@ -99,14 +99,11 @@ def fold_in(bench: Bench) -> Iterator[Row]:
 
 
 def implicit(bench: Bench) -> Iterator[Row]:
-    source = SHARED / "workloads" / "movietweetings" / "ratings.dat"
-    if not source.exists():
-        raise Unavailable(f"{source} is absent")
-    pairs = [" ".join(line.split("::")[:2]) + "\n" for line in source.read_text().splitlines()]
+    ratings = bench.tweetings()
     train, test = bench.scratch / "pairs-train.txt", bench.scratch / "pairs-test.txt"
-    test.write_text("".join(pairs[9::10]))
-    del pairs[9::10]
-    train.write_text("".join(pairs))
+    for source, target in ((ratings.train_text, train), (ratings.test_text, test)):
+        lines = source.read_text().splitlines()
+        target.write_text("".join(line.rpartition(" ")[0] + "\n" for line in lines))
     for name, options in (("ALS", ()), ("BPR", ("--loss", "bpr"))):
         result = bench.quern(
             "eval", trained(bench, train, name, *options), test, "--exclude", train

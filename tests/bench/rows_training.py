@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import chart
-from harness import SHARED, Bench, Group, Row, Run, Unavailable, Word, Workload, run
+from harness import SHARED, Bench, Group, Row, Run, Word, Workload, run
 
-PEERS = Path(__file__).with_name("ratings_peers.py")
 LIBMF_EPOCHS = 20
 SHARED_TARGET = 0.7706  # what LIBMF reaches in that many, on the workload of ../shared
 RATE = "M updates/s"
@@ -137,38 +136,6 @@ def draw_chart(bench: Bench) -> Iterator[Row]:
     yield Row("test RMSE against time", "", [], note=f"drawn in {bench.chart.name}")
 
 
-def tweetings(bench: Bench) -> Iterator[Row]:
-    """Real ratings, and everybody's defaults. Every tenth line is held out."""
-    sources = sorted((SHARED / "workloads" / "movietweetings").glob("ratings*.dat"))
-    if not sources:
-        raise Unavailable("it needs MovieTweetings from ../shared")
-    rows = [line.split("::") for line in sources[0].read_text().splitlines()]
-    lines = [f"{int(user)} {int(item)} {value}\n" for user, item, value, _ in rows]
-    split = Workload(bench.scratch / "tweets-train.txt", bench.scratch / "tweets-test.txt")
-    split.train_text.write_text("".join(line for n, line in enumerate(lines, 1) if n % 10))
-    split.test_text.write_text("".join(lines[9::10]))
-
-    def quern() -> float:
-        bench.quern("train", split.train_text, "-o", bench.scratch / "model.qrn")
-        return last_rmse(bench, split)
-
-    def libmf() -> float:
-        model = bench.scratch / "libmf.txt"
-        run(str(bench.peer("MF_TRAIN")), "-s", bench.threads, split.train_text, model)
-        return last_libmf_rmse(bench, split)
-
-    def surprise() -> float:
-        return run(bench.python, PEERS, "surprise", split.train_text, split.test_text).value("rmse")
-
-    ours, *theirs = bench.interleave(
-        quern,
-        libmf if has_libmf(bench) else None,
-        surprise if bench.has_module("surprise") else None,
-    )
-    for peer, errors in zip(("LIBMF", "Surprise SVD"), theirs, strict=True):
-        yield Row("MovieTweetings, defaults", "RMSE", ours, peer, errors, goal=1)
-
-
 def variants(bench: Bench) -> Iterator[Row]:
     text = bench.workload("10M").train_text
     raw = partial(rate, bench, bench.qrn(text))
@@ -234,7 +201,6 @@ GROUPS: dict[str, Group] = {
     "sgd": sgd,
     "ranks": ranks,
     "train": to_rmse,
-    "tweetings": tweetings,
     "chart": draw_chart,
     "variants": variants,
     "64-threads": many_threads,

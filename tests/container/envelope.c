@@ -85,9 +85,9 @@ START_TEST(random_columns_come_back)
     const struct quern_column *column;
     ASSERT_OK(quern_file_adopt(image.bytes, image.size, "sample", &file, &err));
     ASSERT_OK(quern_file_column(file, "values", QUERN_U64, count, &column, &err));
-    size_t seen = 0, size;
+    size_t seen = 0, size = 0;
     for (uint64_t i = 0; i < column->entry.chunk_count; i++, seen += size) {
-        const void *data;
+        const void *data = NULL;
         ASSERT_OK(quern_column_chunk(column, i, scratch, sizeof scratch, &data, &size, &err));
         ck_assert_uint_eq((uintptr_t)data % 8, 0);
         ck_assert_mem_eq(data, (char *)values + seen, size);
