@@ -114,17 +114,27 @@ static quern_status copy_rows(struct job *job, quern_error *err)
 static quern_status solve_side(struct job *job, quern_side side, quern_error *err)
 {
     if (!memchr(job->wanted[side], true, data_count(job, side))) return QUERN_OK;
+    const quern_model_spec *spec = &job->model->spec;
+    quern_side other = quern_other_side(side);
+    struct quern_draws draws[2];
+    if (spec->loss == QUERN_LOSS_BPR) {
+        /* The side that is being written is drawn from the old model. */
+        quern_draws_fill(&draws[side], spec, side, job->old[side],
+                         quern_model_ids(job->model, side)->count);
+        quern_draws_fill(&draws[other], spec, other,
+                         quern_rows_of(&job->factors, other, job->counts[other]),
+                         job->factors.count[other]);
+    }
     const struct quern_half_sweep sweep = {
         .ratings = {.data = job->data,
                     .side = side,
                     .wanted = job->wanted[side],
                     .progress = job->options.progress,
                     .progress_user = job->options.progress_user},
-        .spec = &job->model->spec,
+        .spec = spec,
         .factors = &job->factors,
         .counts = {job->counts[QUERN_USERS], job->counts[QUERN_ITEMS]},
-        .peers = job->old[side],
-        .peer_count = quern_model_ids(job->model, side)->count,
+        .draws = {&draws[QUERN_USERS], &draws[QUERN_ITEMS]},
         .phase = side == QUERN_USERS ? "folding in users" : "folding in items"};
     struct quern_swept swept;
     QUERN_CHECK(quern_half_sweep(&sweep, job->workers, &swept, err));

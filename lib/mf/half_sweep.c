@@ -16,6 +16,7 @@ struct job {
     const struct quern_half_sweep *sweep;
     struct quern_workers *workers;
     struct quern_fit fit;
+    uint32_t fixed_count;
     struct quern_lists lists;
     struct quern_solver_space *spaces; /* one for each worker */
     struct quern_swept *sums;          /* one for each task of the band */
@@ -23,20 +24,13 @@ struct job {
     uint64_t gram_parts;
 };
 
-static quern_model_rows rows_of(const struct quern_half_sweep *sweep, quern_side side)
-{
-    const struct quern_factors *factors = sweep->factors;
-    return (quern_model_rows){factors->rows[side], factors->stride, factors->biases[side],
-                              sweep->counts[side]};
-}
-
 static quern_status multiply_part(void *context, uint64_t part, unsigned worker, quern_error *err)
 {
     const struct job *job = context;
     const struct quern_fit *fit = &job->fit;
     uint32_t rank = fit->spec->rank;
-    uint64_t first = part * fit->fixed_count / job->gram_parts;
-    uint64_t end = (part + 1) * fit->fixed_count / job->gram_parts;
+    uint64_t first = part * job->fixed_count / job->gram_parts;
+    uint64_t end = (part + 1) * job->fixed_count / job->gram_parts;
     uint64_t mode = quern_float_mode_enter();
     quern_gram(fit->fixed.factors + first * fit->fixed.stride, fit->fixed.stride, rank, end - first,
                job->grams + part * rank * rank);
@@ -48,7 +42,7 @@ static quern_status multiply_part(void *context, uint64_t part, unsigned worker,
 static quern_status make_gram(struct job *job, quern_error *err)
 {
     size_t size = (size_t)job->fit.spec->rank * job->fit.spec->rank;
-    job->gram_parts = quern_min(GRAM_PARTS, quern_div_up(job->fit.fixed_count, GRAM_ROWS));
+    job->gram_parts = quern_min(GRAM_PARTS, quern_div_up(job->fixed_count, GRAM_ROWS));
     QUERN_CHECK(QUERN_NEW_ALIGNED(job->grams, job->gram_parts * size, err));
     QUERN_CHECK(quern_workers_for(job->workers, job->gram_parts, multiply_part, job, err));
     for (uint64_t part = 1; part < job->gram_parts; part++)
@@ -155,12 +149,11 @@ quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern
     unsigned threads = quern_workers_count(workers);
     struct job job = {.sweep = sweep,
                       .workers = workers,
+                      .fixed_count = sweep->factors->count[other],
                       .fit = {.spec = sweep->spec,
                               .side = side,
-                              .fixed = rows_of(sweep, other),
-                              .fixed_count = sweep->factors->count[other],
-                              .peers = sweep->peers,
-                              .peer_count = sweep->peer_count,
+                              .fixed = quern_rows_of(sweep->factors, other, sweep->counts[other]),
+                              .draws = {sweep->draws[QUERN_USERS], sweep->draws[QUERN_ITEMS]},
                               .steps = sweep->steps}};
     quern_status st;
     *out = (struct quern_swept){0};

@@ -5,6 +5,12 @@
 #include "mf/factors.h"
 #include "mf/solver.h"
 
+static inline quern_model_rows quern_rows_of(const struct quern_factors *factors, quern_side side,
+                                             const uint32_t *counts)
+{
+    return (quern_model_rows){factors->rows[side], factors->stride, factors->biases[side], counts};
+}
+
 struct quern_half_sweep {
     /* The ratings, their side and which rows to solve. The first rows of the factors are its ids.
      */
@@ -12,10 +18,9 @@ struct quern_half_sweep {
     const quern_model_spec *spec;
     struct quern_factors *factors;
     /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
-     * with no such rating is left alone, and any other has its count set. BPR needs them. */
+     * with no such rating is left alone, and any other has its count set. */
     uint32_t *counts[2];
-    quern_model_rows peers; /* these three as in quern_fit */
-    uint32_t peer_count;
+    const struct quern_draws *draws[2]; /* these two as in quern_fit */
     unsigned steps;
     const char *phase;
 };

@@ -18,6 +18,7 @@ static const struct real_property {
     {"max", offsetof(quern_model_spec, max), -FLT_MAX},
     {"threshold", offsetof(quern_model_spec, threshold), -FLT_MAX},
     {"confidence", offsetof(quern_model_spec, confidence), 0},
+    {"rival_skew", offsetof(quern_model_spec, rival_skew), 0},
     {"user_l2", offsetof(quern_model_spec, l2[QUERN_USERS]), 0},
     {"item_l2", offsetof(quern_model_spec, l2[QUERN_ITEMS]), 0},
     {"user_shrink", offsetof(quern_model_spec, shrink[QUERN_USERS]), 0},

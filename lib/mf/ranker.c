@@ -9,6 +9,7 @@ struct quern_ranker {
     const quern_model *model;
     struct quern_catalogue catalogue;
     struct quern_solver_space solver;
+    struct quern_draws draws;
     size_t basket_limit;
     uint64_t *barred;
     float *factors; /* of a basket */
@@ -22,6 +23,8 @@ static quern_status prepare(quern_ranker *ranker, quern_error *err)
     uint32_t rank = model->spec.rank, items = model->info.items;
     QUERN_CHECK(quern_model_survey(model, QUERN_ITEMS, &survey, err));
     QUERN_CHECK(quern_catalogue_init(&ranker->catalogue, survey, rank, items, false, NULL, err));
+    if (model->spec.loss == QUERN_LOSS_BPR)
+        quern_draws_fill(&ranker->draws, &model->spec, QUERN_ITEMS, survey->rows, items);
     QUERN_CHECK(quern_solver_init(&ranker->solver, rank, err));
     QUERN_CHECK(quern_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
     QUERN_CHECK(QUERN_NEW(ranker->barred, quern_bit_words(items), err));
@@ -135,7 +138,7 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
     const struct quern_fit fit = {.spec = &model->spec,
                                   .side = QUERN_USERS,
                                   .fixed = ranker->catalogue.survey->rows,
-                                  .fixed_count = model->info.items,
+                                  .draws[QUERN_ITEMS] = &ranker->draws,
                                   .gram = ranker->catalogue.survey->gram};
     struct quern_rated rated = {basket->count, basket->items, basket->values};
     if (!rated.values && !model->info.implicit) {

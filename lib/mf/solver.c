@@ -238,6 +238,8 @@ size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit
 
     p.kernels->blend((float)sqrt(spec->scale), x, 0, x, p.rank, factors);
     *bias = free_threshold ? 0 : (float)(x[p.rank] * spec->scale);
+    if (spec->loss == QUERN_LOSS_BPR && fit->side == QUERN_ITEMS)
+        *bias += quern_bias_shift(fit, (double)used);
     return used;
 }
 

@@ -16,15 +16,32 @@ static inline float quern_strength(float value)
     return value == 1 ? 1 : log1pf(fabsf(value)) * (float)M_LOG2E;
 }
 
+/* Under BPR an item with so many ratings is drawn as a rival in proportion to this. */
+static inline double quern_tickets(double skew, double ratings, uint32_t items,
+                                   uint64_t all_ratings)
+{
+    return 1 + floor(skew * ratings * items / fmax((double)all_ratings, 1));
+}
+
+enum { QUERN_DRAWS = 1024 };
+
+/* A sample that stands for a side under BPR: items by their tickets, users by their ratings. */
+struct quern_draws {
+    quern_model_rows rows;
+    uint32_t count;                /* of the rows */
+    double total;                  /* of their tickets or ratings */
+    uint32_t indices[QUERN_DRAWS]; /* rising, with repeats */
+};
+void quern_draws_fill(struct quern_draws *draws, const quern_model_spec *spec, quern_side side,
+                      quern_model_rows rows, uint32_t count);
+
 /* What the rows of one side are fitted to. */
 struct quern_fit {
     const quern_model_spec *spec;
     quern_side side;
-    quern_model_rows fixed; /* the other side; only BPR reads its counts */
-    uint32_t fixed_count;
-    const float *gram;      /* of `fixed`, for the confidence loss; else NULL */
-    quern_model_rows peers; /* this side, which an item is compared with under BPR */
-    uint32_t peer_count;
+    quern_model_rows fixed;             /* the other side */
+    const float *gram;                  /* of `fixed`, for the confidence loss; else NULL */
+    const struct quern_draws *draws[2]; /* by side, for BPR; a user needs only the items' */
     unsigned steps; /* from the row as it is; 0 means from nothing to convergence */
 };
 
@@ -69,6 +86,9 @@ float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings);
 size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
                         struct quern_rated rated);
+
+/* What BPR leaves out of the bias of an item with so many ratings. */
+float quern_bias_shift(const struct quern_fit *fit, double ratings);
 
 /* Replaces the standardized scores of terms [first, first + count) by their losses' slopes. */
 void quern_terms_slopes(const struct quern_terms *terms, quern_loss loss, size_t first,

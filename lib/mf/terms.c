@@ -6,14 +6,7 @@
 
 #include <math.h>
 
-enum {
-    BPR_NEGATIVES = 1024, /* rows that stand for all of the other side */
-    BPR_RIVALS = 8        /* random items that a new item is compared with, for each user */
-};
-
-/* A threshold splits a pair's margin in two, and the loss is much steeper at half the margin. This
- * weight makes up for that: with it, folded-in users rank about as well as trained ones. */
-static const float BPR_USER_WEIGHT = 0.25F;
+enum { BPR_RIVALS = 8 }; /* items that a new one is compared with, for each of its users */
 
 /* Kinks are rounded over this width, in standard deviations, so that they have a slope. */
 static const float KINK = 0.02F;
@@ -21,7 +14,7 @@ static const float KINK = 0.02F;
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings)
 {
     if (spec->loss != QUERN_LOSS_BPR) return ratings;
-    return quern_add(quern_mul(ratings, BPR_RIVALS), BPR_NEGATIVES);
+    return quern_add(quern_mul(ratings, BPR_RIVALS), QUERN_DRAWS);
 }
 
 static void add_term(struct quern_terms *terms, uint32_t other, float offset, float target,
@@ -50,15 +43,48 @@ static void add_confidence(struct quern_terms *terms, const quern_model_spec *sp
 
 /* ---- BPR, as logistic terms ---- */
 
-/* The standardized score, without the user's own part, of one of an item's peers. */
+static double chances(const struct quern_draws *draws, const quern_model_spec *spec,
+                      quern_side side, double ratings)
+{
+    if (side == QUERN_USERS) return ratings;
+    return quern_tickets(spec->rival_skew, ratings, draws->count, spec->ratings);
+}
+
+/* At even steps through the chances, which varies less than drawing at random. */
+void quern_draws_fill(struct quern_draws *draws, const quern_model_spec *spec, quern_side side,
+                      quern_model_rows rows, uint32_t count)
+{
+    *draws = (struct quern_draws){.rows = rows, .count = count};
+    for (uint32_t i = 0; i < count; i++)
+        draws->total += chances(draws, spec, side, rows.counts[i]);
+    double passed = 0;
+    for (uint32_t i = 0, drawn = 0; i < count; i++) {
+        passed += chances(draws, spec, side, rows.counts[i]);
+        while (drawn < QUERN_DRAWS && (drawn + 0.5) * draws->total <= passed * QUERN_DRAWS)
+            draws->indices[drawn++] = i;
+    }
+}
+
+float quern_bias_shift(const struct quern_fit *fit, double ratings)
+{
+    return (float)log(chances(fit->draws[QUERN_ITEMS], fit->spec, QUERN_ITEMS, ratings));
+}
+
+static float shifted_bias(const struct quern_fit *fit, size_t item)
+{
+    const quern_model_rows *items = &fit->draws[QUERN_ITEMS]->rows;
+    return items->biases[item] - quern_bias_shift(fit, items->counts[item]);
+}
+
+/* The user's score for a random rival of the item in hand. */
 static float rival_score(const struct quern_solver_space *space, const struct quern_fit *fit,
                          uint32_t user, struct quern_random *random)
 {
-    size_t item = quern_random_below(random, fit->peer_count);
-    float product =
-        space->kernels->dot(fit->fixed.factors + user * fit->fixed.stride,
-                            fit->peers.factors + item * fit->peers.stride, fit->spec->rank);
-    return (product + fit->peers.biases[item]) / (float)fit->spec->scale;
+    const struct quern_draws *items = fit->draws[QUERN_ITEMS];
+    size_t item = items->indices[quern_random_below(random, QUERN_DRAWS)];
+    return shifted_bias(fit, item) +
+           space->kernels->dot(fit->fixed.factors + user * fit->fixed.stride,
+                               items->rows.factors + item * items->rows.stride, fit->spec->rank);
 }
 
 /* A model need not store what a user chose. But BPR's scores are log odds of being chosen, so the
@@ -83,7 +109,7 @@ static void add_bpr_positive(struct quern_solver_space *space, const struct quer
                              uint32_t other)
 {
     if (fit->side == QUERN_USERS) {
-        add_term(&space->terms, other, offset_of(fit, other), 1, BPR_USER_WEIGHT);
+        add_term(&space->terms, other, shifted_bias(fit, other), 1, 1);
         return;
     }
     struct quern_random random = quern_random_stream(fit->spec->seed, other);
@@ -99,17 +125,20 @@ static void add_bpr_negatives(struct quern_solver_space *space, const struct que
                               size_t ratings)
 {
     struct quern_random random = quern_random_stream(fit->spec->seed, UINT64_MAX);
-    uint64_t samples = quern_min(BPR_NEGATIVES, fit->fixed_count);
-    for (uint64_t i = 0; i < samples; i++) {
-        uint32_t other = (uint32_t)(i * fit->fixed_count / samples);
-        if (fit->side == QUERN_USERS) {
-            add_term(&space->terms, other, offset_of(fit, other), -1,
-                     BPR_USER_WEIGHT * (float)ratings / (float)samples);
-        } else {
-            double draws = (double)fit->fixed.counts[other] / fit->peer_count;
-            add_term(&space->terms, other, -chosen_score(space, fit, other, &random), -1,
-                     (float)(draws * fit->fixed_count / (double)samples));
-        }
+    const struct quern_draws *others = fit->draws[quern_other_side(fit->side)];
+    const struct quern_draws *items = fit->draws[QUERN_ITEMS];
+    double weight = fit->side == QUERN_USERS
+                        ? (double)ratings
+                        : others->total * chances(items, fit->spec, QUERN_ITEMS, (double)ratings) /
+                              items->total;
+    for (size_t first = 0, end = 0; first < QUERN_DRAWS; first = end) {
+        uint32_t other = others->indices[first];
+        while (end < QUERN_DRAWS && others->indices[end] == other)
+            end++;
+        float offset = fit->side == QUERN_USERS ? shifted_bias(fit, other)
+                                                : -chosen_score(space, fit, other, &random);
+        add_term(&space->terms, other, offset, -1,
+                 (float)(weight * (double)(end - first) / QUERN_DRAWS));
     }
 }
 

@@ -205,13 +205,15 @@ START_TEST(bpr_fold_in_finds_the_taste)
     quern_model_spec spec = implicit_spec(1);
     spec.loss = QUERN_LOSS_BPR;
     spec.biases = true;
+    spec.rival_skew = 4;
+    spec.ratings = quern_ratings_describe(old)->count;
     struct quern_factors factors = random_factors(old, &spec, false);
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         for (uint32_t i = 0; i < 40; i++) {
             quern_id id;
             ASSERT_OK(quern_ratings_id(old, side, i, &id, &err));
             *quern_factors_row(&factors, side, i) = id.bytes[id.length - 1] % 2 ? -1 : 1;
-            factors.biases[side][i] = 0;
+            factors.biases[side][i] = side == QUERN_ITEMS ? logf(5) : 0;
         }
     }
     quern_model *model = model_of(old, &spec, &factors, false), *folded;

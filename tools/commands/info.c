@@ -106,6 +106,7 @@ static void describe_training(cli_writer *out, const quern_model_spec *spec)
     if (spec->loss >= QUERN_LOSS_LOGISTIC && spec->loss <= QUERN_LOSS_SQUARED_HINGE)
         cli_record_real(out, "threshold", spec->threshold);
     if (spec->loss == QUERN_LOSS_CONFIDENCE) cli_record_real(out, "confidence", spec->confidence);
+    if (spec->loss == QUERN_LOSS_BPR) cli_record_real(out, "rival_skew", spec->rival_skew);
     record_sides(out, "l2", spec->l2);
     record_sides(out, "shrink", spec->shrink);
     record_sides(out, "l1", spec->l1);

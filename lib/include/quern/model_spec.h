@@ -51,6 +51,7 @@ typedef struct quern_model_spec {
     double min, max;  /* of the training values */
     double threshold; /* for the three binary losses */
     double confidence; /* for QUERN_LOSS_CONFIDENCE: how fast c grows */
+    double rival_skew; /* for QUERN_LOSS_BPR: how much more often popular items are drawn */
     double l2[2], shrink[2], l1[2], bias_l2[2], bias_shrink[2]; /* by quern_side */
     uint64_t seed;
     uint64_t ratings; /* how many it was trained on */

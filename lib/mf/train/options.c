@@ -120,6 +120,7 @@ quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
                              .max = units->max,
                              .threshold = settled->threshold,
                              .confidence = settled->confidence,
+                             .rival_skew = settled->rival_skew,
                              .seed = settled->seed,
                              .ratings = trainer->info->count};
     for (int side = 0; side < 2; side++) {

@@ -1,11 +1,13 @@
 #include "mf/train/rivals.h"
 
+#include "mf/solver.h"
+
 #include <math.h>
 
 static uint64_t tickets_for(const struct quern_rivals *rivals, double ratings)
 {
     const quern_ratings_info *info = rivals->trainer->info;
-    return 1 + (uint64_t)(rivals->skew * ratings * info->items / (double)info->count);
+    return (uint64_t)quern_tickets(rivals->skew, ratings, info->items, info->count);
 }
 
 quern_status quern_rivals_init(struct quern_rivals *rivals, const struct quern_trainer *trainer,
