@@ -25,7 +25,7 @@ def model_of(bench: Bench, workload: str, *options: Word) -> Path:
 
 def predict(bench: Bench) -> Iterator[Row]:
     workload, model = bench.workload("10M"), model_of(bench, "10M")
-    peer = [str(bench.peer("MF_PREDICT")), workload.test_text, bench.scratch / LIBMF_MODEL]
+    peer = (str(bench.peer("MF_PREDICT")), workload.test_text, bench.scratch / LIBMF_MODEL)
     if has_libmf(bench):
         run(*libmf_command(bench, workload.train_text, 64, 1))
     ours, theirs = bench.interleave(
