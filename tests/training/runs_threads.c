@@ -214,6 +214,22 @@ START_TEST(continuing_keeps_old_ids_and_adds_new_ones)
 }
 END_TEST
 
+START_TEST(continuing_on_another_scale_does_not_diverge)
+{
+    const struct planted stars = plant((struct planting){.offset = 3});
+    const struct planted minutes = plant((struct planting){.offset = 240, .scale = 80});
+    quern_train_options options = quick_options();
+    quern_model *earlier = trained(stars.train, &options);
+    options.from = earlier;
+    quern_model *model = trained(minutes.train, &options);
+    ck_assert_double_lt(measure(model, minutes.test).model.rmse, 80);
+    quern_model_close(model);
+    quern_model_close(earlier);
+    planted_free(stars);
+    planted_free(minutes);
+}
+END_TEST
+
 START_TEST(divergence_fails_unless_the_step_was_ours_to_lower)
 {
     const struct planted data = plant((struct planting){0});
@@ -309,6 +325,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, the_settled_options_repeat_the_run);
     tcase_add_loop_test(tests, a_resumed_run_gives_the_bytes_of_an_unbroken_one, 0, 4);
     tcase_add_loop_test(tests, continuing_keeps_old_ids_and_adds_new_ones, 0, 2);
+    tcase_add_test(tests, continuing_on_another_scale_does_not_diverge);
     tcase_add_test(tests, divergence_fails_unless_the_step_was_ours_to_lower);
     tcase_add_loop_test(tests, a_spent_budget_still_gives_the_biases, 0, 2);
     tcase_add_test(tests, the_callers_float_mode_is_kept_and_changes_nothing);

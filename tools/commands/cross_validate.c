@@ -1,16 +1,13 @@
 /* quern cross-validate: how well settings do on ratings that training did not see. */
 #include "commands/commands.h"
-#include "input/data.h"
 #include "training/watch.h"
 
 #include <math.h>
 #include <stdio.h>
 
 struct settings {
-    const char *data;
-    uint32_t folds;
     training_options training;
-    input_options input;
+    uint32_t folds;
 };
 
 static void write_scores(cli_writer *out, quern_loss loss, const double *losses, uint32_t folds)
@@ -40,8 +37,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    CLI_TRY(training_options_finish(cli, &settings->training, err));
-    CLI_TRY(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &ratings, err));
+    CLI_TRY(training_open(cli, &settings->training, NULL, &ratings, NULL, err));
     CLI_TRY(training_watch_attach(&watch, options, NULL, err));
     CLI_TRY(quern_cross_validate(ratings, options, settings->folds, losses, err));
     write_scores(cli->out, watch.settled.loss, losses, settings->folds);
@@ -56,20 +52,9 @@ static void set_defaults(void *data)
     settings->folds = 5;
 }
 
-static const cli_argument operands[] = {
-    {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
-     .help = "ratings: a .qrn file, text, or - for standard input"},
-    {0}};
-
 static const cli_argument options[] = {{"folds", CLI_INTEGER, CLI_FIELD(struct settings, folds),
                                         "K", "how many parts to make (default: 5)", .min = 2,
                                         .max = QUERN_MAX_FOLDS},
-                                       {0}};
-
-static const cli_group_use groups[] = {{&training_model_group, offsetof(struct settings, training)},
-                                       {&training_run_group, offsetof(struct settings, training)},
-                                       {&input_text_group, offsetof(struct settings, input)},
-                                       {&input_ratings_group, offsetof(struct settings, input)},
                                        {0}};
 
 static const cli_example examples[] = {
@@ -85,9 +70,9 @@ const cli_command command_cross_validate = {
         "settings are chosen once, as train would choose them. No model is written.\n"
         "Prints names and values: the mean of the loss's own measure (rmse, mae, kl, log_loss, "
         "loss for the hinges, or ndcg at 10), its standard deviation, and each fold's.",
-    .operands = operands,
+    .operands = training_operands,
     .options = options,
-    .groups = groups,
+    .groups = training_groups,
     .examples = examples,
     .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),

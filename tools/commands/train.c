@@ -1,12 +1,11 @@
 /* quern train: ratings to a factor model. */
 #include "commands/commands.h"
-#include "input/data.h"
+#include "serving/models.h"
 #include "training/watch.h"
 
 struct settings {
-    const char *data, *output, *valid, *from, *log;
     training_options training;
-    input_options input;
+    const char *output, *valid, *from, *log;
 };
 
 static quern_status check_needs(cli_context *cli, quern_error *err)
@@ -30,14 +29,9 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_status st;
     training_watch_begin(&watch, cli);
     CLI_TRY(check_needs(cli, err));
-    CLI_TRY(training_options_finish(cli, &settings->training, err));
-    if (settings->from) CLI_TRY(quern_model_open(settings->from, NULL, &from, err));
-    CLI_TRY(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &ratings, err));
-    if (settings->valid)
-        CLI_TRY(
-            input_ratings_open(cli, &settings->input, INPUT_OTHER, settings->valid, &valid, err));
+    if (settings->from) CLI_TRY(model_open(settings->from, &from, err));
+    CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
     options->from = from;
-    options->valid = valid;
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
     CLI_TRY(quern_train(ratings, options, &model, &result, err));
     CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
@@ -55,10 +49,6 @@ done:
 }
 
 #define FIELD(member) CLI_FIELD(struct settings, member)
-
-static const cli_argument operands[] = {
-    {"DATA", CLI_INPUT, FIELD(data), .help = "ratings: a .qrn file, text, or - for standard input"},
-    {0}};
 
 static const cli_argument options[] = {
     {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
@@ -86,12 +76,6 @@ static const cli_argument options[] = {
      "the least time between two checkpoints (default: 60)"},
     {0}};
 
-static const cli_group_use groups[] = {{&training_model_group, offsetof(struct settings, training)},
-                                       {&training_run_group, offsetof(struct settings, training)},
-                                       {&input_text_group, offsetof(struct settings, input)},
-                                       {&input_ratings_group, offsetof(struct settings, input)},
-                                       {0}};
-
 static const cli_example examples[] = {
     {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
     {"Keep the best epoch", "quern train train.qrn --valid test.qrn --rank 128 -o model.qrn"},
@@ -107,9 +91,9 @@ const cli_command command_train = {
         "on. Implicit data gets a model that ranks.\n"
         "A line per epoch goes to standard error. If the run fails, diverges or is interrupted, an "
         "existing output stays as it was. With --json, a summary goes to standard output.",
-    .operands = operands,
+    .operands = training_operands,
     .options = options,
-    .groups = groups,
+    .groups = training_groups,
     .examples = examples,
     .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),

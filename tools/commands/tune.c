@@ -1,16 +1,14 @@
 /* quern tune: search for settings, then train with the best. */
 #include "cli/echo.h"
 #include "commands/commands.h"
-#include "input/data.h"
 #include "training/watch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 struct settings {
-    const char *data, *output, *valid;
     training_options training;
-    input_options input;
+    const char *output, *valid;
 };
 
 static const char *const trial_columns[] = {"number", "outcome",    "score",       "seconds",
@@ -67,12 +65,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    CLI_TRY(training_options_finish(cli, &settings->training, err));
-    CLI_TRY(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &ratings, err));
-    if (settings->valid)
-        CLI_TRY(
-            input_ratings_open(cli, &settings->input, INPUT_OTHER, settings->valid, &valid, err));
-    options->valid = valid;
+    CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
     CLI_TRY(training_watch_attach(&watch, options, NULL, err));
     watch.hide_epochs = true;
     cli_record_begin(cli->out);
@@ -98,10 +91,6 @@ static void set_defaults(void *data)
 
 #define FIELD(member) CLI_FIELD(struct settings, member)
 
-static const cli_argument operands[] = {
-    {"DATA", CLI_INPUT, FIELD(data), .help = "ratings: a .qrn file, text, or - for standard input"},
-    {0}};
-
 static const cli_argument options[] = {
     {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
      .required = true},
@@ -112,12 +101,6 @@ static const cli_argument options[] = {
     {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
      .help = "store each user's items in the model, so that it needs no --exclude"},
     {0}};
-
-static const cli_group_use groups[] = {{&training_model_group, offsetof(struct settings, training)},
-                                       {&training_run_group, offsetof(struct settings, training)},
-                                       {&input_text_group, offsetof(struct settings, input)},
-                                       {&input_ratings_group, offsetof(struct settings, input)},
-                                       {0}};
 
 static const cli_example examples[] = {
     {"Search for ten seconds at most", "quern tune ratings.qrn -o model.qrn --time-budget 10"},
@@ -134,9 +117,9 @@ const cli_command command_tune = {
         "Standard output gets a 'trial' line for each: number, outcome, held-out score, seconds, "
         "rank, epochs, lr, l2, shrink, confidence and bias-shrink (the penalties being the "
         "users'). A last line, 'command', repeats the winner.",
-    .operands = operands,
+    .operands = training_operands,
     .options = options,
-    .groups = groups,
+    .groups = training_groups,
     .examples = examples,
     .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),

@@ -95,8 +95,19 @@ static void set_defaults(void *settings)
     quern_train_options_init(&options->train, sizeof options->train);
 }
 
-const cli_group training_model_group = {"The model", model_options, set_defaults};
-const cli_group training_run_group = {"The run", run_options, NULL};
+static const cli_group model_group = {"The model", model_options, set_defaults};
+static const cli_group run_group = {"The run", run_options, NULL};
+
+const cli_group_use training_groups[] = {{&model_group, 0},
+                                         {&run_group, 0},
+                                         {&input_text_group, offsetof(training_options, input)},
+                                         {&input_ratings_group, offsetof(training_options, input)},
+                                         {0}};
+
+const cli_argument training_operands[] = {
+    {"DATA", CLI_INPUT, CLI_FIELD(training_options, data),
+     .help = "ratings: a .qrn file, text, or - for standard input"},
+    {0}};
 
 static quern_status take_sides(cli_context *cli, const char *name, const cli_list *list,
                                double sides[2], quern_error *err)
@@ -110,7 +121,8 @@ static quern_status take_sides(cli_context *cli, const char *name, const cli_lis
     return QUERN_OK;
 }
 
-quern_status training_options_finish(cli_context *cli, training_options *options, quern_error *err)
+quern_status training_open(cli_context *cli, training_options *options, const char *valid_path,
+                           quern_ratings **data, quern_ratings **valid, quern_error *err)
 {
     quern_train_options *train = &options->train;
     train->threads = cli->threads;
@@ -121,7 +133,12 @@ quern_status training_options_finish(cli_context *cli, training_options *options
     CLI_CHECK(take_sides(cli, "shrink", &options->shrink, train->shrink, err));
     CLI_CHECK(take_sides(cli, "l1", &options->l1, train->l1, err));
     CLI_CHECK(take_sides(cli, "bias-l2", &options->bias_l2, train->bias_l2, err));
-    return take_sides(cli, "bias-shrink", &options->bias_shrink, train->bias_shrink, err);
+    CLI_CHECK(take_sides(cli, "bias-shrink", &options->bias_shrink, train->bias_shrink, err));
+    CLI_CHECK(input_ratings_open(cli, &options->input, INPUT_MAIN, options->data, data, err));
+    if (!valid_path) return QUERN_OK;
+    CLI_CHECK(input_ratings_open(cli, &options->input, INPUT_OTHER, valid_path, valid, err));
+    train->valid = *valid;
+    return QUERN_OK;
 }
 
 struct line {

@@ -2,20 +2,25 @@
 #ifndef TRAINING_OPTIONS_H
 #define TRAINING_OPTIONS_H
 
-#include "cli/cli.h"
+#include "input/data.h"
 
 #include <quern/train.h>
 
+/* The first member of each command's settings. */
 typedef struct {
+    const char *data;
+    input_options input;
     quern_train_options train;
     cli_list l2, shrink, l1, bias_l2, bias_shrink; /* one value, or one for each side */
 } training_options;
 
-/* Use both, in this order, on one training_options. */
-extern const cli_group training_model_group, training_run_group;
+extern const cli_argument training_operands[];
+extern const cli_group_use training_groups[];
 
-/* Completes options->train from the lists, --threads and --seed. */
-quern_status training_options_finish(cli_context *cli, training_options *options, quern_error *err);
+/* Completes options->train from the lists, --threads and --seed, and opens DATA and, unless its
+ * path is NULL, the validation data. Close both after a failure too. */
+quern_status training_open(cli_context *cli, training_options *options, const char *valid_path,
+                           quern_ratings **data, quern_ratings **valid, quern_error *err);
 
 /* Words of a command line, each after a space. */
 typedef struct {

@@ -79,7 +79,10 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
     if (earlier) {
         units->mean = earlier->mean;
         units->data_mean = earlier->data_mean;
-        units->scale = earlier->scale;
+        /* Steps would be far too large for values of quite another size than the model's. */
+        const double size = hypot(info->deviation, info->mean - earlier->data_mean);
+        const bool outgrown = !binary && !quern_loss_ranks(loss) && size > 3 * earlier->scale;
+        units->scale = outgrown ? size : earlier->scale;
         units->min = fmin(units->min, earlier->min);
         units->max = fmax(units->max, earlier->max);
     }
