@@ -14,7 +14,8 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = sys.argv[3]
 
 import numpy as np  # BLAS reads its thread count when it is loaded
 
-TOP, BLOCK = 10, 1024
+# Selecting the least of negated scores, in small blocks, was the quickest of the ways tried.
+TOP, BLOCK = 10, 128
 
 
 def main() -> None:
@@ -33,12 +34,12 @@ def main() -> None:
     start = time.perf_counter()
     lists = np.empty((len(users), TOP), dtype=np.int64)
     for block, first in enumerate(range(0, len(users), BLOCK)):
-        scores = users[first : first + BLOCK] @ items.T
-        scores += biases
+        scores = -users[first : first + BLOCK] @ items.T
+        scores -= biases
         seen = pairs[bounds[block] : bounds[block + 1]]
-        scores[seen[:, 0] - first, seen[:, 1]] = -np.inf
-        best = np.argpartition(scores, -TOP, axis=1)[:, -TOP:]
-        order = np.argsort(-np.take_along_axis(scores, best, axis=1), axis=1)
+        scores[seen[:, 0] - first, seen[:, 1]] = np.inf
+        best = np.argpartition(scores, TOP, axis=1)[:, :TOP]
+        order = np.argsort(np.take_along_axis(scores, best, axis=1), axis=1)
         lists[first : first + BLOCK] = np.take_along_axis(best, order, axis=1)
     print(f"seconds\t{time.perf_counter() - start}")
 

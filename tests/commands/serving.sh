@@ -19,6 +19,8 @@ cut -f 1,2 many.tsv | same - pairs.tsv
 ok quern predict model.qrn - --threads 1 <pairs.tsv
 same out many.tsv
 awk '$3 < 1 || $3 > 5 { exit 1 }' out || fail 'a prediction is out of range'
+printf 'u1,i1\na-rather-long-id,i1\nu1,i1\n' | quern predict model.qrn - --quiet >long.tsv
+equal "$(sed -n 1p long.tsv)" "$(sed -n 3p long.tsv)"
 printf 'i1,u1\ni2,u2\n' >swapped.csv
 ok quern predict model.qrn swapped.csv --quiet
 has err 'no row has both'

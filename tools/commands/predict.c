@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Reading is about a quarter of the work, and only one thread does it at a time. */
-enum { MOST_THREADS = 4, STRIP = 512 };
+enum { MOST_THREADS = 4, STRIP = 512, MEMO_BITS = 15 };
 
 struct settings {
     const char *model, *pairs;
@@ -35,11 +35,18 @@ struct pipeline {
     quern_error *err;
 };
 
+/* Short ids that a lane has looked up: finding one again takes a load, not a search of the file. */
+struct memo {
+    uint64_t keys[1 << MEMO_BITS]; /* 0 where empty */
+    uint32_t indices[1 << MEMO_BITS];
+};
+
 struct lane {
     struct pipeline *pipeline;
     pthread_t thread;
     cli_writer *part;
-    void *memory; /* the batch's ids, then their bytes */
+    struct memo *memos; /* by side */
+    void *memory;       /* the batch's ids, then their bytes, then room for reading a whole key */
     size_t capacity;
     quern_id *ids[2];
     size_t count;
@@ -50,7 +57,7 @@ struct lane {
 static quern_status keep_rows(struct lane *lane, const quern_builder_rows *rows, quern_error *err)
 {
     const quern_id *given[2] = {rows->users, rows->items};
-    size_t needed = 2 * rows->count * sizeof(quern_id);
+    size_t needed = 2 * rows->count * sizeof(quern_id) + sizeof(uint64_t);
     for (size_t i = 0; i < rows->count; i++)
         needed += rows->users[i].length + rows->items[i].length;
     if (needed > lane->capacity) {
@@ -87,6 +94,32 @@ static quern_status read_batch(struct lane *lane, uint64_t *number, quern_error 
     return st;
 }
 
+/* The bytes and the length of an id that fits with them in a word, or else 0. */
+static uint64_t key_of(quern_id id)
+{
+    uint64_t word;
+    if (id.length >= sizeof word) return 0;
+    memcpy(&word, id.bytes, sizeof word);
+    return (word & (((uint64_t)1 << 8 * id.length) - 1)) | (uint64_t)id.length << 56;
+}
+
+static quern_status find(const struct lane *lane, quern_side side, const quern_id *ids,
+                         size_t count, uint32_t *indices, quern_error *err)
+{
+    const quern_model *model = lane->pipeline->model;
+    struct memo *memo = &lane->memos[side];
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = key_of(ids[i]), slot = key * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS);
+        if (key == 0) return quern_model_find(model, side, ids + i, count - i, indices + i, err);
+        if (memo->keys[slot] != key) {
+            CLI_CHECK(quern_model_find(model, side, &ids[i], 1, &memo->indices[slot], err));
+            memo->keys[slot] = key;
+        }
+        indices[i] = memo->indices[slot];
+    }
+    return QUERN_OK;
+}
+
 static quern_status answer_strip(struct lane *lane, size_t first, size_t count, quern_error *err)
 {
     const quern_model *model = lane->pipeline->model;
@@ -94,8 +127,8 @@ static quern_status answer_strip(struct lane *lane, size_t first, size_t count, 
     const quern_id *item_ids = lane->ids[QUERN_ITEMS] + first;
     uint32_t users[STRIP], items[STRIP];
     float values[STRIP];
-    quern_status st = quern_model_find(model, QUERN_USERS, user_ids, count, users, err);
-    if (st == QUERN_OK) st = quern_model_find(model, QUERN_ITEMS, item_ids, count, items, err);
+    quern_status st = find(lane, QUERN_USERS, user_ids, count, users, err);
+    if (st == QUERN_OK) st = find(lane, QUERN_ITEMS, item_ids, count, items, err);
     if (st != QUERN_OK) return st;
     st = lane->pipeline->raw ? quern_model_score_indices(model, users, items, count, values, err)
                              : quern_model_predict_indices(model, users, items, count, values, err);
@@ -159,7 +192,9 @@ static quern_status run_lanes(struct pipeline *pipeline, unsigned threads, quern
     quern_status st = QUERN_OK;
     for (unsigned i = 0; i < threads && st == QUERN_OK; i++) {
         lanes[i].pipeline = pipeline;
-        st = cli_writer_create_part(pipeline->out, &lanes[i].part, err);
+        lanes[i].memos = calloc(2, sizeof *lanes[i].memos);
+        st = lanes[i].memos ? cli_writer_create_part(pipeline->out, &lanes[i].part, err)
+                            : cli_out_of_memory(err);
     }
     if (st == QUERN_OK) {
         /* A thread that cannot be started only costs speed. */
@@ -177,6 +212,7 @@ static quern_status run_lanes(struct pipeline *pipeline, unsigned threads, quern
         pipeline->unknown.items += lanes[i].unknown.items;
         pipeline->unknown.either += lanes[i].unknown.either;
         cli_writer_free(lanes[i].part);
+        free(lanes[i].memos);
         free(lanes[i].memory);
     }
     return st;
