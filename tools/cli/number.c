@@ -161,12 +161,32 @@ static double midpoint(float value, int step)
     return ((double)value + (double)neighbour) / 2;
 }
 
+/* For most ratings and scores. In this range scaling by a power of ten is exact, and no midpoint
+ * has few digits, so all four lengths can be tried with no branch to mispredict. */
+static struct decimal shortest_ordinary(double value, double low, double high)
+{
+    int power = FLT_DIG; /* which leaves that many digits before the point */
+    for (int i = 0; i < FLT_DIG; i++)
+        power -= value >= power_of_ten[i];
+    struct decimal number = {0, 0};
+    for (int more = FLT_DECIMAL_DIG - FLT_DIG; more >= 0; more--) {
+        double scale = power_of_ten[power + more];
+        uint64_t digits = round_to_integer(value * scale);
+        double back = (double)(int64_t)digits;
+        uint64_t fits = 0 - (uint64_t)((back > low * scale) & (back < high * scale));
+        number.digits = (digits & fits) | (number.digits & ~fits);
+        number.exponent -= (int)fits & (number.exponent + power + more);
+    }
+    return number;
+}
+
 /* Any shorter form of a normal float is its six digits less trailing zeros, so start from six. */
 static struct decimal shortest_float(float value)
 {
     struct decimal number;
     double low = midpoint(value, -1);
     double high = midpoint(value, 1);
+    if (value >= 0.1F && value < 1e6F) return shortest_ordinary((double)value, low, high);
     for (int count = FLT_DIG; round_quickly((double)value, count, &number); count++) {
         double back = decimal_value(number);
         if (back > low && back < high) return number;
