@@ -188,7 +188,9 @@ START_TEST(continuing_keeps_old_ids_and_adds_new_ones)
     const struct planted new = plant((struct planting){.first_user = 150, .items = 110});
     quern_train_options options = quick_options();
     quern_train_result result = {.size = sizeof result};
+    options.keep_seen = true;
     quern_model *earlier = trained(old.train, &options), *model;
+    options.keep_seen = false;
     options.from = earlier;
     options.drop_absent = _i == 1;
     options.valid = old.test;
@@ -201,6 +203,7 @@ START_TEST(continuing_keeps_old_ids_and_adds_new_ones)
     model = trained(new.train, &options);
     ck_assert_uint_eq(quern_model_describe(model)->users, options.drop_absent ? 200 : 350);
     ck_assert_uint_eq(quern_model_describe(model)->items, 110);
+    ck_assert(quern_model_describe(model)->has_seen);
     ck_assert_double_lt(measure(model, new.test).model.rmse, 1.25 * PLANTED_NOISE);
     if (!options.drop_absent)
         ck_assert_double_lt(measure(model, old.test).model.rmse, 1.25 * PLANTED_NOISE);

@@ -162,7 +162,7 @@ static quern_status choose_for_confidence(const struct quern_trainer *trainer,
     return QUERN_OK;
 }
 
-static void choose_the_rest(quern_train_options *options)
+static void choose_the_rest(quern_train_options *options, double curvature)
 {
     const enum quern_isa isa = quern_isa_select();
     for (int side = 0; side < 2; side++) {
@@ -181,8 +181,11 @@ static void choose_the_rest(quern_train_options *options)
     quern_settle_real(&options->deviation, quern_rounded(0.16 / sqrt(fmax(options->rank, 1))));
     /* A falling step gains most at the end, so a pause in the middle is no reason to stop. */
     quern_settle_integer(&options->patience, (int32_t)fmax(3, options->epochs / 4.0));
+    /* A batch may be all one user's, and their steps together must not overshoot. */
+    const double safe_batch = 1.6 / (options->lr * curvature);
     if (options->batch_size == 0)
-        options->batch_size = QUERN_KERNELS_FOR(isa, quern_sgd)->batch_size;
+        options->batch_size =
+            (uint32_t)within(safe_batch, 1, QUERN_KERNELS_FOR(isa, quern_sgd)->batch_size);
 }
 
 quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
@@ -194,6 +197,7 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     QUERN_CHECK(quern_checkpoint_load(trainer, settled, err));
     QUERN_CHECK(choose_loss(trainer, settled, earlier, err));
     if (earlier) {
+        settled->keep_seen |= quern_model_describe(from)->has_seen;
         quern_settle_integer(&settled->rank, earlier->rank);
         if ((uint32_t)settled->rank != earlier->rank)
             return QUERN_FAIL(err, QUERN_EINVAL,
@@ -210,6 +214,6 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     quern_settle_integer(&settled->rank, DEFAULT_RANK);
     if (settled->loss == QUERN_LOSS_BPR) choose_for_bpr(trainer->info, settled);
     if (!quern_loss_ranks(settled->loss)) QUERN_CHECK(choose_for_values(trainer, settled, err));
-    choose_the_rest(settled);
+    choose_the_rest(settled, settled->loss == QUERN_LOSS_BPR ? 0.25 : trainer->units.curvature);
     return QUERN_OK;
 }
