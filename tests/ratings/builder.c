@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -171,6 +172,33 @@ START_TEST(minimum_counts_hold_for_all_that_remain)
     ck_assert_uint_eq(report.dropped_users, before->users - after->users);
     ck_assert_uint_eq(report.dropped_items, before->items - after->items);
     quern_ratings_close(whole);
+    quern_ratings_close(core);
+    table_free(table);
+}
+END_TEST
+
+/* Each user shares an item with the next, and the last is tied to a core that stands. A pass over
+ * the data for each link would not end. The second run has too little memory to list the core. */
+START_TEST(a_long_chain_of_rare_ids_falls_at_once)
+{
+    enum { LINKS = 50000, SIDE = 600 };
+    quern_builder_options options = default_options();
+    quern_builder_report report = {.size = sizeof report};
+    struct table table = {calloc(2 * LINKS + SIDE * SIDE, sizeof(struct row)), 0};
+    for (int k = 0; k < 2 * LINKS + SIDE * SIDE; k++) {
+        struct row *row = &table.rows[table.count++];
+        const int cell = k - 2 * LINKS;
+        (void)snprintf(row->user, sizeof row->user, "%d", cell < 0 ? k / 2 : LINKS + cell / SIDE);
+        (void)snprintf(row->item, sizeof row->item, "%d",
+                       cell < 0 ? (k + 1) / 2 : LINKS + cell % SIDE);
+        row->value = 1;
+    }
+    options.min_user_ratings = options.min_item_ratings = 2;
+    if (_i == 1) options.memory = 8 << 20;
+    quern_ratings *core = table_build(&table, &options, &report);
+    ck_assert_uint_eq(quern_ratings_describe(core)->count, (uint64_t)SIDE * SIDE);
+    ck_assert_uint_eq(report.dropped_users, LINKS);
+    ck_assert_uint_eq(report.dropped_items, LINKS);
     quern_ratings_close(core);
     table_free(table);
 }
@@ -378,6 +406,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, repeats_give_the_file_that_clean_input_would, 0, 6);
     tcase_add_loop_test(tests, by_default_ratings_keep_the_last_and_counts_add_up, 0, 2);
     tcase_add_test(tests, minimum_counts_hold_for_all_that_remain);
+    tcase_add_loop_test(tests, a_long_chain_of_rare_ids_falls_at_once, 0, 2);
     tcase_add_test(tests, ids_are_exact_bytes);
     tcase_add_test(tests, integers_become_their_decimal_text);
     tcase_add_test(tests, a_refused_call_adds_nothing);

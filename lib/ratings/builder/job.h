@@ -110,6 +110,11 @@ quern_status quern_job_merge(struct quern_job *job, quern_error *err);
 /* Replaces the log with one in which all ids have their minimum counts. */
 quern_status quern_job_prune(struct quern_job *job, quern_error *err);
 
+/* Lowers the log's counts as if the ids with fewer than `least` ratings were gone, and then those
+ * that this leaves short, as far as memory allows. The log must be filtered by those counts next.
+ */
+quern_status quern_job_peel(struct quern_job *job, const uint64_t least[2], quern_error *err);
+
 quern_status quern_job_write(struct quern_job *job, quern_error *err);
 
 #endif

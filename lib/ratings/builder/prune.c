@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* Most data settles within these, and they cost less than making lists of partners. */
+enum { PLAIN_ROUNDS = 6 };
+
 struct pruning {
     struct quern_job *job;
     uint64_t least[2];
@@ -63,8 +66,10 @@ quern_status quern_job_prune(struct quern_job *job, quern_error *err)
     const uint64_t ratings = job->log->total;
     const uint32_t users = quern_log_used_ids(job->log, QUERN_USERS);
     const uint32_t items = quern_log_used_ids(job->log, QUERN_ITEMS);
-    while (any_short(&pruning))
+    for (uint64_t round = 0; any_short(&pruning); round++) {
+        if (round >= PLAIN_ROUNDS) QUERN_CHECK(quern_job_peel(job, pruning.least, err));
         QUERN_CHECK(filter_log(&pruning, err));
+    }
     job->report.dropped_ratings = ratings - job->log->total;
     job->report.dropped_users = users - quern_log_used_ids(job->log, QUERN_USERS);
     job->report.dropped_items = items - quern_log_used_ids(job->log, QUERN_ITEMS);
