@@ -18,6 +18,12 @@ bool quern_is_file(const void *start, size_t size)
     return size >= QUERN_MAGIC_BYTES ? wrong <= 1 : size > 0 && wrong == 0;
 }
 
+bool quern_header_is_sealed(const struct quern_header *header)
+{
+    return memcmp(header->magic, QUERN_MAGIC, sizeof header->magic) == 0 && header->version > 0 &&
+           header->checksum == quern_checksum(header, offsetof(struct quern_header, checksum));
+}
+
 static quern_status load_header(quern_file *file, quern_error *err)
 {
     struct quern_header *header = &file->header;
@@ -31,8 +37,7 @@ static quern_status load_header(quern_file *file, quern_error *err)
                              file->size);
     memcpy(header, file->bytes, sizeof *header);
     /* The checksum comes first, so that a flipped version is not taken for a newer one. */
-    if (memcmp(header->magic, QUERN_MAGIC, sizeof header->magic) != 0 || header->version == 0 ||
-        header->checksum != quern_checksum(header, offsetof(struct quern_header, checksum)))
+    if (!quern_header_is_sealed(header))
         return QUERN_DAMAGED(file, err, "the header at offset 0 fails its checksum");
     if (header->version > QUERN_FORMAT_VERSION || header->required_features != 0 ||
         header->kind > QUERN_KIND_NETWORK)

@@ -19,29 +19,57 @@ void quern_open_options_init(quern_open_options *options, size_t size)
     quern_struct_store(options, size, &defaults, sizeof defaults);
 }
 
-/* `expected` is only a hint. Stops early on what is no .qrn file, as it might never end. */
-static quern_status read_all(quern_file *file, int fd, size_t expected, quern_error *err)
+/* Stops at the stream's end, or when `bytes` holds `limit`. `expected` is only a hint. */
+static quern_status read_up_to(const quern_stream *stream, struct quern_buffer *bytes,
+                               uint64_t limit, uint64_t expected, quern_error *err)
 {
-    enum { FIRST_READ = 4096 };
-    struct quern_buffer bytes = {0};
-    quern_status st = QUERN_OK;
-    for (ssize_t got = -1; got != 0;) {
-        if (bytes.size == bytes.capacity) {
-            if (bytes.size > 0 && !quern_is_file(bytes.data, bytes.size)) break;
-            uint64_t needed = bytes.size == 0 ? FIRST_READ : quern_max(bytes.size, expected) + 1;
-            QUERN_TRY(quern_require_memory(needed, file->name, err));
-            QUERN_TRY(QUERN_RESERVE(bytes.data, bytes.capacity, needed, err));
-        }
-        got = read(fd, bytes.data + bytes.size, bytes.capacity - bytes.size);
-        if (got < 0 && errno != EINTR)
-            QUERN_TRY(QUERN_FAIL_ERRNO(err, errno, "cannot read %s", file->name));
-        if (got > 0) bytes.size += (size_t)got;
+    enum { MOST_AT_ONCE = 16 << 20 }; /* so that the stream has its chances to cancel */
+    for (size_t got = 1; got > 0 && bytes->size < limit; bytes->size += got) {
+        quern_error failure = {QUERN_EIO, "cannot read"};
+        QUERN_CHECK(QUERN_RESERVE(bytes->data, bytes->capacity,
+                                  quern_min(limit, quern_max(bytes->size, expected) + 1), err));
+        size_t room = quern_min(quern_min(limit, bytes->capacity) - bytes->size, MOST_AT_ONCE);
+        quern_status st =
+            stream->read(stream->user, bytes->data + bytes->size, room, &got, &failure);
+        if (st != QUERN_OK) return QUERN_FAIL(err, st, "%s", failure.message);
     }
+    return QUERN_OK;
+}
+
+/* A stream may never end, so it is read only as far as a sound header says, and a byte more. */
+static quern_status load_stream(quern_file *file, const quern_stream *stream, size_t expected,
+                                quern_error *err)
+{
+    struct quern_buffer bytes = {0};
+    struct quern_header header;
+    quern_status st;
+    QUERN_TRY(read_up_to(stream, &bytes, sizeof header, sizeof header, err));
+    if (bytes.size < sizeof header) goto done;
+    memcpy(&header, bytes.data, sizeof header);
+    if (!quern_header_is_sealed(&header) || header.version > QUERN_FORMAT_VERSION) goto done;
+    QUERN_TRY(quern_require_memory(expected ? expected : header.file_size, file->name, err));
+    st = read_up_to(stream, &bytes, quern_add(header.file_size, 1), expected, err);
 done:
     file->storage = QUERN_ON_HEAP;
     file->bytes = file->owned = bytes.data;
     file->size = bytes.size;
     return st;
+}
+
+struct descriptor {
+    int fd;
+    const char *name;
+};
+
+static quern_status read_descriptor(void *user, void *buffer, size_t capacity, size_t *got,
+                                    quern_error *err)
+{
+    const struct descriptor *from = user;
+    ssize_t length;
+    while ((length = read(from->fd, buffer, capacity)) < 0)
+        if (errno != EINTR) return QUERN_FAIL_ERRNO(err, errno, "cannot read %s", from->name);
+    *got = (size_t)length;
+    return QUERN_OK;
 }
 
 static quern_status load_path(quern_file *file, const char *path, bool copy, quern_error *err)
@@ -53,7 +81,8 @@ static quern_status load_path(quern_file *file, const char *path, bool copy, que
     void *mapping = size > 0 && !copy ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
     quern_status st = QUERN_OK;
     if (mapping == MAP_FAILED) {
-        st = read_all(file, fd, size, err);
+        struct descriptor from = {fd, file->name};
+        st = load_stream(file, &(quern_stream){file->name, read_descriptor, &from}, size, err);
     } else {
         file->storage = QUERN_MAPPED;
         file->bytes = file->owned = mapping;
@@ -76,7 +105,7 @@ static quern_status load_memory(quern_file *file, const void *data, size_t size,
     return QUERN_OK;
 }
 
-/* Opens `path`, or `data` if that is NULL. */
+/* Opens the options' stream, or else `path`, or else `data`. */
 static quern_status open_file(const char *path, const void *data, size_t size,
                               const quern_open_options *given, quern_file **out, quern_error *err)
 {
@@ -86,10 +115,16 @@ static quern_status open_file(const char *path, const void *data, size_t size,
     *out = NULL;
     QUERN_CHECK(quern_struct_load(&options, sizeof options, given, err));
     QUERN_CHECK(QUERN_NEW(file, 1, err));
-    file->name = quern_copy_string(options.name ? options.name : path ? path : "memory", err);
+    const char *name = options.name;
+    if (!name) name = options.stream ? options.stream->name : path;
+    file->name = quern_copy_string(name ? name : "memory", err);
     QUERN_TRY(file->name ? QUERN_OK : QUERN_ENOMEM);
-    QUERN_TRY(path ? load_path(file, path, options.copy, err)
-                   : load_memory(file, data, size, options.copy, err));
+    if (options.stream)
+        QUERN_TRY(load_stream(file, options.stream, 0, err));
+    else if (path)
+        QUERN_TRY(load_path(file, path, options.copy, err));
+    else
+        QUERN_TRY(load_memory(file, data, size, options.copy, err));
     QUERN_TRY(quern_directory_load(file, err));
     if (options.verify) QUERN_TRY(quern_file_verify(file, NULL, NULL, err));
     *out = file;

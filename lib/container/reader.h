@@ -77,7 +77,7 @@ quern_status quern_column_check(const struct quern_column *column, uint64_t firs
 /* Elements [first, first + count) of a raw column with even chunks, where they lie. A range outside
  * the column is damage. Allocates nothing. */
 static inline quern_status quern_column_view(const struct quern_column *column, uint64_t first,
-                                             uint64_t count, const void **out, quern_error *err)
+                                             uint64_t count, const void **out, quern_error *why)
 {
     /* Scoring a pair takes ten views, nearly always within one chunk that has been checked. */
     uint64_t start = first * column->element_size, last = start + count * column->element_size - 1;
@@ -85,7 +85,7 @@ static inline quern_status quern_column_view(const struct quern_column *column, 
         column->chunk_shift && first < column->count && count - 1 < column->count - first &&
         (start ^ last) >> column->chunk_shift == 0 &&
         atomic_load_explicit(&column->checked[start >> column->chunk_shift], memory_order_relaxed);
-    if (!ready) QUERN_CHECK(quern_column_check(column, first, count, err));
+    if (!ready) QUERN_CHECK(quern_column_check(column, first, count, why));
     *out = column->stored + start;
     return QUERN_OK;
 }

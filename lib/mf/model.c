@@ -1,6 +1,7 @@
 /* Opening a model, and reading its parts with the checks that their first use needs. */
 #include "mf/model.h"
 
+#include "base/sizes.h"
 #include "mf/solver.h"
 
 #include <inttypes.h>
@@ -74,12 +75,18 @@ static quern_status open_columns(quern_model *model, quern_error *err)
     return QUERN_OK;
 }
 
-static quern_status verify_seen(const quern_model *model, quern_error *err)
+enum { ROWS_PER_REPORT = 1 << 12 };
+
+static quern_status verify_seen(const quern_model *model, quern_progress_fn progress, void *context,
+                                quern_error *err)
 {
     uint64_t total = 0;
     for (uint32_t user = 0; user < model->info.users; user++) {
         const uint32_t *items;
         size_t count;
+        if (user % ROWS_PER_REPORT == 0)
+            QUERN_CHECK(quern_report(progress, context, "checking seen items", user,
+                                     model->info.users, err));
         QUERN_CHECK(quern_model_seen(model, user, &items, &count, err));
         total += count;
     }
@@ -88,18 +95,30 @@ static quern_status verify_seen(const quern_model *model, quern_error *err)
     return QUERN_OK;
 }
 
-static quern_status verify_contents(const quern_model *model, quern_error *err)
+static quern_status verify_contents(const quern_model *model, quern_progress_fn progress,
+                                    void *user, quern_error *err)
 {
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         const struct quern_ids *ids = quern_model_ids(model, side);
         quern_model_rows rows;
-        QUERN_CHECK(quern_ids_verify(ids, err));
-        QUERN_CHECK(quern_model_view(model, side, 0, ids->count, &rows, err));
+        QUERN_CHECK(quern_ids_verify(ids, progress, user, err));
+        for (uint32_t first = 0; first < ids->count; first += ROWS_PER_REPORT) {
+            const uint32_t count = (uint32_t)quern_min(ids->count - first, ROWS_PER_REPORT);
+            QUERN_CHECK(quern_report(progress, user, "checking factors", first, ids->count, err));
+            QUERN_CHECK(quern_model_view(model, side, first, count, &rows, err));
+        }
     }
-    if (model->info.has_seen) QUERN_CHECK(verify_seen(model, err));
+    if (model->info.has_seen) QUERN_CHECK(verify_seen(model, progress, user, err));
     const double *state;
     size_t count;
     return quern_model_resume(model, &state, &count, err);
+}
+
+quern_status quern_model_verify(const quern_model *model, quern_progress_fn progress, void *user,
+                                quern_error *err)
+{
+    QUERN_CHECK(quern_file_verify(model->file, progress, user, err));
+    return verify_contents(model, progress, user, err);
 }
 
 quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out, quern_error *err)
@@ -112,7 +131,7 @@ quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out,
     file = NULL;
     QUERN_TRY(QUERN_NEW(model->surveys, 2, err));
     QUERN_TRY(open_columns(model, err));
-    if (verify) QUERN_TRY(verify_contents(model, err));
+    if (verify) QUERN_TRY(verify_contents(model, NULL, NULL, err));
     *out = model;
     model = NULL;
 done:

@@ -129,30 +129,38 @@ quern_status quern_ids_match(const struct quern_ids *from, const struct quern_id
     return QUERN_OK;
 }
 
-quern_status quern_ids_verify(const struct quern_ids *ids, quern_error *err)
+static quern_status verify_span(const struct quern_ids *ids, quern_error *err)
 {
-    const void *view;
-    QUERN_CHECK(quern_column_view(ids->offsets, 0, ids->offsets->count, &view, err));
-    const uint64_t *offsets = view;
-    if (offsets[0] != 0 || offsets[ids->count] != ids->bytes->count)
-        return QUERN_DAMAGED(ids->bytes->file, err, "the offsets of its %s ids do not span them",
-                             quern_side_name(ids->side));
+    const void *first, *last;
+    QUERN_CHECK(quern_column_view(ids->offsets, 0, 1, &first, err));
+    QUERN_CHECK(quern_column_view(ids->offsets, ids->count, 1, &last, err));
+    if (*(const uint64_t *)first == 0 && *(const uint64_t *)last == ids->bytes->count)
+        return QUERN_OK;
+    return QUERN_DAMAGED(ids->bytes->file, err, "the offsets of its %s ids do not span them",
+                         quern_side_name(ids->side));
+}
 
-    QUERN_CHECK(quern_column_view(ids->slots, 0, ids->slots->count, &view, err));
-    const uint32_t *slots = view;
-    uint64_t used = 0;
-    for (uint64_t slot = 0; slot < ids->slots->count; slot++)
-        used += slots[slot] != QUERN_NO_INDEX;
-    if (used != ids->count) return bad_index(ids, err);
-
+quern_status quern_ids_verify(const struct quern_ids *ids, quern_progress_fn progress, void *user,
+                              quern_error *err)
+{
+    enum { IDS_PER_REPORT = 1 << 14 };
+    uint64_t used_slots = 0;
+    QUERN_CHECK(verify_span(ids, err));
     for (uint32_t i = 0; i < ids->count; i++) {
+        const void *slots;
         quern_id id;
         uint32_t found;
+        if (i % IDS_PER_REPORT == 0)
+            QUERN_CHECK(quern_report(progress, user, "checking ids", i, ids->count, err));
+        QUERN_CHECK(
+            quern_column_view(ids->slots, (uint64_t)i * SLOTS_PER_ID, SLOTS_PER_ID, &slots, err));
+        for (int k = 0; k < SLOTS_PER_ID; k++)
+            used_slots += ((const uint32_t *)slots)[k] != QUERN_NO_INDEX;
         QUERN_CHECK(quern_ids_get(ids, i, &id, err));
         QUERN_CHECK(quern_ids_find(ids, id, &found, err));
         if (found != i) return bad_index(ids, err);
     }
-    return QUERN_OK;
+    return used_slots == ids->count ? QUERN_OK : bad_index(ids, err);
 }
 
 static quern_status copy_column(const struct quern_column *column, const char *name,

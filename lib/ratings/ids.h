@@ -49,8 +49,9 @@ quern_status quern_ids_find(const struct quern_ids *ids, quern_id id, uint32_t *
 quern_status quern_ids_match(const struct quern_ids *from, const struct quern_ids *to,
                              uint32_t *map, quern_error *err);
 
-/* Checks that the ids differ and that the index finds each. */
-quern_status quern_ids_verify(const struct quern_ids *ids, quern_error *err);
+/* Checks that the ids differ and that the index finds each. `progress` may be NULL. */
+quern_status quern_ids_verify(const struct quern_ids *ids, quern_progress_fn progress, void *user,
+                              quern_error *err);
 
 /* Writes the same dictionary into another file. */
 quern_status quern_ids_copy(const struct quern_ids *ids, struct quern_writer *writer,

@@ -109,8 +109,7 @@ quern_status quern_ratings_verify(const quern_ratings *ratings, quern_progress_f
     QUERN_TRY(quern_file_verify(ratings->file, progress, user, err));
     QUERN_TRY(check_value_table(ratings, err));
     for (int side = 0; side < 2; side++) {
-        QUERN_TRY(quern_report(progress, user, "checking ids", (uint64_t)side, 2, err));
-        QUERN_TRY(quern_ids_verify(&ratings->ids[side], err));
+        QUERN_TRY(quern_ids_verify(&ratings->ids[side], progress, user, err));
         QUERN_TRY(QUERN_NEW(audit.counts[side], ratings->ids[side].count, err));
     }
     QUERN_TRY(quern_ratings_grid(ratings, &audit.grid, err));

@@ -230,6 +230,53 @@ START_TEST(files_pipes_and_memory_hold_the_same_bytes)
 }
 END_TEST
 
+/* Gives an image's bytes, seven at a time, and then zeros for ever if it is endless. */
+struct tap {
+    struct image image;
+    size_t given;
+    bool endless;
+};
+
+static quern_status read_tap(void *user, void *buffer, size_t capacity, size_t *got,
+                             quern_error *error)
+{
+    struct tap *tap = user;
+    unsigned char *out = buffer;
+    (void)error;
+    for (*got = 0; *got < capacity && *got < 7 && (tap->endless || tap->given < tap->image.size);
+         tap->given++)
+        out[(*got)++] =
+            tap->given < tap->image.size ? ((unsigned char *)tap->image.bytes)[tap->given] : 0;
+    return QUERN_OK;
+}
+
+START_TEST(a_stream_is_read_no_further_than_its_header_says)
+{
+    struct tap tap = {take(write_sample(NULL))};
+    struct quern_header *header = (void *)tap.image.bytes;
+    quern_open_options options = verifying;
+    quern_file *file;
+    options.stream = &(quern_stream){"tap", read_tap, &tap};
+    ASSERT_OK(quern_file_open(NULL, &options, &file, &err));
+    ck_assert_str_eq(quern_file_name(file), "tap");
+    quern_file_close(file);
+
+    tap = (struct tap){tap.image, .endless = true};
+    ASSERT_FAILS(quern_file_open(NULL, &options, &file, &err), QUERN_ECORRUPT, "follow its end");
+    ck_assert_uint_eq(tap.given, tap.image.size + 1);
+
+    header->file_size = UINT64_C(1) << 50;
+    tap.given = 0;
+    ASSERT_FAILS(quern_file_open(NULL, &options, &file, &err), QUERN_ECORRUPT, "checksum");
+    reseal(tap.image.bytes, tap.image.size);
+    tap.given = 0;
+    ASSERT_FAILS(quern_file_open(NULL, &options, &file, &err), QUERN_ENOMEM,
+                 "tap needs 1125899906842624 bytes");
+    ck_assert_uint_eq(tap.given, sizeof *header);
+    quern_free(tap.image.bytes);
+}
+END_TEST
+
 START_TEST(a_copy_outlives_its_file_and_a_mapping_its_name)
 {
     const quern_open_options copying = {.size = sizeof copying, .copy = true};
@@ -302,6 +349,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, impossible_entries_with_right_checksums_are_refused, 0,
                         WRONG_ENTRIES);
     tcase_add_test(tests, files_pipes_and_memory_hold_the_same_bytes);
+    tcase_add_test(tests, a_stream_is_read_no_further_than_its_header_says);
     tcase_add_test(tests, a_copy_outlives_its_file_and_a_mapping_its_name);
     tcase_add_test(tests, what_is_no_file_is_named);
     tcase_add_test(tests, the_specified_example_is_what_we_write);

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/flow.h"
+#include "cli/mappings.h"
 #include "cli/number.h"
 #include "cli/paths.h"
 #include "cli/report.h"

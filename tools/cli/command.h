@@ -91,7 +91,9 @@ typedef struct {
     bool seed_given;
     bool quiet;
     bool json;
-    struct cli_writer *out;  /* standard output; flushed and checked by the framework */
+    bool told_what_is_kept; /* set it if the message after Ctrl-C says so; else the framework's does
+                             */
+    struct cli_writer *out; /* standard output; flushed and checked by the framework */
     struct cli_parse *parse; /* the framework's own */
 } cli_context;
 

@@ -3,7 +3,6 @@
 
 #include "cli/parse.h"
 #include "cli/report.h"
-#include "cli/signals.h"
 
 #include <quern/output.h>
 
@@ -43,18 +42,33 @@ static bool same_output(const char *first, const char *second)
            stat_directory_of(second, &b) && same_file(&a, &b);
 }
 
+const char *cli_input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static bool input_is(const char *path, const struct stat *output)
+{
+    struct stat input;
+    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+    return !failed && S_ISREG(input.st_mode) && same_file(&input, output);
+}
+
+static quern_status refuse_overwriting(const char *output, const char *input, quern_error *err)
+{
+    return cli_fail(err, QUERN_EINVAL,
+                    "writing %s would overwrite the input %s; choose another output", output,
+                    input);
+}
+
 /* The input that is the same file as `output`, or NULL. */
 static const char *input_at(const struct cli_parse *parse, const struct stat *output)
 {
     for (size_t i = 0; i < parse->slot_count; i++) {
         const cli_slot *slot = &parse->slots[i];
         if (slot->argument->type != CLI_INPUT || slot->argument->replaceable) continue;
-        for (size_t j = 0; j < slot->given.count; j++) {
-            struct stat input;
-            const char *path = slot->given.texts[j];
-            int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
-            if (!failed && same_file(&input, output)) return path;
-        }
+        for (size_t j = 0; j < slot->given.count; j++)
+            if (input_is(slot->given.texts[j], output)) return slot->given.texts[j];
     }
     return NULL;
 }
@@ -71,10 +85,7 @@ quern_status cli_check_output(const cli_context *cli, const char *path, quern_er
         return cli_fail(err, QUERN_EIO, "cannot write %s: %s", path, strerror(errno));
     }
     const char *input = exists ? input_at(cli->parse, &output) : NULL;
-    if (input)
-        return cli_fail(err, QUERN_EINVAL,
-                        "writing %s would overwrite the input %s; choose another output", path,
-                        input);
+    if (input) return refuse_overwriting(path, input, err);
 
     quern_output *trial = NULL;
     quern_status status = quern_output_create(path, &trial, err);
@@ -87,12 +98,27 @@ static const char *output_of(const cli_slot *slot)
     return slot->argument->type == CLI_OUTPUT && slot->given.count ? slot->given.texts[0] : NULL;
 }
 
+quern_status cli_check_input(const cli_context *cli, const char *path, quern_error *err)
+{
+    struct stat output;
+    for (size_t i = 0; i < cli->parse->slot_count; i++) {
+        const char *name = output_of(&cli->parse->slots[i]);
+        if (name && stat(name, &output) == 0 && input_is(path, &output))
+            return refuse_overwriting(name, path, err);
+    }
+    /* After `>> INPUT` a command would read its own results, perhaps for ever. */
+    if (fstat(STDOUT_FILENO, &output) == 0 && input_is(path, &output))
+        return refuse_overwriting("standard output", path, err);
+    return QUERN_OK;
+}
+
 quern_status cli_check_paths(const cli_context *cli, quern_error *err)
 {
     const cli_slot *slots = cli->parse->slots;
+    struct stat results;
+    const char *input = fstat(STDOUT_FILENO, &results) == 0 ? input_at(cli->parse, &results) : NULL;
+    if (input) return cli_check_input(cli, input, err);
     for (size_t i = 0; i < cli->parse->slot_count; i++) {
-        if (slots[i].argument->type == CLI_INPUT && slots[i].given.count)
-            cli_watch_input(slots[i].given.texts[0]);
         const char *path = output_of(&slots[i]);
         if (!path) continue;
         quern_status status = cli_check_output(cli, path, err);

@@ -8,6 +8,13 @@
  * derives itself. */
 quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err);
 
+/* Refuses an input that one of the run's outputs would overwrite. The framework does this for every
+ * CLI_INPUT argument; call it for a file that is found in a directory. */
+quern_status cli_check_input(const cli_context *cli, const char *path, quern_error *err);
+
+/* What messages call an input: its path, or "standard input" for "-". */
+const char *cli_input_name(const char *path);
+
 /* Checks all of the run's outputs against its inputs and each other. */
 quern_status cli_check_paths(const cli_context *cli, quern_error *err);
 

@@ -76,17 +76,25 @@ static quern_status output_failed(quern_error *err)
                     "cannot write to standard output: %s", strerror(errno));
 }
 
-static quern_status write_results(void *user, const void *bytes, size_t length, quern_error *err)
+static quern_status write_results(void *printed, const void *bytes, size_t length, quern_error *err)
 {
-    (void)user;
+    *(bool *)printed = true;
     if (isatty(STDOUT_FILENO)) cli_bar_remove();
     return cli_write(STDOUT_FILENO, bytes, length) ? QUERN_OK : output_failed(err);
 }
 
+/* Outputs are replaced last, so a command that stops early has as a rule changed nothing. */
+static void tell_what_is_kept(bool printed, quern_error *err)
+{
+    cli_fail(err, QUERN_ECANCELLED, "interrupted: %sno file was written or changed",
+             printed ? "the results are incomplete, and " : "");
+}
+
 static quern_status run_parsed(cli_context *cli, quern_error *err)
 {
+    bool printed = false;
     quern_status status = cli_check_paths(cli, err);
-    if (status == QUERN_OK) status = cli_writer_create(write_results, NULL, &cli->out, err);
+    if (status == QUERN_OK) status = cli_writer_create(write_results, &printed, &cli->out, err);
     if (status != QUERN_OK) return status;
     if (cli->json) cli_writer_use_json(cli->out);
 
@@ -94,8 +102,11 @@ static quern_status run_parsed(cli_context *cli, quern_error *err)
     quern_error later;
     quern_status flushed = cli_writer_flush(cli->out, status == QUERN_OK ? err : &later);
     cli_writer_free(cli->out);
+    cli->out = NULL;
     cli_bar_remove();
-    return status == QUERN_OK ? flushed : status;
+    if (status == QUERN_OK) status = flushed;
+    if (status == QUERN_ECANCELLED && !cli->told_what_is_kept) tell_what_is_kept(printed, err);
+    return cli_check_mappings(status, err);
 }
 
 static int report_misuse(const char *topic, const quern_error *err)
@@ -163,6 +174,7 @@ int cli_main(const cli_program *program, int argc, char **argv)
 {
     occupy_standard_streams();
     cli_signals_install();
+    cli_mappings_install();
     int status = dispatch(program, (const char *const *)argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
     cli_signals_reraise();
     return status;

@@ -6,23 +6,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { POLL_MILLISECONDS = 100, PATIENCE_MILLISECONDS = 1000, MOST_WATCHED = 8 };
+enum { POLL_MILLISECONDS = 100, PATIENCE_MILLISECONDS = 1000 };
 
 static atomic_int stop_signal;
 static atomic_llong stop_milliseconds;
 static atomic_bool pipe_closed;
-
-static struct {
-    const char *path;
-    struct stat before;
-} watched[MOST_WATCHED];
-static size_t watched_count;
 
 static void handle(int number, void (*handler)(int))
 {
@@ -57,36 +48,6 @@ static void on_closed_pipe(int number)
     pipe_closed = true;
 }
 
-static const char *changed_input(void)
-{
-    for (size_t i = 0; i < watched_count; i++) {
-        struct stat now;
-        const struct stat *before = &watched[i].before;
-        if (stat(watched[i].path, &now) == 0 && now.st_ino == before->st_ino &&
-            (now.st_size != before->st_size || now.st_mtime != before->st_mtime))
-            return watched[i].path;
-    }
-    return "an input file";
-}
-
-static void say(const char *text)
-{
-    (void)cli_write(STDERR_FILENO, text, strlen(text));
-}
-
-/* The faulting access cannot be resumed. Outputs are still under their temporary names. */
-static void on_lost_mapping(int number)
-{
-    static atomic_flag reported = ATOMIC_FLAG_INIT;
-    (void)number;
-    while (atomic_flag_test_and_set(&reported))
-        pause();
-    say(isatty(STDERR_FILENO) ? "\nquern: " : "quern: ");
-    say(changed_input());
-    say(" was truncated while in use, or its disk failed; replace files with mv, not in place\n");
-    _exit(EXIT_FAILURE);
-}
-
 void cli_signals_install(void)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
@@ -96,7 +57,6 @@ void cli_signals_install(void)
             handle(stops[i], on_stop);
     }
     handle(SIGPIPE, on_closed_pipe);
-    handle(SIGBUS, on_lost_mapping);
     handle(SIGXFSZ, SIG_IGN); /* the write fails instead, as on a full disk */
 }
 
@@ -108,12 +68,6 @@ void cli_signals_reraise(void)
 void cli_end_if_pipe_closed(void)
 {
     if (pipe_closed) end_by(SIGPIPE);
-}
-
-void cli_watch_input(const char *path)
-{
-    if (watched_count == MOST_WATCHED || stat(path, &watched[watched_count].before) != 0) return;
-    watched[watched_count++].path = path;
 }
 
 bool cli_interrupted(void)

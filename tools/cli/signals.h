@@ -20,8 +20,6 @@ bool cli_write(int fd, const void *bytes, size_t size);
 /* The rest is for the framework. */
 
 void cli_signals_install(void);
-/* Remembers an input, to name it if it is truncated while mapped. `path` must last. */
-void cli_watch_input(const char *path);
 /* These return only if no such signal was caught. */
 void cli_signals_reraise(void);
 void cli_end_if_pipe_closed(void);

@@ -1,7 +1,7 @@
 /* Opening and writing the files of the cnn commands. */
 #include "cnn/files.h"
 
-#include "input/source.h"
+#include "input/stored.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,14 +54,6 @@ done:
     return st;
 }
 
-static const char *resolve(const char *path, quern_open_options *options)
-{
-    quern_open_options_init(options, sizeof *options);
-    if (strcmp(path, "-") != 0) return path;
-    options->name = "standard input";
-    return "/dev/stdin";
-}
-
 static quern_status advise(quern_status st, const char *advice, quern_error *err)
 {
     if (st != QUERN_EKIND) return st;
@@ -71,17 +63,13 @@ static quern_status advise(quern_status st, const char *advice, quern_error *err
 
 quern_status cnn_open_network(const char *path, quern_network **out, quern_error *err)
 {
-    quern_open_options options;
-    path = resolve(path, &options);
-    return advise(quern_network_open(path, &options, out, err),
+    return advise(input_open_network(path, out, err),
                   "a network comes from 'quern cnn train' or 'quern cnn init'", err);
 }
 
 quern_status cnn_open_images(const char *path, quern_images **out, quern_error *err)
 {
-    quern_open_options options;
-    path = resolve(path, &options);
-    return advise(quern_images_open(path, &options, out, err),
+    return advise(input_open_images(path, out, err),
                   "a batch of images comes from 'quern cnn import'", err);
 }
 

@@ -261,7 +261,7 @@ quern_status cnn_import_mat(quern_image_importer *importer,
     const char *directory = getenv("TMPDIR");
     char copy[PATH_MAX];
 
-    if (input_source_is_plain(source))
+    if (input_source_mappable(source) && input_source_can_reopen(source))
         return import_file(importer, options->shape, stream->name, path, err);
 
     /* matio reads only from a path. */

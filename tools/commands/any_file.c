@@ -2,8 +2,7 @@
 #include "commands/any_file.h"
 
 #include "cli/cli.h"
-
-#include <string.h>
+#include "input/stored.h"
 
 /* From the envelope's bytes, as a pipe cannot be read twice and a path may be replaced. */
 static quern_status open_contents(any_file *file, const quern_open_options *options,
@@ -26,22 +25,19 @@ static quern_status open_contents(any_file *file, const quern_open_options *opti
 quern_status any_file_open(cli_context *cli, const char *path, bool verify, any_file *file,
                            quern_error *err)
 {
-    bool is_standard_input = strcmp(path, "-") == 0;
+    *file = (any_file){0};
+    CLI_CHECK(input_open_envelope(path, &file->envelope, err));
     quern_open_options options;
     quern_open_options_init(&options, sizeof options);
-    options.name = is_standard_input ? "standard input" : path;
-    *file = (any_file){0};
-
-    const char *source = is_standard_input ? "/dev/stdin" : path;
-    CLI_CHECK(quern_file_open(source, &options, &file->envelope, err));
-    /* Ratings and images may be huge, and have checks that show progress and can be stopped. */
-    quern_kind kind = quern_file_kind(file->envelope);
-    options.verify = verify && kind != QUERN_KIND_RATINGS && kind != QUERN_KIND_IMAGES;
+    options.name = quern_file_name(file->envelope);
+    /* The other kinds may be huge, and have checks that show progress and can be stopped. */
+    options.verify = verify && quern_file_kind(file->envelope) == QUERN_KIND_NETWORK;
     CLI_CHECK(open_contents(file, &options, err));
     if (verify && file->ratings)
         return quern_ratings_verify(file->ratings, cli_show_progress, cli, err);
     if (verify && file->images)
         return quern_images_verify(file->images, cli_show_progress, cli, err);
+    if (verify && file->model) return quern_model_verify(file->model, cli_show_progress, cli, err);
     return QUERN_OK;
 }
 

@@ -83,11 +83,14 @@ done:
 }
 
 /* Takes from an exported directory whatever no option gave. */
-static quern_status use_directory(struct settings *settings, cnn_parts *parts, quern_error *err)
+static quern_status use_directory(const cli_context *cli, struct settings *settings,
+                                  cnn_parts *parts, quern_error *err)
 {
     double *scale;
 
     CLI_CHECK(cnn_name_parts(settings->weights, parts, err));
+    for (int part = 0; part < CNN_PARTS; part++)
+        CLI_CHECK(cli_check_input(cli, parts->paths[part], err));
     settings->weights = parts->paths[CNN_WEIGHTS];
     if (!settings->mean) settings->mean = parts->paths[CNN_MEAN];
     if (!settings->labels && access(parts->paths[CNN_LABELS], F_OK) == 0)
@@ -109,7 +112,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 
     CLI_CHECK(cnn_create(cli, settings.config, settings.precision, &network, err));
     if (settings.weights && stat(settings.weights, &status) == 0 && S_ISDIR(status.st_mode))
-        CLI_TRY(use_directory(&settings, &parts, err));
+        CLI_TRY(use_directory(cli, &settings, &parts, err));
     else if (settings.scale == 0)
         settings.scale = 1;
     if (settings.weights) CLI_TRY(set_weights(network, settings.weights, err));

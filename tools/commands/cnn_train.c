@@ -244,6 +244,7 @@ static quern_status keep_partial(const struct job *job, const struct settings *s
     const char *cause = diverged ? quern_network_stop_reason(result->stop) : "interrupted";
     const char *advice = "";
 
+    job->cli->told_what_is_kept = true;
     if (diverged)
         advice = result->optimizer == QUERN_OPTIMIZER_NEWTON ? "; check the scale of the data"
                                                              : "; try a smaller --lr";

@@ -1,11 +1,9 @@
 /* quern dump: the ratings of a file as text. */
 #include "commands/commands.h"
-
-#include <quern/ratings.h>
+#include "input/stored.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 enum time_style { TIMES_AUTO, TIMES_SECONDS, TIMES_ISO, TIMES_NONE };
@@ -110,14 +108,9 @@ static bool keep_going(const quern_progress *progress, void *user)
 static quern_status run(cli_context *cli, void *given, quern_error *err)
 {
     const struct settings *settings = given;
-    const bool piped = strcmp(settings->data, "-") == 0;
-    quern_open_options options;
-    quern_open_options_init(&options, sizeof options);
-    options.name = piped ? "standard input" : NULL;
     struct dump dump = {.times = settings->times};
     quern_status st;
-    CLI_CHECK(
-        quern_ratings_open(piped ? "/dev/stdin" : settings->data, &options, &dump.ratings, err));
+    CLI_CHECK(input_open_ratings(settings->data, &dump.ratings, err));
 
     const quern_ratings_info *info = quern_ratings_describe(dump.ratings);
     if (!info->timed) dump.times = TIMES_NONE;

@@ -114,7 +114,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_model *model = NULL;
     quern_ratings *data = NULL, *exclude = NULL;
-    quern_status st = model_open(settings->model, &model, err);
+    quern_status st = input_open_model(settings->model, &model, err);
     if (st == QUERN_OK)
         st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
     if (st == QUERN_OK && settings->exclude)

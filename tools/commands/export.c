@@ -216,7 +216,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (settings->format == FORMAT_NPY && strcmp(settings->output, "-") == 0)
         return cli_usage(cli, err, "--format npy writes a directory; only tsv can go to -o -");
     quern_model *model = NULL;
-    quern_status st = model_open(settings->model, &model, err);
+    quern_status st = input_open_model(settings->model, &model, err);
     if (st == QUERN_OK) st = export_model(cli, settings, model, err);
     quern_model_close(model);
     return st;

@@ -52,7 +52,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     options.progress = cli_show_progress;
     options.progress_user = cli;
 
-    quern_status st = model_open(settings->model, &model, err);
+    quern_status st = input_open_model(settings->model, &model, err);
     if (st == QUERN_OK)
         st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
     if (st == QUERN_OK) st = quern_fold_in(model, data, &options, &folded, &report, err);

@@ -229,7 +229,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
                                 .written = PTHREAD_COND_INITIALIZER,
                                 .out = cli->out,
                                 .err = err};
-    quern_status st = model_open(settings->model, &model, err);
+    quern_status st = input_open_model(settings->model, &model, err);
     if (st == QUERN_OK)
         st = input_pairs_open(cli, &settings->input, settings->pairs, &pipeline.pairs, err);
     if (st == QUERN_OK) {

@@ -1,6 +1,6 @@
 /* quern train: ratings to a factor model. */
 #include "commands/commands.h"
-#include "serving/models.h"
+#include "input/stored.h"
 #include "training/watch.h"
 
 struct settings {
@@ -29,7 +29,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_status st;
     training_watch_begin(&watch, cli);
     CLI_TRY(check_needs(cli, err));
-    if (settings->from) CLI_TRY(model_open(settings->from, &from, err));
+    if (settings->from) CLI_TRY(input_open_model(settings->from, &from, err));
     CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
     options->from = from;
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));

@@ -102,9 +102,6 @@ static quern_status build(input_reading *reading, bool found, const input_option
     quern_status st = quern_builder_create(&first, &builder, err);
     for (uint64_t ordinal = 0; st == QUERN_OK && found;) {
         st = check_alike(reading, &first, err);
-        /* The command's own check saw only the directory. */
-        if (st == QUERN_OK && output && input_walk_found(&reading->walk, output))
-            st = cli_fail(err, QUERN_EINVAL, "%s: is both an input and the output", output);
         if (st == QUERN_OK) st = pour_part(reading, builder, &ordinal, err);
         if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
     }

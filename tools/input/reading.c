@@ -1,6 +1,9 @@
 /* Opens each part of the input as text or as a .qrn file, and keeps the counts. */
 #include "input/reading.h"
 
+#include "cli/cli.h"
+#include "input/stored.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,38 +85,9 @@ static bool has_period(const input_reading *reading)
 
 /* ---- Parts ---- */
 
-/* For a .qrn file that cannot be mapped, as from a pipe. */
-static quern_status load_stored(input_reading *reading, quern_error *err)
-{
-    const quern_stream *stream = input_source_stream(reading->walk.source);
-    quern_status st = QUERN_OK;
-    char *bytes = NULL;
-    size_t size = 0, capacity = 0;
-    for (size_t got = 1; st == QUERN_OK && got; size += got) {
-        if (size == capacity) {
-            capacity = capacity * 2 + (1 << 16);
-            char *larger = realloc(bytes, capacity);
-            if (!larger) st = cli_out_of_memory(err);
-            if (!larger) break;
-            bytes = larger;
-        }
-        st = stream->read(stream->user, bytes + size, capacity - size, &got, err);
-    }
-    quern_open_options options;
-    quern_open_options_init(&options, sizeof options);
-    options.copy = true;
-    options.name = stream->name;
-    if (st == QUERN_OK)
-        st = quern_ratings_open_memory(bytes, size, &options, &reading->stored, err);
-    free(bytes);
-    return st;
-}
-
 static quern_status open_stored(input_reading *reading, quern_error *err)
 {
-    quern_status st = input_source_is_plain(reading->walk.source)
-                          ? quern_ratings_open(reading->walk.path, NULL, &reading->stored, err)
-                          : load_stored(reading, err);
+    quern_status st = input_source_ratings(reading->walk.source, &reading->stored, err);
     if (st != QUERN_OK) return st;
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
@@ -187,6 +161,7 @@ quern_status input_reading_next_part(input_reading *reading, bool *found, quern_
         *found = source != NULL;
         if (st == QUERN_OK && source) st = input_source_peek(source, &start, err);
         if (st != QUERN_OK || !source) return st;
+        CLI_CHECK(cli_check_input(reading->cli, reading->walk.path, err));
         reading->name = input_source_stream(source)->name;
         reading->parts++;
         const char *member = input_source_member(source);
@@ -250,7 +225,7 @@ quern_status input_reading_rows(input_reading *reading, quern_builder_rows *rows
 const char *input_reading_title(const input_reading *reading)
 {
     if (reading->walk.count > 1) return "the inputs";
-    return strcmp(reading->walk.paths[0], "-") == 0 ? "standard input" : reading->walk.paths[0];
+    return cli_input_name(reading->walk.paths[0]);
 }
 
 static void note_count(const input_reading *reading, uint64_t count, const char *noun,

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_COMPRESSIONS = 4 };
 
@@ -162,7 +163,7 @@ quern_status input_source_open(const char *path, input_source **out, quern_error
     input_source *source = calloc(1, sizeof *source);
     *out = NULL;
     if (!source) return cli_out_of_memory(err);
-    source->name = strcmp(path, "-") == 0 ? "standard input" : path;
+    source->name = cli_input_name(path);
     source->stream = (quern_stream){source->name, stream_read, source};
     quern_status st = input_file_open(path, source->name, &source->top, err);
     source->file = source->top;
@@ -209,9 +210,11 @@ quern_status input_source_peek(input_source *source, quern_id *start, quern_erro
     return st == QUERN_OK ? input_layer_peek(source->top, start, err) : st;
 }
 
-bool input_source_is_plain(const input_source *source)
+const char *input_source_mappable(const input_source *source)
 {
-    return source->top == source->file && input_file_is_named(source->file);
+    if (source->top != source->file || !source->file->seek) return NULL;
+    if (input_file_is_named(source->file)) return source->name;
+    return access("/dev/stdin", R_OK) == 0 ? "/dev/stdin" : NULL;
 }
 
 bool input_source_can_reopen(const input_source *source)

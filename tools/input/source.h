@@ -29,8 +29,8 @@ const char *input_source_member(const input_source *source);
  * which still begins with them. */
 quern_status input_source_peek(input_source *source, quern_id *start, quern_error *err);
 
-/* Whether the stream is just the bytes of a regular file at the path, so that it can be mapped. */
-bool input_source_is_plain(const input_source *source);
+/* A path by which to map the stream, if that is just the bytes of a regular file; else NULL. */
+const char *input_source_mappable(const input_source *source);
 
 /* Whether opening the path again would start from the beginning again, unlike a pipe. */
 bool input_source_can_reopen(const input_source *source);

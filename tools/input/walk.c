@@ -114,7 +114,7 @@ static quern_status next_path(input_walk *walk, quern_error *err)
 /* Leaves the source at its first file. */
 static quern_status list_archive(input_walk *walk, quern_error *err)
 {
-    const char *name = strcmp(walk->path, "-") == 0 ? "standard input" : walk->path;
+    const char *name = cli_input_name(walk->path);
     quern_status st = input_source_keep(walk->source, walk->spill_directory, err);
     for (bool found = true; st == QUERN_OK && found;) {
         const char *member = input_source_member(walk->source);
@@ -176,13 +176,6 @@ bool input_walk_has_more(const input_walk *walk)
     return walk->next_path < walk->count ||
            next_chosen(&walk->directory, walk->next_in_directory) < walk->directory.count ||
            next_chosen(&walk->archive, walk->next_in_archive) < walk->archive.count;
-}
-
-bool input_walk_found(const input_walk *walk, const char *path)
-{
-    struct stat own, other;
-    return walk->directory.count && stat(walk->path, &own) == 0 && stat(path, &other) == 0 &&
-           own.st_dev == other.st_dev && own.st_ino == other.st_ino;
 }
 
 void input_walk_clear(input_walk *walk)

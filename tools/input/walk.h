@@ -25,9 +25,6 @@ quern_status input_walk_next(input_walk *walk, quern_error *err);
 /* Whether a file follows the present one. */
 bool input_walk_has_more(const input_walk *walk);
 
-/* Whether the present file was found in a directory, and is the one at `path`. */
-bool input_walk_found(const input_walk *walk, const char *path);
-
 void input_walk_clear(input_walk *walk);
 
 #endif

@@ -91,7 +91,7 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
                      .side = side,
                      .columns = {owner, member, "score", settings->titles ? "title" : NULL}};
     quern_status st = choose_wanted(cli, settings, owner, &out->wanted, err);
-    if (st == QUERN_OK) st = model_open(model, &out->model, err);
+    if (st == QUERN_OK) st = input_open_model(model, &out->model, err);
     if (st == QUERN_OK && settings->candidates)
         st = read_indices(out, settings->candidates, &out->candidates, &filter->candidate_count,
                           err);

@@ -1,21 +1,10 @@
-/* Opening a model, and saying how much of a file it does not know. */
+/* Saying how much of a file a model does not know. */
 #include "serving/models.h"
-
-#include <string.h>
-
-quern_status model_open(const char *path, quern_model **out, quern_error *err)
-{
-    if (strcmp(path, "-") != 0) return quern_model_open(path, NULL, out, err);
-    quern_open_options options;
-    quern_open_options_init(&options, sizeof options);
-    options.name = "standard input";
-    return quern_model_open("/dev/stdin", &options, out, err);
-}
 
 void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows unknown)
 {
     if (unknown.either == 0) return;
-    if (strcmp(path, "-") == 0) path = "standard input";
+    path = cli_input_name(path);
     if (unknown.either == unknown.total)
         cli_warn("%s: no row has both a user and an item that the model knows (%s unknown users, "
                  "%s unknown items); check the order of the columns and the spelling of the ids",

@@ -3,14 +3,12 @@
 #define SERVING_MODELS_H
 
 #include "cli/cli.h"
+#include "input/stored.h"
 
 #include <quern/model.h>
 
 #define MODEL_OPERAND(type)                                                                        \
     "MODEL.qrn", CLI_INPUT, CLI_FIELD(type, model), .help = "a model from train, tune or fold-in"
-
-/* `path` may be "-". The caller closes *out. */
-quern_status model_open(const char *path, quern_model **out, quern_error *err);
 
 /* Of `total` rows, those whose user, or item, or either, the model lacks. */
 typedef struct {

@@ -174,6 +174,7 @@ quern_status training_watch_end(training_watch *watch, quern_status status, quer
     if (watch->log && status == QUERN_OK) status = cli_writer_flush(watch->log, err);
     cli_writer_free(watch->log);
     if (status != QUERN_ECANCELLED) return status;
+    watch->cli->told_what_is_kept = true;
     if (watch->checkpoint_epoch == 0)
         return cli_fail(err, status, "interrupted: nothing was kept, and no model was written");
     return cli_fail(err, status,

@@ -30,6 +30,9 @@ typedef struct quern_open_options {
     bool verify;      /* check everything now, which also loads the pages */
     bool copy;        /* read into the heap, and keep no tie to the file or the caller's memory */
     const char *name; /* for messages, in place of the path or "memory"; copied */
+    /* Read the file from here into the heap, in place of a path, which may then be NULL. Reading
+     * ends a byte past the size that the file states, and its failures are passed on. */
+    const quern_stream *stream;
 } quern_open_options;
 
 typedef struct quern_file quern_file;

@@ -40,6 +40,11 @@ quern_status quern_model_open_memory(const void *data, size_t size,
                                      const quern_open_options *options, quern_model **out,
                                      quern_error *err);
 
+/* What the open option `verify` does, with progress (may be NULL) that can cancel it. Threads may
+ * share the model meanwhile. Fails with QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. */
+quern_status quern_model_verify(const quern_model *model, quern_progress_fn progress, void *user,
+                                quern_error *err);
+
 /* Releases a model that no thread or ranker is using. Accepts NULL. */
 void quern_model_close(quern_model *model);
 
