@@ -88,6 +88,7 @@ include tests/serving.am
 include tests/cnn.am
 include tests/images.am
 include tests/reliability.am
+include tests/promises.am
 include tests/bench/local.am
 include examples/local.am
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +30,7 @@ WRAPPED(munmap);
 static struct {
     enum fault kind;
     long nth;
-    bool lasting;
+    bool lasting, fatal;
 } plan;
 
 static atomic_long calls, held;
@@ -50,11 +51,18 @@ struct fault_report faults_end(void)
     return (struct fault_report){calls, held, largest};
 }
 
+void faults_kill_at(enum fault kind, long nth)
+{
+    faults_begin(kind, nth, false);
+    plan.fatal = true;
+}
+
 static bool strikes(enum fault kind, int errnum)
 {
     if (kind != plan.kind) return false;
     long call = ++calls;
     if (plan.nth == 0 || call < plan.nth || (call > plan.nth && !plan.lasting)) return false;
+    if (plan.fatal) (void)raise(SIGKILL);
     errno = errnum;
     return true;
 }

@@ -27,4 +27,7 @@ struct fault_report {
 void faults_begin(enum fault kind, long nth, bool lasting);
 struct fault_report faults_end(void);
 
+/* Makes the process die by SIGKILL just before call `nth` of this kind. */
+void faults_kill_at(enum fault kind, long nth);
+
 #endif

@@ -2,32 +2,10 @@
 # Ctrl-C and kill -9 in the middle of each long command, and carrying on afterwards.
 # shellcheck source=tests/commands/common.sh
 . "$(dirname "$0")/../commands/common.sh"
+# shellcheck source=tests/reliability/jobs.sh
+. "$top/tests/reliability/jobs.sh"
 
-# A shell starts background jobs with SIGINT ignored, and quern respects that.
-env --default-signal=INT true 2>/dev/null || skip "env cannot restore SIGINT"
 if [ "${QUERN_TEST_FULL:-0}" = 1 ]; then rounds=40; else rounds=4; fi
-
-start() {
-    echo "+ quern $*"
-    env --default-signal=INT quern "$@" >out 2>err &
-    job=$!
-}
-
-# await COMMAND...: until it succeeds. The job must last that long.
-await() {
-    until "$@"; do
-        kill -0 $job 2>/dev/null || fail "the job ended before: $*"
-        sleep 0.01
-    done
-}
-
-# stop SIGNAL STATUS
-stop() {
-    kill -"$1" $job
-    status=0
-    wait $job 2>/dev/null || status=$?
-    equal $status "$2"
-}
 
 hidden_files() {
     find . -name '.*.tmp*' | wc -l
@@ -37,23 +15,68 @@ has_hidden_file() {
     [ "$(hidden_files)" -gt 0 ]
 }
 
-ratings 200 100 >r.csv
+ratings 300 150 >r.csv
 ok quern convert r.csv -o r.qrn
 striped_images 300 1 >images.csv
 striped_config >net.config
 ok quern cnn import images.csv --net net.config -o images.qrn
 echo old >old
 
-# Ctrl-C ends a command that waits on a silent pipe, and keeps the old output.
+ok quern train r.qrn --rank 64 --epochs 1 --no-search -o m.qrn
+ok quern cnn init net.config -o net.qrn
+
+# Ctrl-C ends any command that waits on a silent pipe, before or within a .qrn file. It says what
+# was kept, and the old output stays.
 mkfifo pipe
-for words in 'convert pipe' 'cnn import pipe'; do
+while read -r sent words; do
     cp old it.qrn
     # shellcheck disable=SC2086 # a list of words
-    start $words -o it.qrn
+    start $words
     exec 3>pipe
+    [ "$sent" = - ] || head -c 200 "$sent" >&3
     stop INT 130
     exec 3>&-
+    grep -qE 'interrupted: (no file was written|nothing was kept)' err || fail "what was kept?"
     same it.qrn old
+done <<EOF
+- convert pipe -o it.qrn
+r.csv convert pipe -o it.qrn
+r.qrn split pipe --train it.qrn --test other.qrn
+r.qrn dump pipe
+r.qrn train pipe -o it.qrn
+m.qrn train r.qrn --from pipe -o it.qrn
+- tune pipe -o it.qrn
+- cross-validate pipe
+m.qrn info pipe
+m.qrn verify pipe
+m.qrn predict pipe r.csv
+- predict m.qrn pipe
+- recommend m.qrn --all --exclude pipe
+m.qrn similar pipe i1
+- eval m.qrn pipe
+m.qrn fold-in pipe r.csv -o it.qrn
+m.qrn export pipe --format tsv -o it.qrn
+- cnn import pipe -o it.qrn
+- cnn init pipe -o it.qrn
+images.qrn cnn train pipe --net net.config -o it.qrn
+images.qrn cnn predict net.qrn pipe
+net.qrn cnn eval pipe images.qrn
+- cnn jacobian net.qrn images.qrn --jv pipe -o it.qrn
+EOF
+
+# It ends one whose results nobody reads, as a closed pipe does without a word.
+for words in 'dump r.qrn' 'predict m.qrn r.qrn' 'recommend m.qrn --all -n 100' \
+    'export m.qrn --format tsv -o -'; do
+    # shellcheck disable=SC2086 # a list of words
+    set -- $words --quiet
+    stall "$@"
+    stop INT 130
+    exec 3<&-
+    has err 'the results are incomplete'
+    stall "$@"
+    exec 3<&-
+    ends_with 141
+    is err ''
 done
 
 # An import that is killed half written leaves one hidden file, which the next one removes.
