@@ -69,7 +69,7 @@ equal "$(lines out)" 2
 # Lists of ids and titles, as spreadsheets save them.
 printf '\357\273\277i1\r\n "i2" \r\n\r\ni3\r\ngone\r\ni1' >some.txt
 echo i3 >blocked.txt
-printf 'id,title,year\ni1,"Tea, ""hot""",1999\ni9,Jam,2001\n' >titles.csv
+printf 'id,title,year\ni1,"Tea, ""hot""",1999\ni2,,2000\ni9,Jam,2001\n' >titles.csv
 ok quern recommend model.qrn u7 --candidates some.txt --block blocked.txt --titles titles.csv
 has err 'lacks 1 of its 5 ids'
 cut -f 2,4 out | sort >got

@@ -8,6 +8,7 @@
 #include "container/layout.h"
 
 #include <quern/images.h>
+#include <quern/recommend.h>
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -159,6 +160,30 @@ START_TEST(counts_and_offsets_may_pass_32_bits)
 }
 END_TEST
 
+START_TEST(queries_allocate_nothing)
+{
+    const quern_basket basket = {(uint32_t[]){0, 1}, NULL, 2};
+    quern_model *model;
+    quern_ranker *ranker;
+    quern_match best[3];
+    size_t count;
+    float value;
+
+    prepare();
+    ASSERT_OK(quern_model_open(sample_paths[SAMPLE_MODEL], NULL, &model, &err));
+    ASSERT_OK(quern_ranker_create(model, basket.count, &ranker, &err));
+    faults_begin(FAULT_ALLOCATE, 0, false);
+    bool failed = quern_rank_user(ranker, quern_id_of("u1"), NULL, 3, best, &count, &err) ||
+                  quern_rank_basket(ranker, &basket, NULL, 3, best, &count, &err) ||
+                  quern_model_predict(model, quern_id_of("u1"), quern_id_of("i2"), &value, &err);
+    long allocations = faults_end().calls;
+    ck_assert(!failed);
+    ck_assert_int_eq(allocations, 0);
+    quern_ranker_free(ranker);
+    quern_model_close(model);
+}
+END_TEST
+
 /* The parent has run threads and BLIS by then. */
 START_TEST(a_forked_child_can_do_everything_again)
 {
@@ -178,5 +203,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, making_each_kind_of_file, 0, SAMPLES);
     tcase_add_loop_test(tests, using_each_kind_of_file, 0, SAMPLES);
     if (full_run()) tcase_add_test(tests, counts_and_offsets_may_pass_32_bits);
+    tcase_add_test(tests, queries_allocate_nothing);
     tcase_add_test(tests, a_forked_child_can_do_everything_again);
 }

@@ -58,10 +58,11 @@ static void report_unmatched(const cli_context *cli, const char *path, const uin
     size_t unknown = 0;
     for (size_t i = 0; i < count; i++)
         unknown += indices[i] == QUERN_NO_INDEX;
-    if (unknown == 0) return;
-    if (unknown == count)
+    if (count == 0)
+        cli_note(cli, "%s lists no id", path);
+    else if (unknown == count)
         cli_warn("%s has none of the model's ids; give one id a line and nothing else", path);
-    else
+    else if (unknown > 0)
         cli_note(cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
                  cli_count(count).text);
 }

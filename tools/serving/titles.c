@@ -37,6 +37,7 @@ quern_status titles_read(cli_context *cli, const char *path, const char *columns
     input_options options = {0};
     input_text_group.init(&options);
     options.import.columns = columns ? columns : "1,2";
+    options.import.skip_bad = true; /* such as a row with no title */
     /* A header is then just an id that the model lacks, and need not be told from a title. */
     if (strspn(options.import.columns, "0123456789,") == strlen(options.import.columns))
         options.import.header = QUERN_HEADER_NO;
