@@ -241,6 +241,22 @@ static quern_status find_time_after_value(struct quern_plan *plan,
     return QUERN_OK;
 }
 
+static bool has_digit(quern_id text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (quern_is_digit(text.bytes[i])) return true;
+    return false;
+}
+
+/* With no values to give it away, a header like "who,what" can pass for a row. */
+static bool first_row_stands_out(const struct quern_sample *sample)
+{
+    for (size_t row = 0; row < sample->count; row++)
+        for (size_t i = 0; i < 2; i++)
+            if (has_digit(quern_sample_cell(sample, row, i)) != (row > 0)) return false;
+    return sample->count > 2;
+}
+
 static quern_status find_by_position(struct quern_plan *plan, const struct quern_sample *sample,
                                      quern_error *err)
 {
@@ -251,6 +267,10 @@ static quern_status find_by_position(struct quern_plan *plan, const struct quern
     for (size_t i = 0; i < 2; i++)
         if (quern_mostly(quern_sample_profile(sample, 0, i).dates, sample->count))
             return ask(plan, sample, "there is no header, and dates stand where ids would", err);
+    if (plan->width == 2 && plan->options.header == QUERN_HEADER_AUTO &&
+        first_row_stands_out(sample))
+        QUERN_DOUBT(plan,
+                    "the first row is read as data, though it may be a header (see --header)");
     if (plan->width == 2) return QUERN_OK;
     if (plan->width == 3 && sample->count >= 10 && quern_sample_profile(sample, 0, 0).counts_rows)
         QUERN_DOUBT(

@@ -89,17 +89,21 @@ static quern_status check_chance_quotes(const struct quern_parser *parser, quern
 static quern_status check_quotes(const struct quern_parser *parser, quern_error *err)
 {
     const struct quern_plan *plan = parser->plan;
+    bool long_id = false;
     if (!is_strict(&plan->dialect)) return check_chance_quotes(parser, err);
     for (size_t i = 0; i < parser->record.count; i++) {
         struct quern_cell cell = parser->record.cells[i];
         bool id = i == plan->column[QUERN_ROLE_USER] || i == plan->column[QUERN_ROLE_ITEM];
+        long_id |= id && quern_count_lines(cell.text.bytes, cell.text.bytes + cell.text.length);
         if (cell.kind == QUERN_CELL_UNCLOSED || (cell.kind == QUERN_CELL_STRAY && id))
             return quern_parser_refuse(
                 parser, i, cell.text, err, "%s; if quotes are ordinary text here, use --quotes no",
                 cell.kind == QUERN_CELL_STRAY ? "goes on after its closing quote"
                                               : "opens a quote that is not closed");
     }
-    return QUERN_OK;
+    /* A review may span lines that look like anything, but an id seldom does. */
+    bool doubtful = long_id && plan->dialect.quoting == QUERN_QUOTES_AUTO;
+    return doubtful ? check_chance_quotes(parser, err) : QUERN_OK;
 }
 
 static bool has_name_of(const struct quern_parser *parser, enum quern_role place,
