@@ -83,6 +83,7 @@ static const struct example readable[] = {
     {"id,movie,stars\n12,301,4\n12,87,3.5\n40,301,5\n", PLAIN},
     {"\"user\" \"item\" \"rating\"\n\"1\" 12 301 4\n\"2\" 12 87 3.5\n\"3\" 40 301 5\n", PLAIN},
     {"who,what\nu1,i1\nu2,i1\n", "who|what;u1|i1;u2|i1;", {0}, "may be a header"},
+    {"a,x,2e30\nb,x,3.5e30\n", "a|x|2e+30;b|x|3.5e+30;"},
     {"user,item,opinion\n12,301,4\n", "12|301|4;"},
     {"user,item,0\n12,301,4\n", "12|301|4;"},
     {"user,item,order_id\n12,301,4\n", "12|301;", {0}, "each row counts 1"},

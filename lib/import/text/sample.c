@@ -69,6 +69,14 @@ quern_id quern_sample_cell(const struct quern_sample *sample, size_t row, size_t
     return quern_trim(sample->cells[sample->rows[row].first + column].text);
 }
 
+/* From 1973 to 2100, in seconds or a thousandth of them, down to nanoseconds. */
+static bool is_epoch(double number)
+{
+    for (int unit = 0; unit < 3 && number >= 1e11; unit++)
+        number /= 1000;
+    return number >= 1e8 && number < 4.11e9;
+}
+
 static bool is_date(quern_id text)
 {
     int64_t time;
@@ -91,7 +99,7 @@ struct quern_profile quern_sample_profile(const struct quern_sample *sample, siz
             steps += profile.numbers && number == last + 1;
             if (!profile.numbers || number > profile.largest) profile.largest = number;
             profile.numbers++;
-            profile.epochs += number >= 1e8 || quern_is_compact_date(cell);
+            profile.epochs += is_epoch(number) || quern_is_compact_date(cell);
             last = number;
         } else if (quern_is_number(cell) || quern_place_among(cell, "true false")) {
             profile.numbers++;

@@ -25,7 +25,7 @@ struct quern_profile {
     size_t filled;
     size_t numbers;
     size_t dates;  /* other than numbers */
-    size_t epochs; /* numbers that would be times from 1973 on, or dates like 20240131 */
+    size_t epochs; /* numbers that would be times of our age, or dates like 20240131 */
     double largest;
     bool counts_rows; /* three numbers or more, each one above the last */
 };
