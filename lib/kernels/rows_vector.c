@@ -7,8 +7,10 @@
 enum {
     LANES = QUERN_FLOATS,
     ROWS_IN_FLIGHT = 4, /* independent sums that hide the latency of an addition */
-    SUM_VECTORS = 8,    /* of a sum, held in registers */
-    SIFT_VECTORS = 4    /* compared for each branch */
+    ROWS_AHEAD = 8,     /* how early a scattered row is asked for */
+    LINE_FLOATS = 16,
+    SUM_VECTORS = 8, /* of a sum, held in registers */
+    SIFT_VECTORS = 4 /* compared for each branch */
 };
 
 /* A row's last vector overlaps the one before it. These are the lanes that they do not share. */
@@ -60,6 +62,10 @@ static void dots(const struct quern_picked *picked, const float *x, float *out)
         QUERN_UNROLL
         for (size_t r = 0; r < ROWS_IN_FLIGHT; r++)
             group[r] = quern_picked_row(&rows, i + r);
+        for (size_t r = i + ROWS_AHEAD;
+             rows.indices && r < i + ROWS_AHEAD + ROWS_IN_FLIGHT && r < rows.count; r++)
+            for (size_t k = 0; k < rows.width; k += LINE_FLOATS)
+                __builtin_prefetch(quern_picked_row(&rows, r) + k);
         dot_rows(x, group, ROWS_IN_FLIGHT, rows.width, out + i);
     }
     for (; i < rows.count; i++)

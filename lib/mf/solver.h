@@ -13,7 +13,9 @@
 /* Under the confidence loss a rating weighs 1 + confidence * strength. */
 static inline float quern_strength(float value)
 {
-    return value == 1 ? 1 : log1pf(fabsf(value)) * (float)M_LOG2E;
+    float size = fabsf(value);
+    /* log1pf() is several times slower, and needed only where the sum would lose digits. */
+    return size >= 0.5F ? log2f(1 + size) : log1pf(size) * (float)M_LOG2E;
 }
 
 /* Under BPR an item with so many ratings is drawn as a rival in proportion to this. */
