@@ -72,7 +72,7 @@ static void log_waiting_row(training_watch *watch)
     const double phases[] = {watch->unlogged_open, epoch->decode,   epoch->update,
                              epoch->wait,          epoch->evaluate, epoch->save};
     for (size_t i = 0; i < sizeof phases / sizeof *phases; i++)
-        cli_put_fixed(log, phases[i], 6);
+        cli_put_fixed(log, round(phases[i] * 1e6) / 1e6, 6);
     cli_row_end(log);
     watch->unlogged.epoch = 0;
     watch->unlogged_open = 0;

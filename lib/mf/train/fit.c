@@ -116,7 +116,9 @@ static quern_status fit_once(const struct quern_trainer *trainer,
 
     quern_run_end(&fit.run);
     if (fit.result.kept_epoch < fit.result.epochs) quern_factors_copy(&fit.run.factors, &fit.best);
-    quern_factors_release(&fit.best); /* before the model takes its place */
+    /* Memory peaks while the model is built beside the factors, so let go of the rest first. */
+    quern_factors_release(&fit.best);
+    quern_file_drop_pages(quern_ratings_file(trainer->data.ratings));
     QUERN_TRY(quern_run_model(&fit.run, fit.result.kept_epoch, out, err));
     if (result) quern_struct_store(result, result->size, &fit.result, sizeof fit.result);
 done:
