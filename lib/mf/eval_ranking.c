@@ -59,6 +59,7 @@ static void choose_targets(const struct job *job, struct quern_rated rated, uint
 {
     uint32_t previous = QUERN_NO_INDEX;
     for (size_t i = 0; i < rated.count; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the lists were given values */
         if (rated.others[i] == previous || !is_relevant(job, rated.values[i])) continue;
         previous = rated.others[i];
         uint32_t item = job->on.in_model[QUERN_ITEMS][previous];

@@ -127,7 +127,7 @@ static double ndcg_of(const struct quern_probe *probe, const struct quern_search
     for (size_t i = 0; i < held.count; i++) {
         uint32_t item = in_data(probe, QUERN_ITEMS, held.others[i]);
         if ((i > 0 && held.others[i] == held.others[i - 1]) ||
-            (probe->counted && held.values[i] <= 0) ||
+            (probe->counted && held.values && held.values[i] <= 0) ||
             (item != QUERN_NO_INDEX && quern_bit(search->barred, item)))
             continue;
         if (relevant < TOP) best_gain += quern_discount(relevant++);

@@ -210,7 +210,7 @@ static void sift(const struct quern_catalogue *catalogue, struct quern_search *s
     uint32_t found[QUERN_TILE];
     size_t total = catalogue->kernels->collect(estimates, biases, count, least, found);
     for (size_t i = 0; i < total;) {
-        uint32_t group[GROUP];
+        uint32_t group[GROUP] = {0};
         size_t size = 0;
         for (; i < total && size < GROUP; i++) {
             uint32_t index = catalogue->members[first + found[i]];

@@ -17,7 +17,7 @@ static quern_error err;
 static void check(quern_status status)
 {
     if (status == QUERN_OK) return;
-    fprintf(stderr, "serve: %s\n", err.message);
+    (void)fprintf(stderr, "serve: %s\n", err.message);
     exit(1);
 }
 
@@ -77,7 +77,7 @@ static void opening(const char *path, double *seconds, size_t runs)
         quern_model *model;
         char user[32];
         float value;
-        snprintf(user, sizeof user, "%zu", i);
+        (void)snprintf(user, sizeof user, "%zu", i);
         double start = now();
         check(quern_model_open(path, NULL, &model, &err));
         check(quern_model_predict(model, quern_id_of(user), quern_id_of("7"), &value, &err));
@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     size_t count = argc == 4 ? strtoul(argv[3], NULL, 10) : 0;
     double *seconds = count ? calloc(count, sizeof *seconds) : NULL;
     if (!seconds) {
-        fprintf(stderr, "usage: serve latency|open|ratings FILE COUNT\n");
+        (void)fprintf(stderr, "usage: serve latency|open|ratings FILE COUNT\n");
         return 2;
     }
     if (strcmp(argv[1], "latency") == 0)

@@ -90,7 +90,7 @@ START_TEST(random_columns_come_back)
         const void *data = NULL;
         ASSERT_OK(quern_column_chunk(column, i, scratch, sizeof scratch, &data, &size, &err));
         ck_assert_uint_eq((uintptr_t)data % 8, 0);
-        ck_assert_mem_eq(data, (char *)values + seen, size);
+        ck_assert(memcmp(data, (char *)values + seen, size) == 0);
     }
     ck_assert_uint_eq(seen, count * 8);
     quern_file_close(file);

@@ -33,8 +33,8 @@ quern_ratings *random_ratings(struct shape shape)
             bool forced = (u + shape.seed) % items == i || (i + shape.seed) % users == u;
             if (quern_random_uniform(&random) >= shape.density && !forced) continue;
             char user[16], item[16];
-            snprintf(user, sizeof user, "u%u", shape.first[QUERN_USERS] + u);
-            snprintf(item, sizeof item, "i%u", shape.first[QUERN_ITEMS] + i);
+            (void)snprintf(user, sizeof user, "u%u", shape.first[QUERN_USERS] + u);
+            (void)snprintf(item, sizeof item, "i%u", shape.first[QUERN_ITEMS] + i);
             float value = (float)(1 + quern_random_below(&random, 5));
             ASSERT_OK(quern_builder_add(builder, user, item, value, 0, &err));
         }

@@ -118,7 +118,7 @@ START_TEST(folded_in_rows_minimize_the_objective)
     float *values = value_table(folded, fresh);
     for (int i = 0; i < 5; i++) {
         char id[16];
-        snprintf(id, sizeof id, "%c%d", "ui"[side], 1000 + i);
+        (void)snprintf(id, sizeof id, "%c%d", "ui"[side], 1000 + i);
         expect_best(folded, values, side, index_of(folded, side, id), variant->slack);
     }
     free(values);

@@ -24,7 +24,7 @@ static void put_figure(cli_writer *out, const char *name, double model, double b
 {
     char baseline_name[32];
     if (isnan(model)) return;
-    snprintf(baseline_name, sizeof baseline_name, "baseline_%s", name);
+    (void)snprintf(baseline_name, sizeof baseline_name, "baseline_%s", name);
     cli_record_real(out, name, model);
     cli_record_real(out, baseline_name, baseline);
 }

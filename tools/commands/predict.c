@@ -187,7 +187,7 @@ static void *run_lane(void *argument)
 
 static quern_status run_lanes(struct pipeline *pipeline, unsigned threads, quern_error *err)
 {
-    struct lane lanes[MOST_THREADS] = {{0}};
+    struct lane lanes[MOST_THREADS] = {{.pipeline = pipeline}};
     unsigned started = 1;
     quern_status st = QUERN_OK;
     for (unsigned i = 0; i < threads && st == QUERN_OK; i++) {
