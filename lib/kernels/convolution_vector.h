@@ -109,10 +109,13 @@ static void convolve(const struct quern_patches *patches, const real *filters, c
         width = PANEL;
         while (width > vectors - j)
             width /= 2;
-        QUERN_UNROLL
-        for (size_t constant = 1; constant <= PANEL; constant *= 2)
-            if (width == constant)
-                convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, constant);
+        /* As a loop over the widths, GCC would merge the tiles and spill their sums. */
+        if (width == PANEL)
+            convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, PANEL);
+        else if (width == 2)
+            convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 2);
+        else
+            convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 1);
     }
 }
 
