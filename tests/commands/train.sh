@@ -39,6 +39,11 @@ has err 'kept epoch'
 has out '--l2 0.01,0.02'
 has out '"kept_epoch"'
 
+# Validation data with swapped columns would make the first epoch the best.
+awk -F '\t' '{ print $2 "," $1 "," $3 }' train.tsv >swapped.csv
+fails 'validation data has no user' quern train train.qrn -o other.qrn --valid swapped.csv
+fails 'validation data has no user' quern train train.qrn -o other.qrn --valid swapped.csv --loss bpr
+
 # A run that diverges leaves the old model.
 cp model.qrn before.qrn
 fails 'diverged in epoch 1' quern train train.qrn -o model.qrn --lr 100
@@ -79,3 +84,5 @@ ok quern cross-validate train.qrn --folds 3 --rank 4 --no-clip --threads 1
 holds "$(value rmse) < 0.5 && $(value deviation) > 0"
 holds "($(value fold_1) + $(value fold_2) + $(value fold_3) - 3 * $(value rmse))^2 < 1e-10"
 fails 'too few ratings for 5 folds' quern cross-validate new.csv
+printf 'a,x\nb,y\nc,z\n' >lonely.csv
+fails 'too few ratings for 2 folds' quern cross-validate lonely.csv --folds 2

@@ -73,7 +73,7 @@ struct quern_train_options {
     bool drop_pages;     /* give the pages of a mapped file back as training goes */
     bool keep_seen;      /* store each user's items in the model */
 
-    /* Early stopping: the best epoch on `valid` is kept. */
+    /* Early stopping: the best epoch on `valid`, which must share ids with the data, is kept. */
     const quern_ratings *valid; /* may be NULL */
     int32_t patience;           /* auto; epochs without a better one before stopping; 0: never */
 

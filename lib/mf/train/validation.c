@@ -1,5 +1,6 @@
 #include "mf/train/validation.h"
 
+#include "mf/model.h"
 #include "mf/probe.h"
 #include "mf/train/sgd.h"
 
@@ -23,6 +24,15 @@ struct quern_validation {
     float least, most;
 };
 
+/* The factors would not enter the loss, so the first epoch would be kept as the best. */
+static quern_status refuse_strangers(quern_side side, quern_error *err)
+{
+    return QUERN_FAIL(err, QUERN_EINVAL,
+                      "the validation data has no %s that training has; check the order of the "
+                      "columns and the spelling of the ids",
+                      quern_side_name(side));
+}
+
 /* Ids that the data lacks may still have the rows that follow its own. */
 static quern_status match_rows(struct quern_validation *validation, const struct quern_rows *rows,
                                quern_side side, quern_error *err)
@@ -30,8 +40,7 @@ static quern_status match_rows(struct quern_validation *validation, const struct
     const struct quern_trainer *trainer = validation->trainer;
     const struct quern_ids *ids = quern_ratings_ids(validation->held.ratings, side);
     const struct quern_ids *own = quern_ratings_ids(trainer->data.ratings, side);
-    QUERN_CHECK(QUERN_NEW(validation->rows[side], ids->count, err));
-    QUERN_CHECK(quern_ids_match(ids, own, validation->rows[side], err));
+    QUERN_CHECK(quern_ids_map(ids, own, &validation->rows[side], err));
     for (uint32_t row = own->count, earlier = 0; row < rows->count[side]; earlier++) {
         if (!rows->carried[side][earlier]) continue;
         quern_id id;
@@ -41,7 +50,9 @@ static quern_status match_rows(struct quern_validation *validation, const struct
         if (index != QUERN_NO_INDEX) validation->rows[side][index] = row;
         row++;
     }
-    return QUERN_OK;
+    for (uint32_t i = 0; i < ids->count; i++)
+        if (validation->rows[side][i] != QUERN_NO_INDEX) return QUERN_OK;
+    return refuse_strangers(side, err);
 }
 
 static quern_status prepare_values(struct quern_validation *validation, const quern_ratings *valid,
@@ -76,6 +87,8 @@ quern_status quern_validation_create(const struct quern_trainer *trainer, quern_
             ? quern_probe_create(trainer->data.ratings, sample, valid, trainer->given.seed,
                                  trainer->data.workers, &validation->probe, err)
             : prepare_values(validation, valid, err);
+    if (st == QUERN_OK && valid && validation->probe && quern_probe_users(validation->probe) == 0)
+        st = refuse_strangers(QUERN_USERS, err);
     if (st == QUERN_OK)
         *out = validation;
     else
@@ -157,7 +170,7 @@ quern_status quern_validation_loss(struct quern_validation *validation,
     if (validation->probe) {
         double ndcg;
         QUERN_CHECK(quern_probe_ndcg(validation->probe, factors, &ndcg, err));
-        *loss = 1 - ndcg;
+        *loss = quern_probe_users(validation->probe) > 0 ? 1 - ndcg : NAN;
         return QUERN_OK;
     }
     validation->model = quern_sgd_model_of(trainer, settled, factors);
