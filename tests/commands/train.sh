@@ -71,6 +71,11 @@ awk -F , '$3 >= 4 { print $1 "," $2 }' all.csv >liked.csv
 ok quern train liked.csv -o liked.qrn
 has err '--loss confidence --solver als'
 
+# A continued model keeps its objective.
+ok quern train liked.csv -o liked.qrn --loss bpr --rival-skew 1.5 --rank 2 --epochs 1
+ok quern train liked.csv -o liked.qrn --from liked.qrn --epochs 1
+has err '--rival-skew 1.5 '
+
 # tune's command gives tune's model.
 ok quern tune train.qrn -o "it's tuned.qrn" --schedule strata --epochs 6 --rank 4 --time-budget 900
 has out "trial${tab}1${tab}best${tab}"

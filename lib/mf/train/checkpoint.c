@@ -18,7 +18,6 @@ enum {
     SCHEDULE,
     BATCH_SIZE,
     KEEP_SEEN,
-    RIVAL_SKEW,
     STATE_COUNT
 };
 
@@ -63,8 +62,7 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
                                        [DEVIATION] = settled->deviation,
                                        [SCHEDULE] = settled->schedule,
                                        [BATCH_SIZE] = settled->batch_size,
-                                       [KEEP_SEEN] = settled->keep_seen,
-                                       [RIVAL_SKEW] = settled->rival_skew};
+                                       [KEEP_SEEN] = settled->keep_seen};
     quern_model *model;
     QUERN_CHECK(build(run, run->epochs, state, &model, err));
     quern_status st = quern_model_save(model, path, err);
@@ -80,7 +78,7 @@ static bool is_possible(const double *state, size_t count, const quern_model_spe
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
            state[EPOCHS] <= INT32_MAX && state[LR] > 0 && state[DECAY] <= QUERN_DECAY_CONSTANT &&
            state[SCHEDULE] <= QUERN_SCHEDULE_STRATA && state[BATCH_SIZE] >= 1 &&
-           state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE && state[RIVAL_SKEW] <= QUERN_MAX_RIVAL_SKEW;
+           state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE;
 }
 
 quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_options *options,
@@ -105,7 +103,6 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     quern_settle_real(&options->final_lr, state[FINAL_LR]);
     quern_settle_real(&options->damping, state[DAMPING]);
     quern_settle_real(&options->deviation, state[DEVIATION]);
-    quern_settle_real(&options->rival_skew, state[RIVAL_SKEW]);
     quern_settle_integer(&options->bias_rounds, 0);
     if (options->batch_size == 0) options->batch_size = (uint32_t)state[BATCH_SIZE];
     options->decay = (quern_decay)state[DECAY];

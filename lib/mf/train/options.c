@@ -92,6 +92,8 @@ void quern_train_options_follow(quern_train_options *options, const quern_model_
     quern_settle_integer(&options->nonnegative, spec->nonnegative);
     quern_settle_integer(&options->clip, spec->clip);
     quern_settle_real(&options->confidence, spec->confidence);
+    if (options->biases)
+        quern_settle_real(&options->rival_skew, fmin(spec->rival_skew, QUERN_MAX_RIVAL_SKEW));
     if (isnan(options->threshold)) options->threshold = spec->threshold;
     for (int side = 0; side < 2; side++) {
         quern_settle_real(&options->l2[side], spec->l2[side]);
