@@ -150,7 +150,7 @@ const quern_file *quern_images_file(const quern_images *images)
 
 quern_status quern_images_save(const quern_images *images, const char *path, quern_error *err)
 {
-    return quern_file_save(images->file, path, err);
+    return quern_file_save(images->file, path, NULL, NULL, err);
 }
 
 const quern_images_info *quern_images_describe(const quern_images *images)

@@ -178,12 +178,17 @@ void quern_file_drop_pages(const quern_file *file)
     if (file->storage == QUERN_MAPPED) (void)madvise(file->owned, file->size, MADV_DONTNEED);
 }
 
-quern_status quern_file_save(const quern_file *file, const char *path, quern_error *err)
+quern_status quern_file_save(const quern_file *file, const char *path, quern_progress_fn progress,
+                             void *user, quern_error *err)
 {
     quern_output *output;
     quern_status st;
     QUERN_CHECK(quern_output_create(path, &output, err));
-    QUERN_TRY(quern_output_write(output, file->bytes, file->size, err));
+    for (size_t at = 0; at < file->size; at += QUERN_BYTES_PER_REPORT) {
+        const size_t size = quern_min(file->size - at, QUERN_BYTES_PER_REPORT);
+        QUERN_TRY(quern_output_write(output, file->bytes + at, size, err));
+        QUERN_TRY(quern_report(progress, user, "saving", at + size, file->size, err));
+    }
     st = quern_output_commit(output, err);
 done:
     quern_output_free(output);

@@ -16,6 +16,9 @@ enum {
     QUERN_MAX_LZ4_RATIO = 256 /* no LZ4 block expands further */
 };
 
+/* Between two reports of progress, in writing or saving. */
+enum { QUERN_BYTES_PER_REPORT = 8 << 20 };
+
 enum quern_type {
     QUERN_U8 = 1,
     QUERN_U16 = 2,

@@ -13,6 +13,8 @@ struct quern_writer {
     bool in_memory; /* also for a pipe, since the header is known last */
     struct quern_buffer image;
     uint64_t size;
+    quern_progress_fn progress;
+    void *progress_user;
 
     struct quern_column_entry columns[QUERN_MAX_COLUMNS];
     size_t column_count;
@@ -30,6 +32,9 @@ static const unsigned char zeros[QUERN_ALIGNMENT];
 static quern_status put(struct quern_writer *writer, const void *data, size_t size,
                         quern_error *err)
 {
+    if (writer->size % QUERN_BYTES_PER_REPORT + size >= QUERN_BYTES_PER_REPORT)
+        QUERN_CHECK(
+            quern_report(writer->progress, writer->progress_user, "writing", writer->size, 0, err));
     writer->size += size;
     return writer->in_memory ? quern_buffer_append(&writer->image, data, size, err)
                              : quern_output_write(writer->output, data, size, err);
@@ -60,6 +65,12 @@ quern_status quern_writer_create(quern_kind kind, quern_output *output, uint64_t
 done:
     quern_writer_free(writer);
     return st;
+}
+
+void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress, void *user)
+{
+    writer->progress = progress;
+    writer->progress_user = user;
 }
 
 void quern_writer_free(struct quern_writer *writer)

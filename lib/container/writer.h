@@ -25,6 +25,9 @@ quern_status quern_writer_create(quern_kind kind, quern_output *output, uint64_t
                                  struct quern_writer **out, quern_error *err);
 void quern_writer_free(struct quern_writer *writer);
 
+/* Reports every few megabytes from now on, so that any call below can be cancelled. */
+void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress, void *user);
+
 /* Properties may be set at any time before finishing. Names have up to 22 bytes. */
 quern_status quern_writer_integer(struct quern_writer *writer, const char *name, int64_t value,
                                   quern_error *err);

@@ -130,7 +130,10 @@ static quern_status list_items(const struct quern_model_parts *parts, struct see
 static quern_status write_seen(const struct quern_model_parts *parts, struct quern_writer *writer,
                                quern_error *err)
 {
-    const struct quern_lists_request request = {.data = parts->data, .side = QUERN_USERS};
+    const struct quern_lists_request request = {.data = parts->data,
+                                                .side = QUERN_USERS,
+                                                .progress = parts->progress,
+                                                .progress_user = parts->progress_user};
     uint32_t users = parts->factors->count[QUERN_USERS];
     struct quern_workers *workers = NULL;
     struct seen seen = {0};
@@ -186,6 +189,7 @@ quern_status quern_model_build(const struct quern_model_parts *parts, quern_mode
     quern_status st;
     *out = NULL;
     QUERN_TRY(quern_writer_create(QUERN_KIND_MODEL, NULL, size_hint(parts), &writer, err));
+    quern_writer_watch(writer, parts->progress, parts->progress_user);
     QUERN_TRY(write_model(parts, writer, err));
     void *bytes = quern_writer_take(writer, &size);
     QUERN_TRY(quern_file_adopt(bytes, size, "the model", &file, err));

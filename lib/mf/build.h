@@ -20,6 +20,8 @@ struct quern_model_parts {
 
     bool keep_seen; /* store each user's items: those in `data`, and those that `earlier` stores */
     unsigned threads;
+    quern_progress_fn progress; /* may be NULL */
+    void *progress_user;
 
     /* For a checkpoint: what resuming needs, stored as it is. Otherwise NULL. */
     const double *resume;

@@ -104,8 +104,12 @@ static quern_status copy_rows(struct job *job, quern_error *err)
         uint32_t next = 0;
         for (; next < data_count(job, side); next++)
             copy_row(job, side, job->in_model[side][next], next);
-        for (uint32_t old = 0; old < quern_model_ids(job->model, side)->count; old++)
+        for (uint32_t old = 0; old < quern_model_ids(job->model, side)->count; old++) {
+            if (old % QUERN_ROWS_PER_REPORT == 0)
+                QUERN_CHECK(quern_report(job->options.progress, job->options.progress_user,
+                                         "folding in", next, count[side], err));
             if (job->carried[side][old]) copy_row(job, side, old, next++);
+        }
     }
     return QUERN_OK;
 }
@@ -156,7 +160,9 @@ static quern_status build(const struct job *job, quern_model **out, quern_error 
         .earlier = job->model,
         .carried = {job->carried[QUERN_USERS], job->carried[QUERN_ITEMS]},
         .keep_seen = job->model->info.has_seen,
-        .threads = job->options.threads};
+        .threads = job->options.threads,
+        .progress = job->options.progress,
+        .progress_user = job->options.progress_user};
     return quern_model_build(&parts, out, err);
 }
 

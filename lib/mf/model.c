@@ -75,8 +75,6 @@ static quern_status open_columns(quern_model *model, quern_error *err)
     return QUERN_OK;
 }
 
-enum { ROWS_PER_REPORT = 1 << 12 };
-
 static quern_status verify_seen(const quern_model *model, quern_progress_fn progress, void *context,
                                 quern_error *err)
 {
@@ -84,7 +82,7 @@ static quern_status verify_seen(const quern_model *model, quern_progress_fn prog
     for (uint32_t user = 0; user < model->info.users; user++) {
         const uint32_t *items;
         size_t count;
-        if (user % ROWS_PER_REPORT == 0)
+        if (user % QUERN_ROWS_PER_REPORT == 0)
             QUERN_CHECK(quern_report(progress, context, "checking seen items", user,
                                      model->info.users, err));
         QUERN_CHECK(quern_model_seen(model, user, &items, &count, err));
@@ -102,8 +100,8 @@ static quern_status verify_contents(const quern_model *model, quern_progress_fn 
         const struct quern_ids *ids = quern_model_ids(model, side);
         quern_model_rows rows;
         QUERN_CHECK(quern_ids_verify(ids, progress, user, err));
-        for (uint32_t first = 0; first < ids->count; first += ROWS_PER_REPORT) {
-            const uint32_t count = (uint32_t)quern_min(ids->count - first, ROWS_PER_REPORT);
+        for (uint32_t first = 0; first < ids->count; first += QUERN_ROWS_PER_REPORT) {
+            const uint32_t count = (uint32_t)quern_min(ids->count - first, QUERN_ROWS_PER_REPORT);
             QUERN_CHECK(quern_report(progress, user, "checking factors", first, ids->count, err));
             QUERN_CHECK(quern_model_view(model, side, first, count, &rows, err));
         }
@@ -185,7 +183,7 @@ void quern_model_close(quern_model *model)
 
 quern_status quern_model_save(const quern_model *model, const char *path, quern_error *err)
 {
-    return quern_file_save(model->file, path, err);
+    return quern_file_save(model->file, path, NULL, NULL, err);
 }
 
 const quern_file *quern_model_file(const quern_model *model)

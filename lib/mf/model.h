@@ -12,6 +12,9 @@
 #define QUERN_SEEN_OFFSETS "seen_offsets"
 #define QUERN_RESUME "resume"
 
+/* Between two reports of progress, in a pass over rows that does little with each. */
+enum { QUERN_ROWS_PER_REPORT = 1 << 12 };
+
 struct quern_side_columns {
     const char *factors, *biases, *counts;
 };

@@ -180,7 +180,7 @@ void quern_ratings_close(quern_ratings *ratings)
 
 quern_status quern_ratings_save(const quern_ratings *ratings, const char *path, quern_error *err)
 {
-    return quern_file_save(ratings->file, path, err);
+    return quern_file_save(ratings->file, path, NULL, NULL, err);
 }
 
 const quern_file *quern_ratings_file(const quern_ratings *ratings)

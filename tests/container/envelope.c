@@ -277,6 +277,31 @@ START_TEST(a_stream_is_read_no_further_than_its_header_says)
 }
 END_TEST
 
+static bool refuse(const quern_progress *progress, void *user)
+{
+    (void)progress, (void)user;
+    return false;
+}
+
+START_TEST(writing_and_saving_can_be_cancelled)
+{
+    static unsigned char large[QUERN_BYTES_PER_REPORT];
+    struct image image = take(write_sample(NULL));
+    struct quern_writer *writer;
+    quern_file *file;
+    ASSERT_OK(quern_writer_create(QUERN_KIND_MODEL, NULL, 0, &writer, &err));
+    quern_writer_watch(writer, refuse, NULL);
+    ASSERT_FAILS(quern_writer_array(writer, "large", QUERN_U8, large, sizeof large, &err),
+                 QUERN_ECANCELLED, "writing");
+    quern_writer_free(writer);
+
+    ASSERT_OK(quern_file_adopt(image.bytes, image.size, "sample", &file, &err));
+    ASSERT_FAILS(quern_file_save(file, "a.qrn", refuse, NULL, &err), QUERN_ECANCELLED, "saving");
+    ck_assert_int_eq(count_files(), 0);
+    quern_file_close(file);
+}
+END_TEST
+
 START_TEST(a_copy_outlives_its_file_and_a_mapping_its_name)
 {
     const quern_open_options copying = {.size = sizeof copying, .copy = true};
@@ -285,7 +310,7 @@ START_TEST(a_copy_outlives_its_file_and_a_mapping_its_name)
     write_file("a.qrn", image.bytes, image.size);
     ASSERT_OK(quern_file_open("a.qrn", &copying, &copied, &err));
     ck_assert(truncate("a.qrn", 0) == 0);
-    ASSERT_OK(quern_file_save(copied, "b.qrn", &err));
+    ASSERT_OK(quern_file_save(copied, "b.qrn", NULL, NULL, &err));
     ASSERT_OK(quern_file_open("b.qrn", NULL, &mapped, &err));
     ck_assert(rename("a.qrn", "b.qrn") == 0);
     quern_file_drop_pages(mapped);
@@ -350,6 +375,7 @@ void test_suite(TCase *tests)
                         WRONG_ENTRIES);
     tcase_add_test(tests, files_pipes_and_memory_hold_the_same_bytes);
     tcase_add_test(tests, a_stream_is_read_no_further_than_its_header_says);
+    tcase_add_test(tests, writing_and_saving_can_be_cancelled);
     tcase_add_test(tests, a_copy_outlives_its_file_and_a_mapping_its_name);
     tcase_add_test(tests, what_is_no_file_is_named);
     tcase_add_test(tests, the_specified_example_is_what_we_write);

@@ -70,6 +70,23 @@ sed 's/L = 2/L = 4/; s/LF = 1/LF = 3/; s/full_neurons = \[3\]/full_neurons = [90
 fails bytes quern cnn init huge.config -o huge.qrn
 absent huge.qrn
 
+# Training on 100,000 users at rank 1024 takes 0.8 GB. Sanitizers cannot start in so little room.
+cramped() {
+    sh -c 'ulimit -v 500000 && exec "$@"' sh "$@"
+}
+if cramped quern --version >out 2>err; then
+    awk 'BEGIN { for (u = 0; u < 100000; u++) print "u" u ",i" u % 7 "," 1 + u % 5 }' >crowd.csv
+    ok quern convert crowd.csv -o crowd.qrn
+    head -n 9 crowd.csv | ok quern train - --rank 1024 --epochs 1 --no-search -o wide.qrn
+    for words in 'train --rank 1024' 'train --rank 1024 --solver als' 'tune --rank 1024' \
+        'fold-in wide.qrn'; do
+        # shellcheck disable=SC2086 # a list of words
+        fails 'but this process can have only 512000000' cramped quern $words crowd.qrn --threads 2 -o huge.qrn
+        has err ' bytes (0.8 GB)'
+        absent huge.qrn
+    done
+fi
+
 # A line without end, compressed, meets a limit.
 need_program gzip
 endless() {
@@ -80,5 +97,13 @@ if echo ann,tea,4 | gzip | quern convert - -o r.qrn 2>err; then
     if [ "${QUERN_TEST_FULL:-0}" = 1 ]; then
         endless 1,2 | fails 'longer than' quern cnn import - -o endless.qrn
     fi
+    # A .qrn file ends where its header says, and good rows where the room to spill them does.
+    cat r.qrn /dev/zero | gzip -1 | fails 'other bytes follow' quern convert - -o endless.qrn
+    cat m.qrn /dev/zero | gzip -1 | fails 'other bytes follow' quern info -
+    gzip -1 </dev/zero | fails 'too many for a config' quern cnn init - -o endless.qrn
+    yes ann,tea,4 | gzip -1 | (
+        ulimit -f 2000
+        fails 'cannot write the temporary file' quern convert - --memory 16M --spill-dir . -o endless.qrn
+    )
     absent endless.qrn
 fi

@@ -56,7 +56,9 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (st == QUERN_OK)
         st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
     if (st == QUERN_OK) st = quern_fold_in(model, data, &options, &folded, &report, err);
-    if (st == QUERN_OK) st = quern_model_save(folded, settings->output, err);
+    if (st == QUERN_OK)
+        st = quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli,
+                             err);
     if (st == QUERN_OK) explain(cli, settings, &report);
     quern_model_close(folded);
     quern_ratings_close(data);

@@ -147,9 +147,8 @@ quern_status training_watch_save(training_watch *watch, const quern_model *model
 {
     const cli_context *cli = watch->cli;
     const quern_model_info *info = quern_model_describe(model);
-    if (cli_interrupted()) return cli_fail(err, QUERN_ECANCELLED, "cancelled");
     if (watch->log) CLI_CHECK(cli_writer_check(watch->log, err));
-    CLI_CHECK(quern_model_save(model, path, err));
+    CLI_CHECK(quern_file_save(quern_model_file(model), path, cli_show_progress, watch->cli, err));
     const double seconds = cli_seconds() - watch->began;
     watch->unlogged.save += seconds - watch->unlogged.seconds;
 

@@ -101,8 +101,10 @@ bool quern_file_column_info(const quern_file *file, size_t index, quern_column_i
 quern_status quern_file_verify(const quern_file *file, quern_progress_fn progress, void *user,
                                quern_error *err);
 
-/* Writes the file to `path` as quern/output.h describes. Fails with QUERN_EIO or QUERN_ENOMEM. */
-quern_status quern_file_save(const quern_file *file, const char *path, quern_error *err);
+/* Writes the file to `path` as quern/output.h describes. `progress` may be NULL. Fails with
+ * QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELLED. */
+quern_status quern_file_save(const quern_file *file, const char *path, quern_progress_fn progress,
+                             void *user, quern_error *err);
 
 #ifdef __cplusplus
 }

@@ -35,6 +35,8 @@ static quern_status build(const struct quern_run *run, uint32_t epoch, const dou
                                       .earlier = from,
                                       .keep_seen = run->settled.keep_seen,
                                       .threads = quern_workers_count(trainer->data.workers),
+                                      .progress = trainer->data.progress,
+                                      .progress_user = trainer->data.progress_user,
                                       .resume = state,
                                       .resume_count = state ? STATE_COUNT : 0};
     for (int side = 0; side < 2; side++) {
@@ -63,9 +65,11 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
                                        [SCHEDULE] = settled->schedule,
                                        [BATCH_SIZE] = settled->batch_size,
                                        [KEEP_SEEN] = settled->keep_seen};
+    const struct quern_scan *data = &run->trainer->data;
     quern_model *model;
     QUERN_CHECK(build(run, run->epochs, state, &model, err));
-    quern_status st = quern_model_save(model, path, err);
+    quern_status st =
+        quern_file_save(quern_model_file(model), path, data->progress, data->progress_user, err);
     quern_model_close(model);
     return st;
 }

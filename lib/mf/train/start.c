@@ -12,6 +12,7 @@ enum { ROWS_PER_TASK = 4096 };
 
 /* Factors are uniform between `low` and `low + width`. */
 struct scatter {
+    const struct quern_scan *data;
     const struct quern_factors *factors;
     quern_side side;
     uint64_t seed;
@@ -20,11 +21,13 @@ struct scatter {
 
 static quern_status scatter_rows(void *context, uint64_t task, unsigned worker, quern_error *err)
 {
-    (void)worker, (void)err;
     const struct scatter scatter = *(const struct scatter *)context;
     const struct quern_factors factors = *scatter.factors;
     struct quern_random random = quern_random_stream(scatter.seed, 2 * task + scatter.side);
     const uint64_t end = quern_min((task + 1) * ROWS_PER_TASK, factors.count[scatter.side]);
+    if (worker == 0)
+        QUERN_CHECK(quern_report(scatter.data->progress, scatter.data->progress_user,
+                                 "starting factors", end, factors.count[scatter.side], err));
     for (uint64_t index = task * ROWS_PER_TASK; index < end; index++) {
         float *row = quern_factors_row(&factors, scatter.side, (uint32_t)index);
         for (size_t f = 0; f < factors.rank; f += 4) { /* the stride leaves room for all four */
@@ -47,8 +50,12 @@ static quern_status scatter_side(const struct quern_trainer *trainer,
                                  quern_error *err)
 {
     const double width = sqrt(12 * trainer->units.scale) * settled->deviation;
-    struct scatter scatter = {factors, side, settled->seed,
-                              settled->nonnegative ? 0 : (float)(-width / 2), (float)width};
+    struct scatter scatter = {&trainer->data,
+                              factors,
+                              side,
+                              settled->seed,
+                              settled->nonnegative ? 0 : (float)(-width / 2),
+                              (float)width};
     return quern_workers_for(trainer->data.workers,
                              quern_div_up(factors->count[side], ROWS_PER_TASK), scatter_rows,
                              &scatter, err);
@@ -66,6 +73,9 @@ static quern_status copy_earlier(const struct quern_trainer *trainer,
     QUERN_CHECK(
         quern_model_view(model, side, 0, quern_model_ids(model, side)->count, &earlier, err));
     for (uint32_t i = 0, next_carried = 0; i < factors->count[side]; i++) {
+        if (i % QUERN_ROWS_PER_REPORT == 0)
+            QUERN_CHECK(quern_report(trainer->data.progress, trainer->data.progress_user,
+                                     "copying factors", i, factors->count[side], err));
         while (i >= own && !rows->carried[side][next_carried])
             next_carried++;
         const uint32_t index = i < own ? rows->earlier[side][i] : next_carried++;
