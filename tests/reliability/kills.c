@@ -46,7 +46,7 @@ START_TEST(a_killed_writer_leaves_the_old_file_or_the_new)
     void *made = read_file(sample_paths[_i], &size);
     for (int moment = 0; moment < (full_run() ? 4 : 3); moment++) {
         write_anew(output, old_contents, sizeof old_contents);
-        for (long nth = 1; killed_while_making(_i, moments[moment], nth); nth++) {
+        for (long nth = 1; killed_while_making((enum sample)_i, moments[moment], nth); nth++) {
             bool is_old = output_is(old_contents, sizeof old_contents);
             ck_assert(is_old || output_is(made, size));
             ck_assert_int_le(count_files(), SAMPLES + 2); /* the output, and one hidden file */
