@@ -31,19 +31,19 @@ release() {
 # await COMMAND...: until it succeeds. The job must last that long.
 await() {
     until "$@"; do
-        kill -0 $job 2>/dev/null || fail "the job ended before: $*"
+        kill -0 "$job" 2>/dev/null || fail "the job ended before: $*"
         sleep 0.01
     done
 }
 
 ends_with() {
     status=0
-    wait $job 2>/dev/null || status=$?
+    wait "$job" 2>/dev/null || status=$?
     equal $status "$1"
 }
 
 # stop SIGNAL STATUS
 stop() {
-    kill -"$1" $job
+    kill -"$1" "$job"
     ends_with "$2"
 }
