@@ -153,6 +153,7 @@ size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit
         uint32_t other = rated.others[i];
         float value = rated.values ? rated.values[i] : 1;
         if (other == QUERN_NO_INDEX) continue;
+        if (spec->loss == QUERN_LOSS_BPR && value <= 0) continue; /* no choice, as in training */
         used++;
         if (spec->loss == QUERN_LOSS_CONFIDENCE)
             add_confidence(terms, spec, other, value);

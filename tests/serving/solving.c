@@ -222,6 +222,19 @@ START_TEST(bpr_fold_in_finds_the_taste)
     ck_assert_float_gt(predict(folded, "7", "tea"), predict(folded, "8", "tea") + 0.5F);
     /* Three of twenty chose it, so it stays behind the items that twelve chose. */
     ck_assert_float_lt(predict(folded, "7", "tea"), predict(folded, "7", "9"));
+
+    /* A value of 0 is no choice, as in training. */
+    const uint32_t items[] = {index_of(model, QUERN_ITEMS, "0"), index_of(model, QUERN_ITEMS, "1")};
+    const float values[] = {1, 0};
+    float alone, with_zero, bias;
+    quern_ranker *ranker;
+    ASSERT_OK(quern_ranker_create(model, 2, &ranker, &err));
+    ASSERT_OK(quern_fold_in_user(ranker, &(quern_basket){items, values, 1}, &alone, &bias, &err));
+    ASSERT_OK(
+        quern_fold_in_user(ranker, &(quern_basket){items, values, 2}, &with_zero, &bias, &err));
+    ck_assert_float_gt(alone, 0);
+    ck_assert_float_eq(with_zero, alone);
+    quern_ranker_free(ranker);
     quern_model_close(folded);
     quern_model_close(model);
     quern_factors_release(&factors);
