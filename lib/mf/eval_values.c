@@ -23,6 +23,7 @@ struct tally {
 
 struct job {
     struct quern_evaluation on;
+    bool binary;
     uint32_t *in_excluded[2]; /* for each id of the data; NULL if nothing is excluded */
     uint64_t chunks;
     struct tally *tallies; /* one for each chunk, so that sums do not depend on threads */
@@ -78,7 +79,7 @@ static void add_rating(const struct job *job, struct tally *tally, float value, 
     float threshold = (float)job->on.options.threshold;
     bool positive = value >= threshold;
     tally->positive += positive;
-    if (quern_loss_is_binary(spec->loss)) {
+    if (job->binary) {
         tally->model.log_loss += softplus(positive ? -prediction : prediction);
         tally->model.right += positive == (prediction >= 0);
     } else {
@@ -153,11 +154,11 @@ static struct tally add_tallies(const struct job *job)
 static quern_value_figures figures(const struct job *job, const struct sums *sums, double count)
 {
     const quern_model *model = job->on.model;
-    bool binary = quern_loss_is_binary(model->spec.loss), valued = !binary && !model->info.implicit;
+    bool valued = !job->binary && !model->info.implicit;
     bool classed = !model->info.implicit && !isnan(job->on.options.threshold);
     return (quern_value_figures){.rmse = valued ? sqrt(sums->squared / count) : NAN,
                                  .mae = valued ? sums->absolute / count : NAN,
-                                 .log_loss = binary ? sums->log_loss / count : NAN,
+                                 .log_loss = job->binary ? sums->log_loss / count : NAN,
                                  .accuracy = classed ? sums->right / count : NAN,
                                  .kl = model->spec.loss == QUERN_LOSS_KL ? sums->kl / count : NAN};
 }
@@ -184,7 +185,7 @@ static quern_status prepare(struct job *job, quern_error *err)
         QUERN_CHECK(quern_ids_map(quern_ratings_ids(data, side), quern_ratings_ids(exclude, side),
                                   &job->in_excluded[side], err));
     QUERN_CHECK(quern_ratings_grid(data, &grid, err));
-    job->chunks = grid.tile_chunks[(uint64_t)grid.blocks[QUERN_USERS] * grid.blocks[QUERN_ITEMS]];
+    job->chunks = quern_grid_chunks(&grid);
     return QUERN_NEW(job->tallies, job->chunks, err);
 }
 
@@ -192,7 +193,7 @@ quern_status quern_eval_values(const quern_model *model, const quern_ratings *da
                                const quern_eval_options *options, quern_value_metrics *out,
                                quern_error *err)
 {
-    struct job job = {0};
+    struct job job = {.binary = quern_loss_is_binary(model->spec.loss)};
     quern_status st;
     QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, err));
     QUERN_TRY(prepare(&job, err));

@@ -68,8 +68,7 @@ static quern_status open_columns(quern_model *model, quern_error *err)
                                      .spec = &model->spec,
                                      .users = model->sides[QUERN_USERS].ids.count,
                                      .items = model->sides[QUERN_ITEMS].ids.count,
-                                     .implicit = model->spec.loss == QUERN_LOSS_BPR ||
-                                                 model->spec.loss == QUERN_LOSS_CONFIDENCE,
+                                     .implicit = quern_loss_ranks(model->spec.loss),
                                      .has_seen = model->seen_items != NULL,
                                      .is_checkpoint = model->resume != NULL};
     return QUERN_OK;

@@ -43,17 +43,6 @@ struct quern_model {
     _Atomic(struct quern_survey *) *surveys; /* [2] */
 };
 
-static inline quern_side quern_other_side(quern_side side)
-{
-    return side == QUERN_USERS ? QUERN_ITEMS : QUERN_USERS;
-}
-
-static inline bool quern_loss_is_binary(quern_loss loss)
-{
-    return loss == QUERN_LOSS_LOGISTIC || loss == QUERN_LOSS_HINGE ||
-           loss == QUERN_LOSS_SQUARED_HINGE;
-}
-
 /* Opens `file` as a model, and owns it even if that fails. */
 quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out, quern_error *err);
 

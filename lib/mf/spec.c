@@ -1,4 +1,4 @@
-/* The names of losses and solvers. */
+/* The names of losses and solvers, and the kinds of loss. */
 #include <quern/model_spec.h>
 
 const char *quern_loss_name(quern_loss loss)
@@ -25,4 +25,15 @@ const char *quern_solver_name(quern_solver solver)
     case QUERN_SOLVER_ALS: return "als";
     }
     return NULL;
+}
+
+bool quern_loss_is_binary(quern_loss loss)
+{
+    return loss == QUERN_LOSS_LOGISTIC || loss == QUERN_LOSS_HINGE ||
+           loss == QUERN_LOSS_SQUARED_HINGE;
+}
+
+bool quern_loss_ranks(quern_loss loss)
+{
+    return loss == QUERN_LOSS_BPR || loss == QUERN_LOSS_CONFIDENCE;
 }

@@ -1,7 +1,6 @@
 /* Each loss as a sum of terms in one row's scores, and the slopes of those terms. */
 #include "base/random.h"
 #include "base/sizes.h"
-#include "mf/model.h"
 #include "mf/solver.h"
 
 #include <math.h>
@@ -147,6 +146,7 @@ size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit
 {
     const quern_model_spec *spec = fit->spec;
     struct quern_terms *terms = &space->terms;
+    const bool binary = quern_loss_is_binary(spec->loss);
     size_t used = 0;
     terms->count = 0;
     for (size_t i = 0; i < rated.count; i++) {
@@ -159,7 +159,7 @@ size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit
             add_confidence(terms, spec, other, value);
         else if (spec->loss == QUERN_LOSS_BPR)
             add_bpr_positive(space, fit, other);
-        else if (quern_loss_is_binary(spec->loss))
+        else if (binary)
             add_term(terms, other, offset_of(fit, other), value >= (float)spec->threshold ? 1 : -1,
                      1);
         else

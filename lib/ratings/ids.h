@@ -24,6 +24,11 @@ struct quern_id_list {
     uint32_t count;
 };
 
+static inline quern_side quern_other_side(quern_side side)
+{
+    return side == QUERN_USERS ? QUERN_ITEMS : QUERN_USERS;
+}
+
 /* "user" or "item". */
 const char *quern_side_name(quern_side side);
 

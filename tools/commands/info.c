@@ -103,8 +103,7 @@ static void describe_training(cli_writer *out, const quern_model_spec *spec)
 {
     cli_record_text(out, "loss", quern_loss_name(spec->loss));
     cli_record_text(out, "solver", quern_solver_name(spec->solver));
-    if (spec->loss >= QUERN_LOSS_LOGISTIC && spec->loss <= QUERN_LOSS_SQUARED_HINGE)
-        cli_record_real(out, "threshold", spec->threshold);
+    if (quern_loss_is_binary(spec->loss)) cli_record_real(out, "threshold", spec->threshold);
     if (spec->loss == QUERN_LOSS_CONFIDENCE) cli_record_real(out, "confidence", spec->confidence);
     if (spec->loss == QUERN_LOSS_BPR) cli_record_real(out, "rival_skew", spec->rival_skew);
     record_sides(out, "l2", spec->l2);

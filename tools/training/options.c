@@ -191,9 +191,9 @@ static void add_model(struct line *line, const quern_train_options *settled)
     }
     if (settled->nonnegative) add_text(line, "nonnegative", "");
     if (loss == QUERN_LOSS_CONFIDENCE) add_number(line, "confidence", settled->confidence);
-    if (loss >= QUERN_LOSS_LOGISTIC && loss <= QUERN_LOSS_SQUARED_HINGE)
-        add_number(line, "threshold", settled->threshold);
-    if (loss <= QUERN_LOSS_KL) add_text(line, settled->clip ? "clip" : "no-clip", "");
+    if (quern_loss_is_binary(loss)) add_number(line, "threshold", settled->threshold);
+    if (!quern_loss_is_binary(loss) && !quern_loss_ranks(loss))
+        add_text(line, settled->clip ? "clip" : "no-clip", "");
 }
 
 training_flags training_flags_of(const quern_train_options *settled, const cli_context *skip_given)

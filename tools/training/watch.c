@@ -4,11 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-static bool ranks(quern_loss loss)
-{
-    return loss == QUERN_LOSS_BPR || loss == QUERN_LOSS_CONFIDENCE;
-}
-
 const char *training_metric_name(quern_loss loss)
 {
     switch (loss) {
@@ -16,13 +11,13 @@ const char *training_metric_name(quern_loss loss)
     case QUERN_LOSS_ABSOLUTE: return "mae";
     case QUERN_LOSS_KL: return "kl";
     case QUERN_LOSS_LOGISTIC: return "log_loss";
-    default: return ranks(loss) ? "ndcg" : "loss";
+    default: return quern_loss_ranks(loss) ? "ndcg" : "loss";
     }
 }
 
 double training_metric(quern_loss loss, double held_out_loss)
 {
-    return ranks(loss) ? 1 - held_out_loss : held_out_loss;
+    return quern_loss_ranks(loss) ? 1 - held_out_loss : held_out_loss;
 }
 
 typedef struct {
@@ -33,8 +28,8 @@ static losses_text describe_losses(quern_loss loss, double train, double valid)
 {
     const char *metric = training_metric_name(loss);
     losses_text out;
-    int length =
-        snprintf(out.text, sizeof out.text, "train %s %#.5g", ranks(loss) ? "loss" : metric, train);
+    int length = snprintf(out.text, sizeof out.text, "train %s %#.5g",
+                          quern_loss_ranks(loss) ? "loss" : metric, train);
     if (!isnan(valid))
         (void)snprintf(out.text + length, sizeof out.text - (size_t)length, ", valid %s %#.5g",
                        metric, training_metric(loss, valid));

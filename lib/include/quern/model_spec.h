@@ -63,6 +63,11 @@ typedef struct quern_model_spec {
 const char *quern_loss_name(quern_loss loss);
 const char *quern_solver_name(quern_solver solver);
 
+/* Whether a loss sorts values into two classes by `threshold`, and whether it orders items. With
+ * any other loss, scores are predicted values. Safe from any thread. */
+bool quern_loss_is_binary(quern_loss loss);
+bool quern_loss_ranks(quern_loss loss);
+
 #ifdef __cplusplus
 }
 #endif

@@ -59,9 +59,4 @@ static inline uint32_t quern_id_count(const quern_ratings_info *info, quern_side
     return side == QUERN_USERS ? info->users : info->items;
 }
 
-static inline bool quern_loss_ranks(quern_loss loss)
-{
-    return loss == QUERN_LOSS_BPR || loss == QUERN_LOSS_CONFIDENCE;
-}
-
 #endif

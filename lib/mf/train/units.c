@@ -1,7 +1,5 @@
 #include "mf/train/units.h"
 
-#include "mf/model.h"
-
 #include <math.h>
 #include <stdatomic.h>
 
