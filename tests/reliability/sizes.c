@@ -227,6 +227,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, the_grid_of_any_size_is_one_that_the_format_allows);
     tcase_add_test(tests, billions_of_ratings_are_counted);
     if (!full_run()) return;
+    tcase_set_timeout(tests, 3600); /* billions of updates take minutes */
     tcase_add_test(tests, billions_of_ratings_are_trained_on);
     tcase_add_test(tests, a_model_is_served_from_beyond_4_gigabytes);
 }
