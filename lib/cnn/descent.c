@@ -77,7 +77,7 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
                                      training->gradient, err));
     figures->loss += loss * (double)batch->count;
     figures->accuracy += round(accuracy * (double)batch->count);
-    figures->step = options->learning_rate / (1 + options->decay * (double)training->run.batches);
+    figures->step = options->lr / (1 + options->decay * (double)training->run.batches);
     struct step step = {training, figures->step, share, false};
     QUERN_CHECK(quern_workers_for(training->evaluator->workers,
                                   quern_div_up(training->parameters, SLICE), step_slice, &step,

@@ -66,8 +66,9 @@ static quern_status run_stream(quern_evaluator *evaluator, const quern_samples *
     for (; sweep.first < total; sweep.first += sweep.count) {
         sweep.count = quern_min(most, total - sweep.first);
         QUERN_TRY(quern_sweep_run(&sweep, err));
-        QUERN_TRY(stream->sink(stream->user, sweep.first, sweep.count, stream->chunk,
-                               sweep.count * stream->sample_bytes, err ? err : &ignored));
+        QUERN_TRY(stream->sink(sweep.first, sweep.count, stream->chunk,
+                               sweep.count * stream->sample_bytes, stream->user,
+                               err ? err : &ignored));
     }
 done:
     quern_free(stream->chunk);

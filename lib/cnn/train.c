@@ -109,7 +109,7 @@ static quern_status announce(const struct trainer *trainer, const quern_network_
     const quern_network_train_options *options = &trainer->training.options;
     if (!options->on_iteration) return QUERN_OK;
     quern_float_mode_restore(trainer->caller_mode);
-    bool go_on = options->on_iteration(options->on_iteration_user, figures);
+    bool go_on = options->on_iteration(figures, options->on_iteration_user);
     (void)quern_float_mode_enter();
     if (go_on) return QUERN_OK;
     return QUERN_FAIL(err, QUERN_ECANCELLED, "cancelled after iteration %" PRIu64,

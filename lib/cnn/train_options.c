@@ -16,7 +16,8 @@ static const quern_network_train_options defaults = {.size = sizeof defaults,
                                                      .memory = QUERN_NETWORK_DEFAULT_MEMORY,
                                                      .batch_size = 128,
                                                      .momentum = 0.9,
-                                                     .averaging = 0.25};
+                                                     .averaging = 0.25,
+                                                     .checkpoint_seconds = 60};
 
 enum { NEWTON_ITERATIONS = 100, EPOCHS = 10, IMAGES_PER_SAMPLE = 20 };
 
@@ -51,7 +52,7 @@ static quern_status check_limits(const quern_network_train_options *o, quern_err
         {within(o->sufficient_decrease, 0, 1),
          "the sufficient decrease must be at least 0 and below 1"},
         {o->batch_size > 0, "a batch needs at least one image"},
-        {within(o->learning_rate, 0, any), "the learning rate must be finite and positive"},
+        {within(o->lr, 0, any), "the learning rate must be finite and positive"},
         {within(o->decay, 0, any), "the decay must be finite and not negative"},
         {within(o->momentum, 0, 1), "the momentum must be at least 0 and below 1"},
         {o->averaging >= 0 && o->averaging <= 1, "the averaging must be from 0 to 1"},
@@ -91,8 +92,7 @@ quern_status quern_training_choose(quern_network_train_options *options,
         options->iterations = planned - done;
     if (!options->iterations) options->iterations = newton ? NEWTON_ITERATIONS : EPOCHS;
     if (options->c == 0) options->c = newton ? 0.01 : (double)INFINITY;
-    if (options->learning_rate == 0)
-        options->learning_rate = options->optimizer == QUERN_OPTIMIZER_ADAM ? 0.001 : 0.01;
+    if (options->lr == 0) options->lr = options->optimizer == QUERN_OPTIMIZER_ADAM ? 0.001 : 0.01;
     options->sample_size = options->sample_size ? quern_min(options->sample_size, images->count)
                                                 : quern_div_up(images->count, IMAGES_PER_SAMPLE);
     return QUERN_OK;

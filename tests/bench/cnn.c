@@ -55,8 +55,8 @@ static quern_status gauss_newton(struct work *w)
     return quern_evaluator_gauss_newton(w->evaluator, w->direction, w->result, &err);
 }
 
-static quern_status discard(void *user, uint64_t first, size_t count, const void *values,
-                            size_t bytes, quern_error *error)
+static quern_status discard(uint64_t first, size_t count, const void *values, size_t bytes,
+                            void *user, quern_error *error)
 {
     (void)user, (void)first, (void)count, (void)values, (void)bytes, (void)error;
     return QUERN_OK;

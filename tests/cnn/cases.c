@@ -209,8 +209,8 @@ struct collector {
     double *values;
 };
 
-static quern_status collect(void *user, uint64_t first, size_t count, const void *values,
-                            size_t bytes, quern_error *error)
+static quern_status collect(uint64_t first, size_t count, const void *values, size_t bytes,
+                            void *user, quern_error *error)
 {
     struct collector *all = user;
     (void)error;

@@ -151,8 +151,8 @@ START_TEST(a_smaller_budget_keeps_less)
 }
 END_TEST
 
-static quern_status refuse_the_third(void *calls, uint64_t first, size_t count, const void *values,
-                                     size_t bytes, quern_error *error)
+static quern_status refuse_the_third(uint64_t first, size_t count, const void *values, size_t bytes,
+                                     void *calls, quern_error *error)
 {
     (void)values;
     ck_assert(count == 3 && bytes <= options.memory && first == 3 * *(size_t *)calls);

@@ -14,7 +14,7 @@ static quern_network_iteration history[MOST_ITERATIONS + 1];
 static uint64_t cancel_in; /* the iteration whose progress cancels the run */
 static uint64_t finished;
 
-static bool remember(void *user, const quern_network_iteration *figures)
+static bool remember(const quern_network_iteration *figures, void *user)
 {
     (void)user;
     finished = figures->iteration;
@@ -142,7 +142,7 @@ START_TEST(sgd_follows_its_formula)
     quern_network *network = line(&images);
     choose(QUERN_OPTIMIZER_SGD, 2);
     options.c = 0.5;
-    options.learning_rate = 0.1;
+    options.lr = 0.1;
     options.decay = 1;
     options.momentum = 0.5;
     ASSERT_OK(train(network, images));
@@ -158,7 +158,7 @@ START_TEST(adam_follows_its_formula)
     quern_images *images;
     quern_network *network = line(&images);
     choose(QUERN_OPTIMIZER_ADAM, 2);
-    options.learning_rate = 0.5;
+    options.lr = 0.5;
     ASSERT_OK(train(network, images));
     /* The first step is the rate itself. The gradients for w are -4, then -3. */
     double mean = (0.9 * 4 + 3) / 1.9, square = (0.999 * 16 + 9) / 1.999;
@@ -176,7 +176,7 @@ START_TEST(an_epoch_ends_in_the_mean_of_its_last_steps)
     quern_network *network = line(&images);
     choose(QUERN_OPTIMIZER_SGD, 1);
     options.batch_size = 1;
-    options.learning_rate = 0.25;
+    options.lr = 0.25;
     options.momentum = 0;
     options.averaging = 0.5;
     ASSERT_OK(train(network, flat));
@@ -196,7 +196,7 @@ START_TEST(each_optimizer_learns_with_each_loss)
     choose((quern_optimizer)(1 + _i / 2), 15);
     options.loss = (quern_network_loss)(1 + _i % 2);
     options.c = 1;
-    if (options.optimizer == QUERN_OPTIMIZER_ADAM) options.learning_rate = 0.01;
+    if (options.optimizer == QUERN_OPTIMIZER_ADAM) options.lr = 0.01;
     ASSERT_OK(train(network, images));
     ck_assert(result.stop == QUERN_NETWORK_FINISHED && result.kept.iteration == 15);
     ck_assert_int_eq(quern_network_labels(network)[2], 20);
@@ -226,12 +226,13 @@ START_TEST(a_broken_run_continues_to_the_same_bytes)
     quern_network *whole = fitted_network(images), *broken = fitted_network(images), *resumed;
     choose((quern_optimizer)(1 + _i / 2), 8);
     options.valid = _i % 2 ? valid : NULL;
-    options.learning_rate = 0.1;
+    options.lr = 0.1;
     options.batch_size = 2;
     options.decay = 0.01;
     ASSERT_OK(train(whole, images));
 
     options.checkpoint = "checkpoint.qrn";
+    options.checkpoint_seconds = 0;
     cancel_in = 6;
     ASSERT_FAILS(train(broken, images), QUERN_ECANCELLED, "cancelled");
     ck_assert(result.stop == QUERN_NETWORK_CANCELLED && result.iterations == 5);
@@ -262,7 +263,7 @@ START_TEST(keeps_the_weights_that_validate_best)
     quern_network *network = line(&images);
     double loss;
     choose(QUERN_OPTIMIZER_SGD, 10);
-    options.learning_rate = 0.1;
+    options.lr = 0.1;
     options.momentum = 0;
     options.valid = valid;
     ASSERT_OK(train(network, images));
@@ -282,7 +283,7 @@ START_TEST(a_diverging_run_stops_with_finite_weights)
     double loss;
     choose(_i ? QUERN_OPTIMIZER_SGD : QUERN_OPTIMIZER_NEWTON, MOST_ITERATIONS);
     options.loss = QUERN_NETWORK_LOSS_SQUARED;
-    options.learning_rate = 1e4;
+    options.lr = 1e4;
     if (!_i) ASSERT_OK(quern_network_set_preprocessing(network, 1e25, NULL, 0, &err));
     ASSERT_OK(train(network, images));
     ck_assert_int_eq(result.stop, QUERN_NETWORK_NOT_FINITE);
@@ -301,10 +302,10 @@ START_TEST(weights_that_blow_up_are_not_kept)
     quern_network *network = line(&images);
     choose(QUERN_OPTIMIZER_SGD, 1);
     options.momentum = 0;
-    options.learning_rate = 0.25;
+    options.lr = 0.25;
     ASSERT_OK(train(network, images));
     options.iterations = 5;
-    options.learning_rate = 5;
+    options.lr = 5;
     ASSERT_OK(train(network, images));
     ck_assert(result.iterations == 5 && result.kept.iteration == 0 && history[6].loss > 1e8);
     assert_close("weights", quern_network_weights(network), (double[]){1, 1.5}, 2, 0);

@@ -29,8 +29,8 @@ static inline bool is_small(const struct quern_shape *shape)
     return work <= SMALL_NETWORK;
 }
 
-static inline quern_status discard(void *user, uint64_t first, size_t count, const void *values,
-                                   size_t bytes, quern_error *err)
+static inline quern_status discard(uint64_t first, size_t count, const void *values, size_t bytes,
+                                   void *user, quern_error *err)
 {
     (void)user, (void)first, (void)count, (void)values, (void)bytes, (void)err;
     return QUERN_OK;

@@ -226,8 +226,8 @@ struct network_inputs {
     uint64_t *digest;
 };
 
-static quern_status fold_chunk(void *digest, uint64_t first, size_t count, const void *values,
-                               size_t bytes, quern_error *err)
+static quern_status fold_chunk(uint64_t first, size_t count, const void *values, size_t bytes,
+                               void *digest, quern_error *err)
 {
     (void)first, (void)count, (void)err;
     fold(digest, values, bytes);

@@ -41,8 +41,8 @@ static void init(void *data)
     settings->evaluator.loss = QUERN_NETWORK_LOSS_SQUARED;
 }
 
-static quern_status write_chunk(void *output, uint64_t first, size_t count, const void *values,
-                                size_t bytes, quern_error *err)
+static quern_status write_chunk(uint64_t first, size_t count, const void *values, size_t bytes,
+                                void *output, quern_error *err)
 {
     (void)first, (void)count;
     return quern_output_write(output, values, bytes, err);

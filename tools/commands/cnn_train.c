@@ -65,7 +65,7 @@ static const cli_argument options[] = {
     {"checkpoint", CLI_OUTPUT, TRAIN(checkpoint), "FILE.qrn",
      "save the run between iterations, for --from"},
     {"checkpoint-every", CLI_REAL, TRAIN(checkpoint_seconds), "SECONDS",
-     "the least time between two saves (default: 0)"},
+     "the least time between two checkpoints (default: 60)"},
     {0}};
 
 #define FIELD(member) CLI_FIELD(quern_network_train_options, member)
@@ -94,8 +94,8 @@ static const cli_argument newton_options[] = {
 static const cli_argument gradient_options[] = {
     {"batch-size", CLI_INTEGER, FIELD(batch_size), "N", "images in a step (default: 128)",
      .min = 1},
-    {"lr", CLI_REAL, FIELD(learning_rate), "X",
-     "the learning rate (default: 0.01 for sgd, 0.001 for adam)", .above_min = true},
+    {"lr", CLI_REAL, FIELD(lr), "X", "the learning rate (default: 0.01 for sgd, 0.001 for adam)",
+     .above_min = true},
     {"decay", CLI_REAL, FIELD(decay), "X", "divide the rate by 1 + X * steps taken (default: 0)"},
     {"momentum", CLI_REAL, FIELD(momentum), "X", "sgd's momentum, or adam's beta1 (default: 0.9)",
      .max = 1, .below_max = true},
@@ -174,7 +174,7 @@ static cli_phrase figure(const char *name, double value)
     return phrase;
 }
 
-static bool show_iteration(void *user, const quern_network_iteration *it)
+static bool show_iteration(const quern_network_iteration *it, void *user)
 {
     const struct job *job = user;
     bool newton = !isnan(it->damping);

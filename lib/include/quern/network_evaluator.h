@@ -123,8 +123,8 @@ quern_status quern_evaluator_gauss_newton(quern_evaluator *evaluator, const doub
 /* Receives the results for samples first..first+count-1, in order and on the calling thread:
  * `bytes` bytes of floats or doubles, by the network's precision, valid until it returns. Any
  * status but QUERN_OK ends the call with that status and what the sink wrote to `err`. */
-typedef quern_status (*quern_jacobian_sink)(void *user, uint64_t first, size_t count,
-                                            const void *values, size_t bytes, quern_error *err);
+typedef quern_status (*quern_jacobian_sink)(uint64_t first, size_t count, const void *values,
+                                            size_t bytes, void *user, quern_error *err);
 
 /* Streams J as [count][outputs][parameters]. A chunk stays within the memory budget, but holds at
  * least one sample. */

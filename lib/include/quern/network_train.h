@@ -53,7 +53,7 @@ typedef struct quern_network_iteration {
 } quern_network_iteration;
 
 /* Called on the calling thread after each iteration. Returning false cancels the run. */
-typedef bool (*quern_network_iteration_fn)(void *user, const quern_network_iteration *iteration);
+typedef bool (*quern_network_iteration_fn)(const quern_network_iteration *iteration, void *user);
 
 typedef struct quern_network_train_options {
     size_t size;
@@ -80,16 +80,16 @@ typedef struct quern_network_train_options {
     uint64_t memory; /* bytes for the linearization (default 1 GiB) */
 
     /* SGD and Adam */
-    uint32_t batch_size;  /* default 128 */
-    double learning_rate; /* 0: 0.01 for SGD, 0.001 for Adam */
-    double decay;         /* the rate is divided by 1 + decay * batches done (default 0) */
-    double momentum;      /* SGD's, and Adam's beta1 (default 0.9) */
+    uint32_t batch_size; /* default 128 */
+    double lr;           /* 0: 0.01 for SGD, 0.001 for Adam */
+    double decay;        /* the rate is divided by 1 + decay * batches done (default 0) */
+    double momentum;     /* SGD's, and Adam's beta1 (default 0.9) */
     /* An epoch's result is the mean of the weights over this share of its last steps, which removes
      * much of their noise. The next epoch goes on from the last step's. (Default 0.25; 0: none.) */
     double averaging;
 
     const char *checkpoint;    /* a path to save the network to between iterations, or NULL */
-    double checkpoint_seconds; /* the least time between two saves (default 0) */
+    double checkpoint_seconds; /* the least time between two saves (default 60) */
 
     unsigned threads; /* 0: default */
     quern_network_iteration_fn on_iteration;
