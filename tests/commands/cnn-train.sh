@@ -53,6 +53,10 @@ cp net.qrn kept.qrn
 set -- cnn train train.qrn -o kept.qrn
 fails "smaller --lr" quern "$@" --net net.config --optimizer sgd --loss squared --lr 1e30 \
     --batch-size 5
+# With one batch an epoch, the first epoch ends before the loss overflows.
+fails "kept.qrn.partial keeps" quern "$@" --net net.config --optimizer sgd --loss squared \
+    --lr 1e6 --batch-size 200
+ok quern verify kept.qrn.partial
 misused "either --net" quern "$@"
 misused "needs --optimizer sgd or adam" quern "$@" --net net.config --lr 0.1
 misused "--from keeps its own" quern "$@" --from net.qrn --precision f64

@@ -5,8 +5,10 @@
 #include <quern/network_train.h>
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 struct settings {
     const char *data, *config, *from, *output, *valid, *log;
@@ -212,6 +214,9 @@ static quern_status prepare(struct job *job, const struct settings *settings, qu
 static void report_result(const struct job *job, const struct settings *settings,
                           const quern_network_train_result *result)
 {
+    static const char *const endings[] = {[QUERN_NETWORK_FINISHED] = "finished",
+                                          [QUERN_NETWORK_NO_DESCENT] = "no descent",
+                                          [QUERN_NETWORK_NO_STEP] = "no step"};
     const quern_network_iteration *kept = &result->kept;
     const char *optimizer = cli_choice_name(optimizers, (int)result->optimizer);
     const char *loss = cli_choice_name(cnn_losses, (int)result->loss);
@@ -219,13 +224,16 @@ static void report_result(const struct job *job, const struct settings *settings
     cli_writer *out = job->cli->out;
 
     if (foreign) cli_warn("--%s had no effect, as the run went on with %s", foreign, optimizer);
+    if (kept->iteration == 0)
+        cli_warn(
+            "no iteration did better than the weights that the run began with, so those are kept");
     cli_note(job->cli, "wrote %s: %s parameters after iteration %" PRIu64 " of %s on the %s loss",
              settings->output, cli_count(quern_network_describe(job->network)->parameters).text,
              kept->iteration, optimizer, loss);
     if (!job->cli->json) return;
     cli_record_begin(out);
     cli_record_text(out, "optimizer", optimizer);
-    cli_record_text(out, "stop", quern_network_stop_reason(result->stop));
+    cli_record_text(out, "ending", endings[result->stop]);
     cli_record_unsigned(out, "iterations", result->iterations);
     cli_record_unsigned(out, "kept_iteration", kept->iteration);
     cli_record_real(out, "loss", kept->loss);
@@ -235,7 +243,8 @@ static void report_result(const struct job *job, const struct settings *settings
     cli_record_end(out);
 }
 
-/* A run that was interrupted or diverged fails, but what it had achieved is saved first. */
+/* A run that was interrupted or diverged fails, but what it had achieved is saved first: beside
+ * the output if that exists, as the old network may well be the better one. */
 static quern_status keep_partial(const struct job *job, const struct settings *settings,
                                  const quern_network_train_result *result, quern_error *err)
 {
@@ -251,9 +260,13 @@ static quern_status keep_partial(const struct job *job, const struct settings *s
     if (result->iterations == 0)
         return cli_fail(err, st, "%s before an iteration had ended, so %s was not written%s", cause,
                         settings->output, advice);
-    CLI_CHECK(quern_network_save(job->network, settings->output, err));
+    struct stat old;
+    bool taken = stat(settings->output, &old) == 0 && S_ISREG(old.st_mode);
+    char path[PATH_MAX + sizeof ".partial"];
+    (void)snprintf(path, sizeof path, "%s%s", settings->output, taken ? ".partial" : "");
+    CLI_CHECK(quern_network_save(job->network, path, err));
     return cli_fail(err, st, "%s; %s keeps the best weights so far, of iteration %" PRIu64 "%s",
-                    cause, settings->output, result->kept.iteration, advice);
+                    cause, path, result->kept.iteration, advice);
 }
 
 static quern_status train(struct job *job, struct settings *settings, quern_error *err)
@@ -306,7 +319,8 @@ const cli_command command_cnn_train = {
         "Gauss-Newton matrix, Levenberg-Marquardt damping and a line search. A new network stores "
         "the scale and the mean image that it was trained with, and applies them itself.\n"
         "After Ctrl-C, or if the loss stops being finite, the best weights so far are saved and "
-        "the command fails. With --from and the same options, the run continues.",
+        "the command fails. If NET.qrn exists it stays as it was, and they go to NET.qrn.partial. "
+        "With --from and the same options, the run continues.",
     .operands = operands,
     .options = options,
     .groups = groups,
