@@ -155,6 +155,17 @@ quern_status quern_evaluator_predict(quern_evaluator *evaluator, const quern_sam
 
 /* ---- Loss and gradient ---- */
 
+/* Whether the targets name one class among several, as Keras's to_categorical writes labels. */
+static bool is_one_hot(const double *targets, size_t count)
+{
+    size_t ones = 0, zeros = 0;
+    for (size_t k = 0; k < count; k++) {
+        ones += targets[k] == 1;
+        zeros += targets[k] == 0;
+    }
+    return ones == 1 && zeros > 0 && ones + zeros == count;
+}
+
 static quern_status score_group(const struct quern_sweep *sweep, struct quern_lane *lane,
                                 uint64_t first, quern_error *err)
 {
@@ -165,6 +176,7 @@ static quern_status score_group(const struct quern_sweep *sweep, struct quern_la
                                          lane->targets, lane->u, err));
         evaluator->engine->read_outputs(&lane->pass, i, lane->z);
         lane->correct += lane->u[quern_first_largest(lane->z, outputs)] == 1;
+        lane->one_hot += is_one_hot(lane->u, outputs);
         lane->loss += quern_output_loss(evaluator->options.loss, lane->z, lane->u, outputs);
         if (sweep->gradient) evaluator->engine->seed(&lane->pass, i, lane->z);
     }
@@ -187,6 +199,7 @@ quern_status quern_evaluator_loss(quern_evaluator *evaluator, const quern_sample
     sweep.factor = 1 / count;
     QUERN_CHECK(quern_sweep_run(&sweep, err));
     if (loss) *loss = sweep.loss / count;
-    if (accuracy) *accuracy = source.labelled ? (double)sweep.correct / count : (double)NAN;
+    bool classified = source.labelled || sweep.one_hot == sweep.count;
+    if (accuracy) *accuracy = classified ? (double)sweep.correct / count : (double)NAN;
     return QUERN_OK;
 }

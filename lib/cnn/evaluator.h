@@ -33,7 +33,7 @@ struct quern_lane {
     float *targets;         /* [outputs] */
     double *gradient;       /* [parameters] */
     double loss;
-    uint64_t correct;
+    uint64_t correct, one_hot;
 };
 
 struct quern_linearization {
@@ -80,7 +80,7 @@ struct quern_sweep {
     double *gradient; /* if set, receives what the visits add to their passes, times `factor` */
     double factor;
     double loss; /* results: the sums over the lanes */
-    uint64_t correct;
+    uint64_t correct, one_hot;
 };
 
 quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err);

@@ -119,7 +119,7 @@ static void start_lane(const struct quern_sweep *sweep, struct quern_lane *lane)
     lane->pass.stored = sweep->stored;
     lane->pass.record_stride = quern_record_stride(plan, sweep->stored);
     lane->loss = 0;
-    lane->correct = 0;
+    lane->correct = lane->one_hot = 0;
     if (sweep->gradient) memset(lane->gradient, 0, plan->shape->info.parameters * sizeof(double));
 }
 
@@ -197,6 +197,7 @@ quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err)
     for (unsigned t = 0; t < schedule.lanes; t++) {
         sweep->loss += evaluator->lanes[t].loss;
         sweep->correct += evaluator->lanes[t].correct;
+        sweep->one_hot += evaluator->lanes[t].one_hot;
     }
     quern_float_mode_restore(mode);
     if (!sweep->gradient) return QUERN_OK;

@@ -69,6 +69,9 @@ START_TEST(a_subset_of_a_batch_equals_the_same_images_in_memory)
     own.targets = (double[]){0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0, 1};
     ASSERT_OK(quern_evaluator_loss(evaluator, &own, NULL, &accuracy, got, &err));
     assert_close("with targets", got, expected, PARAMETERS, 0);
+    ck_assert(accuracy >= 0 && accuracy <= 1);
+    own.targets = (double[]){0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0.5, 0.5};
+    ASSERT_OK(quern_evaluator_loss(evaluator, &own, NULL, &accuracy, NULL, &err));
     ck_assert(isnan(accuracy));
     tear_down(evaluator);
 }

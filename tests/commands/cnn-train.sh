@@ -28,6 +28,17 @@ ok quern cnn predict net.qrn - <test.qrn
 right=$(cut -d, -f1 test.csv | paste - out | awk '$1 == $2 { n++ } END { print n / NR }')
 holds "$right - $accuracy < 1e-5 && $accuracy - $right < 1e-5"
 
+# One-hot targets score as the labels that they stand for; other targets have no accuracy.
+for hot in 1 2; do
+    awk -F, -v OFS=, -v hot=$hot '{ $1 = hot * ($1 == -5) OFS ($1 == 7) OFS ($1 == 30); print }' \
+        test.csv >hot.csv
+    ok quern cnn import hot.csv --targets 3 --net net.config -o hot$hot.qrn
+done
+ok quern cnn eval net.qrn hot1.qrn
+equal "$(value accuracy)" "$accuracy"
+ok quern cnn eval net.qrn hot2.qrn
+lacks out accuracy
+
 # Exporting loses nothing, and the weights alone come with a warning.
 ok quern cnn predict net.qrn test.qrn --outputs z.npy
 mv out labels

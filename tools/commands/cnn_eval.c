@@ -61,7 +61,8 @@ const cli_command command_cnn_eval = {
     .name = "cnn eval",
     .summary = "measure a network's accuracy and loss",
     .description = "Prints the share of images whose label is predicted, the mean loss without any "
-                   "penalty, and the number of images. Images with targets have no accuracy.",
+                   "penalty, and the number of images. Images with targets have no accuracy, "
+                   "unless all are one-hot.",
     .operands = operands,
     .options = options,
     .examples =

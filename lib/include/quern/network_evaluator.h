@@ -91,8 +91,9 @@ void quern_evaluator_free(quern_evaluator *evaluator);
 quern_status quern_evaluator_predict(quern_evaluator *evaluator, const quern_samples *samples,
                                      double *outputs, int64_t *labels, quern_error *err);
 
-/* Gives the mean loss, the share of samples whose label is predicted (NaN with targets), and the
- * mean loss's gradient[parameters]. Each may be NULL. No penalty is included.
+/* Gives the mean loss, the share of samples whose label is predicted (NaN with targets that are
+ * not all one-hot), and the mean loss's gradient[parameters]. Each may be NULL. No penalty is
+ * included.
  *
  * A network without labels takes them as 0, 1, ..., unless they come from a batch that has as
  * many classes as it has outputs: those stand for the outputs in rising order. */
