@@ -2,6 +2,19 @@
 # The same images in every format and wrapping must give the same batch, byte for byte.
 # shellcheck source=tests/commands/common.sh
 . "$(dirname "$0")/common.sh"
+
+# svm_shape INDEX SHAPE OPTION...: LIBSVM text whose largest index is INDEX gets SHAPE.
+svm_shape() {
+    printf '3 qid:9000 1:5 # 8000:1\n4 2:1 %s:255\n' "$1" >bare.svm
+    shape=$2
+    shift 2
+    ok quern cnn import bare.svm -o bare.qrn "$@"
+    has err "square of $shape"
+}
+svm_shape 780 1x28x28
+svm_shape 3072 3x32x32
+svm_shape 256 1x16x16
+svm_shape 3071 3x32x32 --zero-based
 need_numpy
 
 "$python" "$top/tests/commands/image_files.py"
@@ -33,7 +46,8 @@ gives half.qrn x.idx y.idx --limit 3
 gives half.qrn data_batch_1.bin data_batch_2.bin --limit 3
 
 cp all.qrn kept.qrn
-fails "rows.libsvm: LIBSVM text does not say" quern cnn import rows.libsvm -o kept.qrn
+echo '3 1:1 99999999:1' >wide.libsvm
+fails "wide.libsvm: LIBSVM text does not say" quern cnn import wide.libsvm -o kept.qrn
 fails "but those before it are" quern cnn import rows.csv small.csv -o kept.qrn
 head -c 5000 x.idx >cut.idx
 fails "cut.idx: the file is cut short" quern cnn import cut.idx y.idx -o kept.qrn

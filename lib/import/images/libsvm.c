@@ -62,7 +62,7 @@ static quern_status read_pixel(quern_image_importer *importer, quern_id word, bo
     if (position >= importer->values)
         return QUERN_BAD_LINE(feed, err,
                               "index %" PRIu64 " is beyond the %zu values of a " QUERN_SHAPE
-                              " image; check the shape",
+                              " image; give the right --shape",
                               index, importer->values, QUERN_SHAPE_OF(importer->report.shape));
     if (!isnan(importer->row[position]))
         return QUERN_BAD_LINE(feed, err, "index %" PRIu64 " comes twice", index);
@@ -83,10 +83,59 @@ static quern_status read_pixels(quern_image_importer *importer, quern_id line, b
 }
 
 /* scikit-learn counts from 0 by default, and says so if it writes comments at all. */
-static bool says_zero_based(quern_id line)
+static bool says_zero_based(quern_id text)
 {
     static const char notice[] = "# Column indices are zero-based";
-    return line.length == sizeof notice - 1 && memcmp(line.bytes, notice, line.length) == 0;
+    const size_t length = sizeof notice - 1;
+
+    if (text.length == 0 || text.bytes[0] != '#') return false;
+    for (size_t at = 0; at + length <= text.length; at++)
+        if (text.bytes[at] == '#' && memcmp(text.bytes + at, notice, length) == 0) return true;
+    return false;
+}
+
+/* The largest number that stands between a blank and a colon, outside comments. */
+static uint64_t largest_index(const unsigned char *text, size_t size)
+{
+    uint64_t largest = 0, index = 0;
+    bool in_index = false, in_comment = false;
+
+    for (size_t i = 0; i < size; i++) {
+        char c = (char)text[i];
+        in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
+        if (in_index && c >= '0' && c <= '9') {
+            index = quern_add(quern_mul(index, 10), (uint64_t)(c - '0'));
+            continue;
+        }
+        if (in_index && c == ':') largest = quern_max(largest, index);
+        in_index = !in_comment && quern_is_blank(c);
+        index = 0;
+    }
+    return largest;
+}
+
+/* Takes the least square that holds the first rows. Their largest index may fall short of it:
+ * MNIST's is 780, as its last four pixels are always 0. */
+static quern_status guess_shape(quern_image_importer *importer, struct quern_feed *feed,
+                                quern_error *err)
+{
+    enum { LOOKAHEAD = 4 << 20, LARGEST_GUESS = 3 * 512 * 512 };
+    const unsigned char *head;
+    size_t size;
+
+    QUERN_CHECK(quern_feed_peek(feed, LOOKAHEAD, &head, &size, err));
+    size = quern_min(size, LOOKAHEAD);
+    bool zero_based =
+        importer->options.zero_based || says_zero_based((quern_id){(const char *)head, size});
+    uint64_t values = quern_add(largest_index(head, size), zero_based);
+    if (values < 2 || values > LARGEST_GUESS)
+        return QUERN_BAD_FILE(importer->name, err,
+                              "LIBSVM text does not say what shape its images have; give it with "
+                              "--shape CxHxW, such as 1x28x28, or with --net");
+    uint64_t colour = (uint64_t)lround(sqrt((double)values / 3));
+    uint64_t gray = (uint64_t)ceil(sqrt((double)values));
+    bool is_colour = colour > 1 && 3 * colour * colour == values;
+    return quern_importer_shape_rows(importer, is_colour ? values : gray * gray, err);
 }
 
 quern_status quern_import_libsvm(quern_image_importer *importer, struct quern_feed *feed,
@@ -94,12 +143,10 @@ quern_status quern_import_libsvm(quern_image_importer *importer, struct quern_fe
 {
     bool zero_based = importer->options.zero_based;
 
-    /* The largest index is no guide: MNIST's is 780, as its last four pixels are always 0. */
-    if (!importer->options.shape.channels)
-        return QUERN_BAD_FILE(importer->name, err,
-                              "LIBSVM text does not say what shape its images have; give it with "
-                              "--shape CxHxW, such as 1x28x28, or with --net");
-    importer->report.shape = importer->options.shape;
+    if (importer->options.shape.channels)
+        importer->report.shape = importer->options.shape;
+    else if (importer->images == 0)
+        QUERN_CHECK(guess_shape(importer, feed, err));
     QUERN_CHECK(quern_importer_begin(importer, QUERN_FROM_NUMBERS, true, err));
     while (!quern_importer_full(importer)) {
         quern_id line;
