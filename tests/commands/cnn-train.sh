@@ -7,7 +7,8 @@ striped_images 200 1 >train.csv
 striped_images 60 2 >test.csv
 striped_config >net.config
 ok quern cnn import train.csv --net net.config -o train.qrn
-ok quern cnn import test.csv --net net.config --codec lz4 -o test.qrn
+ok quern cnn import test.csv --net net.config --codec lz4 --threads 1 --json -o test.qrn
+has out '"images": 60'
 
 # learns OPTION...
 learns() {
@@ -82,3 +83,5 @@ fails "no layer 3" quern cnn jacobian net.qrn test.qrn --layer 3 -o j.npy
 misused "choose one" quern cnn jacobian net.qrn test.qrn --layer 1 --jv z.npy -o j.npy
 absent bad.qrn
 absent j.npy
+ok quern cnn jacobian net.qrn test.qrn --layer 2 --loss squared -o j.npy
+has err "--loss has no effect"

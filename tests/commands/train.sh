@@ -58,6 +58,8 @@ misused '--rank' quern train train.qrn -o other.qrn --rank 1025
 
 # A model may be continued in place.
 printf 'newcomer,i1,5\nnewcomer,i2,1\n' >new.csv
+ok quern fold-in model.qrn new.csv -o folded.qrn --json
+has out '"added_users": 1'
 ok quern train new.csv --from model.qrn -o model.qrn
 has err '121 users, 80 items'
 

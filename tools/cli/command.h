@@ -79,8 +79,9 @@ typedef struct {
     const char *line;    /* "quern train ratings.qrn -o model.qrn" */
 } cli_example;
 
-/* The shared options that mean something to a command. --quiet and --help always do. */
-enum { CLI_THREADS = 1, CLI_SEED = 2, CLI_JSON = 4 };
+/* The shared options that mean something to a command. --quiet and --help always do, and so does
+ * --threads, which is only a bound. */
+enum { CLI_SEED = 1, CLI_JSON = 2 };
 
 struct cli_writer;
 
@@ -105,7 +106,7 @@ typedef struct {
     const cli_argument *options;
     const cli_group_use *groups;
     const cli_example *examples; /* at least one */
-    unsigned shared;             /* CLI_THREADS | CLI_SEED | CLI_JSON */
+    unsigned shared;             /* CLI_SEED | CLI_JSON */
     size_t settings_size;
     void (*init)(void *settings); /* sets defaults in zeroed settings, after the groups' own */
     /* On failure the framework prints err's message and exits with 1, or 2 after cli_usage(). */

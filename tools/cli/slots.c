@@ -12,7 +12,7 @@ static const struct {
     unsigned needs;
     cli_argument option;
 } shared_options[] = {
-    {CLI_THREADS,
+    {0,
      {"threads", CLI_INTEGER, CLI_FIELD(cli_context, threads), "N",
       "use at most this many threads (default, or 0: the CPUs available)", .max = 1024}},
     {CLI_SEED,

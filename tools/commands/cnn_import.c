@@ -244,6 +244,18 @@ static void report_batch(const struct job *job)
              report->pixel_type == QUERN_PIXEL_U8 ? "bytes" : "floats");
 }
 
+static void write_counts(cli_writer *out, const quern_image_import_report *report)
+{
+    cli_record_begin(out);
+    cli_record_unsigned(out, "images", report->images);
+    cli_record_unsigned(out, "channels", report->shape.channels);
+    cli_record_unsigned(out, "height", report->shape.height);
+    cli_record_unsigned(out, "width", report->shape.width);
+    cli_record_unsigned(out, "classes", report->classes);
+    cli_record_unsigned(out, "targets", report->targets);
+    cli_record_end(out);
+}
+
 static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
@@ -261,6 +273,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
         CLI_TRY(import_path(&job, settings->more.texts[job.more_taken++], err));
     CLI_TRY(quern_image_importer_finish(job.importer, NULL, err));
     report_batch(&job);
+    if (cli->json) write_counts(cli->out, quern_image_importer_report(job.importer));
 done:
     input_source_close(job.source);
     input_source_close(job.labels);
@@ -288,6 +301,7 @@ const cli_command command_cnn_import = {
              "quern cnn import cifar-10-binary.tar.gz --member test_batch.bin -o test.qrn"},
             {"LIBSVM text", "quern cnn import mnist.bz2 --shape 1x28x28 -o train.qrn"},
             {0}},
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

@@ -31,7 +31,7 @@ static const cli_argument options[] = {
     {"memory", CLI_SIZE, CLI_FIELD(struct settings, evaluator.memory), "SIZE",
      "the budget for a chunk of the Jacobian, or for what a product keeps (default: 1G)", .min = 1},
     {"products", CLI_CHOICE, CLI_FIELD(struct settings, evaluator.products),
-     .choices = cnn_products, .help = "what a product keeps of each sample (default: auto)"},
+     .choices = cnn_products, .help = "what a product keeps of each sample (default: recomputed)"},
     {0}};
 
 static void init(void *data)
@@ -118,6 +118,10 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 
     if (products + (settings->layer > 0) > 1)
         return cli_usage(cli, err, "choose one of --jv, --jtv, --gauss-newton and --layer");
+    if (cli_given(cli, "loss") && !settings->gauss_newton)
+        cli_warn("--loss has no effect without --gauss-newton");
+    if (cli_given(cli, "products") && !products)
+        cli_warn("--products has no effect without --jv, --jtv or --gauss-newton");
     /* What a linearization keeps pays off over many products, and here there is one. */
     if (!settings->evaluator.products) settings->evaluator.products = QUERN_PRODUCTS_RECOMPUTED;
     CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->evaluator, &job, err));
@@ -142,7 +146,6 @@ const cli_command command_cnn_jacobian = {
             {"One Gauss-Newton product",
              "quern cnn jacobian net.qrn data.qrn --gauss-newton v.npy -o out.npy"},
             {0}},
-    .shared = CLI_THREADS,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

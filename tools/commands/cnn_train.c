@@ -331,7 +331,7 @@ const cli_command command_cnn_train = {
             {"Five epochs of Adam",
              "quern cnn train train.qrn --net net.config --optimizer adam --epochs 5 -o net.qrn"},
             {0}},
-    .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
+    .shared = CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

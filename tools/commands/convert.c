@@ -85,6 +85,6 @@ const cli_command command_convert = {
     .options = options,
     .groups = groups,
     .examples = examples,
-    .shared = CLI_THREADS | CLI_JSON,
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .run = run};

@@ -171,7 +171,7 @@ const cli_command command_eval = {
                                "quern eval model.qrn test.qrn --top 10 --exclude train.qrn "
                                "--threshold 4"},
                               {0}},
-    .shared = CLI_THREADS | CLI_JSON,
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

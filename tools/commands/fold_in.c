@@ -38,6 +38,18 @@ static void explain(const cli_context *cli, const struct settings *settings,
                  cli_count(report->kept[QUERN_USERS]).text);
 }
 
+static void write_counts(cli_writer *out, const quern_fold_in_report *report)
+{
+    cli_record_begin(out);
+    cli_record_unsigned(out, "added_users", report->added[QUERN_USERS]);
+    cli_record_unsigned(out, "added_items", report->added[QUERN_ITEMS]);
+    cli_record_unsigned(out, "refitted_users", report->refitted[QUERN_USERS]);
+    cli_record_unsigned(out, "refitted_items", report->refitted[QUERN_ITEMS]);
+    cli_record_unsigned(out, "unsolved_users", report->unsolved[QUERN_USERS]);
+    cli_record_unsigned(out, "unsolved_items", report->unsolved[QUERN_ITEMS]);
+    cli_record_end(out);
+}
+
 static quern_status run(cli_context *cli, void *given, quern_error *err)
 {
     struct settings *settings = given;
@@ -60,6 +72,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
         st = quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli,
                              err);
     if (st == QUERN_OK) explain(cli, settings, &report);
+    if (st == QUERN_OK && cli->json) write_counts(cli->out, &report);
     quern_model_close(folded);
     quern_ratings_close(data);
     quern_model_close(model);
@@ -96,7 +109,7 @@ const cli_command command_fold_in = {
     .examples =
         (const cli_example[]){
             {"Add today's users in place", "quern fold-in model.qrn today.csv -o model.qrn"}, {0}},
-    .shared = CLI_THREADS,
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -269,7 +269,7 @@ const cli_command command_predict = {
             {"Score the pairs in a file", "quern predict model.qrn pairs.csv"},
             {"Score one pair", "echo 'alice,Lost Galaxy' | quern predict model.qrn -"},
             {0}},
-    .shared = CLI_THREADS | CLI_JSON,
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

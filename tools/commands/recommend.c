@@ -69,7 +69,7 @@ const cli_command command_recommend = {
                                       {"Ten for everybody, of those in stock",
                                        "quern recommend model.qrn --all --candidates stock.txt"},
                                       {0}},
-    .shared = CLI_THREADS | CLI_JSON,
+    .shared = CLI_JSON,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

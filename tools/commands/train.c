@@ -95,6 +95,6 @@ const cli_command command_train = {
     .options = options,
     .groups = training_groups,
     .examples = examples,
-    .shared = CLI_THREADS | CLI_SEED | CLI_JSON,
+    .shared = CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),
     .run = run};
