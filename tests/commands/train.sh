@@ -48,6 +48,7 @@ fails 'validation data has no user' quern train train.qrn -o other.qrn --valid s
 cp model.qrn before.qrn
 fails 'diverged in epoch 1' quern train train.qrn -o model.qrn --lr 100
 same model.qrn before.qrn
+fails 'training on train.tsv diverged' quern train train.tsv -o model.qrn --lr 100
 fails 'holds a model, not ratings' quern train model.qrn -o other.qrn
 fails 'holds ratings, not a model' quern train train.qrn --from test.qrn -o other.qrn
 absent other.qrn

@@ -11,6 +11,7 @@ static quern_builder_options builder_options(const input_reading *reading,
     quern_builder_options builder = options->builder;
     builder.implicit = reading->implicit;
     builder.timed = reading->timed;
+    builder.name = input_reading_title(reading);
     builder.threads = reading->cli->threads;
     builder.progress = cli_show_progress;
     builder.progress_user = reading->cli;

@@ -47,6 +47,9 @@ typedef struct quern_builder_options {
     unsigned threads;           /* for finishing, and the number of lanes; 0: the default */
     quern_progress_fn progress; /* called while finishing */
     void *progress_user;
+    /* What messages call ratings that are built in memory; it must last until they are. NULL, the
+     * default, means "the data". */
+    const char *name;
 } quern_builder_options;
 
 /* Ratings in parallel arrays. */

@@ -114,7 +114,8 @@ static quern_status deliver_image(struct quern_job *job, struct quern_writer *wr
     size_t size;
     quern_file *file;
     void *bytes = quern_writer_take(writer, &size);
-    QUERN_CHECK(quern_file_adopt(bytes, size, "memory", &file, err));
+    const char *name = job->options->name ? job->options->name : "the data";
+    QUERN_CHECK(quern_file_adopt(bytes, size, name, &file, err));
     QUERN_CHECK(quern_ratings_adopt(file, &job->in_memory, err));
     return job->output ? quern_output_write(job->output, bytes, size, err) : QUERN_OK;
 }
