@@ -55,6 +55,11 @@ absent other.qrn
 misused 'needs --valid' quern train train.qrn -o other.qrn --patience 2
 misused 'one for users and one for items' quern train train.qrn -o other.qrn --l2 1,2,3
 misused 'no --final-lr' quern train train.qrn -o other.qrn --decay constant --final-lr 0.1
+misused 'needs --solver sgd' quern train train.qrn -o other.qrn --loss bpr --solver als
+misused 'need --solver sgd' quern train train.qrn -o other.qrn --lr 0.1 --solver als
+ok quern train train.qrn -o als.qrn --solver als --epochs 1 --no-biases --bias-l2 1 --damping 1
+has err '--bias-l2 has no effect'
+has err '--damping has no effect'
 misused '--rank' quern train train.qrn -o other.qrn --rank 1025
 
 # A model may be continued in place.
@@ -88,7 +93,7 @@ mv "it's tuned.qrn" tuned.qrn
 ok sh -c "$command"
 same tuned.qrn "it's tuned.qrn"
 
-ok quern cross-validate train.qrn --folds 3 --rank 4 --no-clip --threads 1
+ok quern cross-validate train.qrn --folds 3 --no-search --rank 4 --no-clip --threads 1
 holds "$(value rmse) < 0.5 && $(value deviation) > 0"
 holds "($(value fold_1) + $(value fold_2) + $(value fold_3) - 3 * $(value rmse))^2 < 1e-10"
 fails 'too few ratings for 5 folds' quern cross-validate new.csv

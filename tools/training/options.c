@@ -121,14 +121,42 @@ static quern_status take_sides(cli_context *cli, const char *name, const cli_lis
     return QUERN_OK;
 }
 
+/* Options that contradict each other whatever the data is. */
+static quern_status check_usage(cli_context *cli, const quern_train_options *train,
+                                quern_error *err)
+{
+    const bool als = train->solver == QUERN_SOLVER_ALS,
+               needs_als = train->loss == QUERN_LOSS_CONFIDENCE;
+    if (train->decay == QUERN_DECAY_CONSTANT && cli_given(cli, "final-lr"))
+        return cli_usage(cli, err, "a constant step has no --final-lr");
+    if (train->solver && train->loss > QUERN_LOSS_SQUARED && als != needs_als)
+        return cli_usage(cli, err, "--loss %s needs --solver %s", quern_loss_name(train->loss),
+                         needs_als ? "als" : "sgd");
+    if (als && (cli_given(cli, "lr") || cli_given(cli, "batch-size")))
+        return cli_usage(cli, err, "--lr and --batch-size need --solver sgd");
+    return QUERN_OK;
+}
+
+void training_warn_of_unused(const cli_context *cli, const quern_train_options *settled)
+{
+    static const char *const of_biases[] = {"bias-l2", "bias-shrink", "bias-rounds"};
+    static const char *const of_steps[] = {"final-lr", "decay", "damping"};
+    for (size_t i = 0; !settled->biases && i < sizeof of_biases / sizeof *of_biases; i++)
+        if (cli_given(cli, of_biases[i]))
+            cli_warn("--%s has no effect, as the model has no biases", of_biases[i]);
+    for (size_t i = 0;
+         settled->solver == QUERN_SOLVER_ALS && i < sizeof of_steps / sizeof *of_steps; i++)
+        if (cli_given(cli, of_steps[i]))
+            cli_warn("--%s has no effect, as ALS takes no steps", of_steps[i]);
+}
+
 quern_status training_open(cli_context *cli, training_options *options, const char *valid_path,
                            quern_ratings **data, quern_ratings **valid, quern_error *err)
 {
     quern_train_options *train = &options->train;
     train->threads = cli->threads;
     if (cli->seed_given) train->seed = cli->seed;
-    if (train->decay == QUERN_DECAY_CONSTANT && cli_given(cli, "final-lr"))
-        return cli_usage(cli, err, "a constant step has no --final-lr");
+    CLI_CHECK(check_usage(cli, train, err));
     CLI_CHECK(take_sides(cli, "l2", &options->l2, train->l2, err));
     CLI_CHECK(take_sides(cli, "shrink", &options->shrink, train->shrink, err));
     CLI_CHECK(take_sides(cli, "l1", &options->l1, train->l1, err));

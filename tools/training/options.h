@@ -30,4 +30,7 @@ typedef struct {
 /* The flags that repeat a run with `settled`, less those given to `skip_given` if it is set. */
 training_flags training_flags_of(const quern_train_options *settled, const cli_context *skip_given);
 
+/* Warns of options that were given, but that the settled model or solver does not use. */
+void training_warn_of_unused(const cli_context *cli, const quern_train_options *settled);
+
 #endif

@@ -89,6 +89,7 @@ static void on_start(const quern_train_options *settled, void *user)
 {
     training_watch *watch = user;
     if (watch->started) cli_note(watch->cli, "that step diverged, so starting again");
+    if (!watch->started) training_warn_of_unused(watch->cli, settled);
     cli_note(watch->cli, "settings:%s", training_flags_of(settled, NULL).text);
     watch->started = true;
     watch->settled = *settled;
