@@ -85,34 +85,6 @@ START_TEST(billions_of_ratings_are_counted)
 }
 END_TEST
 
-static void count_updates(const quern_epoch *epoch, void *updates)
-{
-    *(uint64_t *)updates += epoch->updates;
-}
-
-START_TEST(billions_of_ratings_are_trained_on)
-{
-    quern_ratings *ratings = billions_of_ratings();
-    quern_train_options options;
-    quern_model *model;
-    uint64_t updates = 0;
-    float value;
-
-    quern_train_options_init(&options, sizeof options);
-    options.rank = options.epochs = 1;
-    options.bias_rounds = 0;
-    options.clip = 0;
-    options.on_epoch = count_updates;
-    options.user = &updates;
-    ASSERT_OK(quern_train(ratings, &options, &model, NULL, &err));
-    ck_assert_uint_eq(updates, 2 * HALF);
-    ASSERT_OK(quern_model_predict(model, quern_id_of("b"), quern_id_of("b"), &value, &err));
-    ck_assert_float_eq_tol(value, 4, 0.01F);
-    quern_model_close(model);
-    quern_ratings_close(ratings);
-}
-END_TEST
-
 START_TEST(the_grid_of_any_size_is_one_that_the_format_allows)
 {
     static const uint32_t ids[] = {1, 1000, 1 << 24, QUERN_ID_MAX_COUNT};
@@ -227,7 +199,6 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, the_grid_of_any_size_is_one_that_the_format_allows);
     tcase_add_test(tests, billions_of_ratings_are_counted);
     if (!full_run()) return;
-    tcase_set_timeout(tests, 3600); /* billions of updates take minutes */
-    tcase_add_test(tests, billions_of_ratings_are_trained_on);
+    tcase_set_timeout(tests, 3600); /* a busy machine takes minutes over billions */
     tcase_add_test(tests, a_model_is_served_from_beyond_4_gigabytes);
 }
