@@ -173,7 +173,9 @@ class Bench:
         if not source.exists():
             raise Unavailable("it needs MovieTweetings from ../shared")
         rows = [line.split("::") for line in source.read_text().splitlines()]
-        lines = [f"{int(user)} {int(item)} {value}\n" for user, item, value, _ in rows]
+        # LIBMF allocates a row for every number up to the largest id.
+        films = {film: n for n, film in enumerate(sorted({row[1] for row in rows}))}
+        lines = [f"{int(user)} {films[film]} {value}\n" for user, film, value, _ in rows]
         split = Workload(self.scratch / "tweets-train.txt", self.scratch / "tweets-test.txt")
         split.train_text.write_text("".join(line for n, line in enumerate(lines, 1) if n % 10))
         split.test_text.write_text("".join(lines[9::10]))

@@ -48,15 +48,16 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
                                 quern_error *err)
 {
     const quern_loss loss = options->loss;
+    const bool scores_are_values = !quern_loss_is_binary(loss) && !quern_loss_ranks(loss);
     /* Where clipping cannot keep KL's scores positive, the factors have to. */
     const bool needs_signs = loss == QUERN_LOSS_KL && trainer->info->min == 0;
     quern_settle_integer(&options->nonnegative, needs_signs && options->rank != 0);
     quern_settle_integer(&options->biases,
                          loss != QUERN_LOSS_CONFIDENCE && !(needs_signs && options->nonnegative));
-    quern_settle_integer(&options->clip, loss <= QUERN_LOSS_KL);
+    quern_settle_integer(&options->clip, scores_are_values);
     if (options->biases && loss == QUERN_LOSS_CONFIDENCE)
         return QUERN_FAIL(err, QUERN_EINVAL, "the confidence loss has no biases");
-    if (options->clip && loss > QUERN_LOSS_KL)
+    if (options->clip && !scores_are_values)
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the scores of the %s loss are not values, so they cannot be clipped",
                           quern_loss_name(loss));
