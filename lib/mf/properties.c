@@ -79,7 +79,8 @@ quern_status quern_spec_read(const quern_file *file, quern_model_spec *spec, que
     for (size_t i = 0; i < INTEGERS; i++)
         QUERN_CHECK(quern_file_integer(file, integers[i].name, integers[i].least, integers[i].most,
                                        &values[i], err));
-    if (values[LOSS] > QUERN_LOSS_CONFIDENCE || values[SOLVER] > QUERN_SOLVER_ALS)
+    if (values[LOSS] > INT16_MAX || !quern_loss_name((quern_loss)values[LOSS]) ||
+        values[SOLVER] > QUERN_SOLVER_ALS)
         return QUERN_FAIL(err, QUERN_ENEWER,
                           "%s uses a loss or solver that this quern lacks; use a newer quern",
                           quern_file_name(file));

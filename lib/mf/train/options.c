@@ -43,7 +43,6 @@ quern_status quern_train_options_check(const quern_train_options *options, quern
         double value, min, max;
         bool may_be_auto;
     } ranges[] = {
-        {"loss", options->loss, 0, QUERN_LOSS_CONFIDENCE, false},
         {"solver", options->solver, 0, QUERN_SOLVER_ALS, false},
         {"rank", options->rank, 0, QUERN_MAX_RANK, true},
         {"biases", options->biases, 0, 1, true},
@@ -75,6 +74,9 @@ quern_status quern_train_options_check(const quern_train_options *options, quern
         {"patience", options->patience, 0, INT32_MAX, true},
         {"checkpoint_seconds", options->checkpoint_seconds, 0, INFINITY, false},
     };
+    if (!quern_loss_name(options->loss))
+        return QUERN_FAIL(err, QUERN_EINVAL, "the option loss is %d, which is no loss",
+                          (int)options->loss);
     for (size_t i = 0; i < QUERN_LENGTH(ranges); i++) {
         const double value = ranges[i].value;
         if ((value >= ranges[i].min && value <= ranges[i].max) ||
