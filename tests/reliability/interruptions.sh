@@ -102,7 +102,8 @@ survives() {
     stop INT 130
     has err interrupted
     # It names the file that it kept, and that file is whole.
-    if cmp -s it.qrn old; then kept=saved.qrn; else kept=it.qrn; fi
+    same it.qrn old
+    if [ "$1" = cnn ]; then kept=it.qrn.partial; else kept=saved.qrn; fi
     has err $kept
     ok quern verify $kept
 
