@@ -10,18 +10,6 @@
 const struct quern_side_columns quern_model_columns[2] = {
     {"user_factors", "user_biases", "user_counts"}, {"item_factors", "item_biases", "item_counts"}};
 
-quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,
-                           quern_error *err)
-{
-    QUERN_CHECK(QUERN_NEW(*out, from->count, err));
-    quern_status st = quern_ids_match(from, to, *out, err);
-    if (st != QUERN_OK) {
-        quern_free(*out);
-        *out = NULL;
-    }
-    return st;
-}
-
 /* ---- Opening ---- */
 
 static quern_status open_side(quern_model *model, quern_side side, quern_error *err)
@@ -200,13 +188,10 @@ const quern_model_info *quern_model_describe(const quern_model *model)
 quern_status quern_model_check_range(const quern_model *model, quern_side side, uint32_t first,
                                      uint32_t count, quern_error *err)
 {
-    if (side != QUERN_USERS && side != QUERN_ITEMS)
-        return QUERN_FAIL(err, QUERN_EINVAL, "a side is QUERN_USERS or QUERN_ITEMS");
-    uint64_t end = (uint64_t)first + count;
-    if (end > model->sides[side].ids.count)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s has no %s with index %" PRIu64,
-                          quern_file_name(model->file), quern_side_name(side), end - (count > 0));
-    return QUERN_OK;
+    QUERN_CHECK(quern_check_side(side, err));
+    const struct quern_ids *ids = quern_model_ids(model, side);
+    const uint64_t end = (uint64_t)first + count;
+    return end <= ids->count ? QUERN_OK : quern_ids_check_index(ids, end - (count > 0), err);
 }
 
 quern_status quern_model_id(const quern_model *model, quern_side side, uint32_t index, quern_id *id,
@@ -219,11 +204,10 @@ quern_status quern_model_id(const quern_model *model, quern_side side, uint32_t 
 quern_status quern_model_find(const quern_model *model, quern_side side, const quern_id *ids,
                               size_t count, uint32_t *indices, quern_error *err)
 {
-    QUERN_CHECK(quern_model_check_range(model, side, 0, 0, err));
+    QUERN_CHECK(quern_check_side(side, err));
     for (size_t i = 0; i < count; i++) {
         /* Pairs often come in runs of one user. */
-        if (i > 0 && ids[i].length == ids[i - 1].length &&
-            quern_id_compare(ids[i], ids[i - 1]) == 0)
+        if (i > 0 && quern_same_id(ids[i], ids[i - 1]))
             indices[i] = indices[i - 1];
         else
             QUERN_CHECK(quern_ids_find(quern_model_ids(model, side), ids[i], &indices[i], err));

@@ -67,10 +67,6 @@ quern_status quern_model_survey(const quern_model *model, quern_side side,
 quern_status quern_survey_measure(struct quern_survey *survey, uint32_t rank, uint32_t count,
                                   quern_error *err);
 
-/* Sets *out to an array, for quern_free(), of each id of `from` as an index of `to`. */
-quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,
-                           quern_error *err);
-
 /* The spec, to and from a file's properties. */
 quern_status quern_spec_write(const quern_model_spec *spec, struct quern_writer *writer,
                               quern_error *err);

@@ -142,7 +142,7 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
     const quern_model *model = job->model;
     quern_side offered = job->similar ? job->side : QUERN_ITEMS;
     const struct quern_survey *survey;
-    QUERN_CHECK(quern_model_check_range(model, job->side, 0, 0, err));
+    QUERN_CHECK(quern_check_side(job->side, err));
     quern_list_options_init(&job->options, sizeof job->options);
     QUERN_CHECK(quern_struct_load(&job->options, sizeof job->options, options, err));
     QUERN_CHECK(quern_filter_load(model, offered, job->options.filter, &job->filter, err));

@@ -23,6 +23,12 @@ const char *quern_side_name(quern_side side)
     return side == QUERN_USERS ? "user" : "item";
 }
 
+quern_status quern_check_side(quern_side side, quern_error *err)
+{
+    if (side == QUERN_USERS || side == QUERN_ITEMS) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_EINVAL, "the side must be QUERN_USERS or QUERN_ITEMS");
+}
+
 uint64_t quern_id_hash(quern_id id)
 {
     return XXH3_64bits(id.bytes, id.length);
@@ -33,11 +39,6 @@ int quern_id_compare(quern_id a, quern_id b)
     size_t common = quern_min(a.length, b.length);
     int order = common ? memcmp(a.bytes, b.bytes, common) : 0;
     return order ? order : (a.length > b.length) - (a.length < b.length);
-}
-
-static bool same_id(quern_id a, quern_id b)
-{
-    return a.length == b.length && quern_id_compare(a, b) == 0;
 }
 
 /* From the low half of the hash, since the high half decides the order of ids in a block. */
@@ -67,10 +68,10 @@ quern_status quern_ids_open(const quern_file *file, quern_side side, struct quer
                              &ids->slots, err);
 }
 
-quern_status quern_ids_check_index(const struct quern_ids *ids, uint32_t index, quern_error *err)
+quern_status quern_ids_check_index(const struct quern_ids *ids, uint64_t index, quern_error *err)
 {
     if (index < ids->count) return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_EINVAL, "%s has no %s with index %" PRIu32,
+    return QUERN_FAIL(err, QUERN_EINVAL, "%s has no %s with index %" PRIu64,
                       quern_file_name(ids->bytes->file), quern_side_name(ids->side), index);
 }
 
@@ -110,7 +111,7 @@ quern_status quern_ids_find(const struct quern_ids *ids, quern_id id, uint32_t *
         if (candidate >= ids->count) break;
         quern_id stored;
         QUERN_CHECK(quern_ids_get(ids, candidate, &stored, err));
-        if (same_id(stored, id)) {
+        if (quern_same_id(stored, id)) {
             *index = candidate;
             return QUERN_OK;
         }
@@ -118,15 +119,23 @@ quern_status quern_ids_find(const struct quern_ids *ids, quern_id id, uint32_t *
     return bad_index(ids, err);
 }
 
-quern_status quern_ids_match(const struct quern_ids *from, const struct quern_ids *to,
-                             uint32_t *map, quern_error *err)
+quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,
+                           quern_error *err)
 {
+    uint32_t *map;
+    quern_status st = QUERN_OK;
+    *out = NULL;
+    QUERN_CHECK(QUERN_NEW(map, from->count, err));
     for (uint32_t i = 0; i < from->count; i++) {
         quern_id id;
-        QUERN_CHECK(quern_ids_get(from, i, &id, err));
-        QUERN_CHECK(quern_ids_find(to, id, &map[i], err));
+        QUERN_TRY(quern_ids_get(from, i, &id, err));
+        QUERN_TRY(quern_ids_find(to, id, &map[i], err));
     }
-    return QUERN_OK;
+    *out = map;
+    map = NULL;
+done:
+    quern_free(map);
+    return st;
 }
 
 static quern_status verify_span(const struct quern_ids *ids, quern_error *err)
@@ -189,7 +198,7 @@ static quern_status fill_slots(const struct quern_id_list *list, quern_side side
         quern_id id = quern_id_list_at(list, i);
         uint64_t slot = first_slot(id, count);
         for (; slots[slot] != QUERN_NO_INDEX; slot = next_slot(slot, count))
-            if (same_id(quern_id_list_at(list, slots[slot]), id))
+            if (quern_same_id(quern_id_list_at(list, slots[slot]), id))
                 return QUERN_FAIL(err, QUERN_EINVAL, "%s '%s' is listed twice",
                                   quern_side_name(side), quern_quote(id.bytes, id.length).text);
         slots[slot] = i;

@@ -32,17 +32,25 @@ static inline quern_side quern_other_side(quern_side side)
 /* "user" or "item". */
 const char *quern_side_name(quern_side side);
 
+/* QUERN_EINVAL unless a caller's `side` is one. */
+quern_status quern_check_side(quern_side side, quern_error *err);
+
 uint64_t quern_id_hash(quern_id id);
 
 /* Orders ids as memcmp() does, a prefix first. */
 int quern_id_compare(quern_id a, quern_id b);
+
+static inline bool quern_same_id(quern_id a, quern_id b)
+{
+    return a.length == b.length && quern_id_compare(a, b) == 0;
+}
 
 /* Takes the same time for any number of ids, none included. */
 quern_status quern_ids_open(const quern_file *file, quern_side side, struct quern_ids *ids,
                             quern_error *err);
 
 /* An index that does not exist is QUERN_EINVAL. */
-quern_status quern_ids_check_index(const struct quern_ids *ids, uint32_t index, quern_error *err);
+quern_status quern_ids_check_index(const struct quern_ids *ids, uint64_t index, quern_error *err);
 quern_status quern_ids_get(const struct quern_ids *ids, uint32_t index, quern_id *id,
                            quern_error *err);
 
@@ -50,9 +58,9 @@ quern_status quern_ids_get(const struct quern_ids *ids, uint32_t index, quern_id
 quern_status quern_ids_find(const struct quern_ids *ids, quern_id id, uint32_t *index,
                             quern_error *err);
 
-/* Sets map[i], for each id i of `from`, to its index in `to` or to QUERN_NO_INDEX. */
-quern_status quern_ids_match(const struct quern_ids *from, const struct quern_ids *to,
-                             uint32_t *map, quern_error *err);
+/* Makes an array, for quern_free(), of each id of `from` as an index of `to` or QUERN_NO_INDEX. */
+quern_status quern_ids_map(const struct quern_ids *from, const struct quern_ids *to, uint32_t **out,
+                           quern_error *err);
 
 /* Checks that the ids differ and that the index finds each. `progress` may be NULL. */
 quern_status quern_ids_verify(const struct quern_ids *ids, quern_progress_fn progress, void *user,

@@ -198,23 +198,17 @@ const struct quern_ids *quern_ratings_ids(const quern_ratings *ratings, quern_si
     return &ratings->ids[side];
 }
 
-static quern_status check_side(quern_side side, quern_error *err)
-{
-    if (side == QUERN_USERS || side == QUERN_ITEMS) return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_EINVAL, "the side must be QUERN_USERS or QUERN_ITEMS");
-}
-
 quern_status quern_ratings_id(const quern_ratings *ratings, quern_side side, uint32_t index,
                               quern_id *id, quern_error *err)
 {
-    QUERN_CHECK(check_side(side, err));
+    QUERN_CHECK(quern_check_side(side, err));
     return quern_ids_get(&ratings->ids[side], index, id, err);
 }
 
 quern_status quern_ratings_find(const quern_ratings *ratings, quern_side side, quern_id id,
                                 uint32_t *index, quern_error *err)
 {
-    QUERN_CHECK(check_side(side, err));
+    QUERN_CHECK(quern_check_side(side, err));
     return quern_ids_find(&ratings->ids[side], id, index, err);
 }
 
@@ -222,7 +216,7 @@ quern_status quern_ratings_count(const quern_ratings *ratings, quern_side side, 
                                  uint64_t *count, quern_error *err)
 {
     const void *view;
-    QUERN_CHECK(check_side(side, err));
+    QUERN_CHECK(quern_check_side(side, err));
     QUERN_CHECK(quern_ids_check_index(&ratings->ids[side], index, err));
     QUERN_CHECK(quern_column_view(ratings->counts[side], index, 1, &view, err));
     *count = *(const uint32_t *)view;

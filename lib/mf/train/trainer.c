@@ -30,10 +30,9 @@ static quern_status match_earlier(struct quern_trainer *trainer, quern_side side
     const struct quern_ids *earlier_ids = quern_model_ids(trainer->given.from, side);
     quern_model_rows earlier;
     QUERN_CHECK(quern_model_view(trainer->given.from, side, 0, earlier_ids->count, &earlier, err));
-    QUERN_CHECK(QUERN_NEW(rows->earlier[side], ids->count, err));
     QUERN_CHECK(QUERN_NEW(rows->carried[side], earlier_ids->count, err));
     QUERN_CHECK(QUERN_NEW(rows->ratings[side], (uint64_t)ids->count + earlier_ids->count, err));
-    QUERN_CHECK(quern_ids_match(ids, earlier_ids, rows->earlier[side], err));
+    QUERN_CHECK(quern_ids_map(ids, earlier_ids, &rows->earlier[side], err));
 
     memset(rows->carried[side], !trainer->given.drop_absent, earlier_ids->count);
     for (uint32_t i = 0; i < ids->count; i++) {

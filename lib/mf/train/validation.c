@@ -1,6 +1,5 @@
 #include "mf/train/validation.h"
 
-#include "mf/model.h"
 #include "mf/probe.h"
 #include "mf/train/sgd.h"
 
