@@ -38,4 +38,8 @@ struct quern_images_summary quern_images_writer_summary(const quern_images_write
 /* Reads `file` as a batch, and owns it even if that fails. */
 quern_status quern_images_adopt(quern_file *file, quern_images **out, quern_error *err);
 
+/* What quern_images_verify() checks beyond the envelope. */
+quern_status quern_images_verify_contents(const quern_images *images, quern_progress_fn progress,
+                                          void *user, quern_error *err);
+
 #endif

@@ -141,13 +141,12 @@ quern_status quern_images_gather_targets(const quern_images *images, const uint6
     return QUERN_OK;
 }
 
-quern_status quern_images_verify(const quern_images *images, quern_progress_fn progress, void *user,
-                                 quern_error *err)
+quern_status quern_images_verify_contents(const quern_images *images, quern_progress_fn progress,
+                                          void *user, quern_error *err)
 {
     unsigned char *scratch = NULL;
     quern_status st;
 
-    QUERN_TRY(quern_file_verify(images->file, progress, user, err));
     QUERN_TRY(QUERN_NEW(scratch, images->values * images->pixels->element_size, err));
     for (uint64_t i = 0; i < images->info.count; i++) {
         const void *values;
@@ -161,4 +160,11 @@ quern_status quern_images_verify(const quern_images *images, quern_progress_fn p
 done:
     quern_free(scratch);
     return st;
+}
+
+quern_status quern_images_verify(const quern_images *images, quern_progress_fn progress, void *user,
+                                 quern_error *err)
+{
+    QUERN_CHECK(quern_file_verify(images->file, progress, user, err));
+    return quern_images_verify_contents(images, progress, user, err);
 }

@@ -1,6 +1,5 @@
 /* Opening an image batch and checking what it says of itself. */
 #include "base/alloc.h"
-#include "base/options.h"
 #include "batches/batch.h"
 
 static quern_status read_size(const quern_file *file, const char *name, int64_t least,
@@ -93,27 +92,11 @@ quern_status quern_images_adopt(quern_file *file, quern_images **out, quern_erro
     if (images->info.targets)
         QUERN_TRY(
             find_rows(images, "targets", QUERN_F32, images->info.targets, &images->targets, err));
+    if (file->verified) QUERN_TRY(quern_images_verify_contents(images, NULL, NULL, err));
     *out = images;
     images = NULL;
 done:
     quern_images_close(images);
-    return st;
-}
-
-static quern_status adopt_as_asked(quern_file *file, const quern_open_options *given,
-                                   quern_images **out, quern_error *err)
-{
-    quern_open_options options;
-    quern_status st;
-
-    QUERN_CHECK(quern_images_adopt(file, out, err));
-    quern_open_options_init(&options, sizeof options);
-    st = quern_struct_load(&options, sizeof options, given, err);
-    if (st == QUERN_OK && options.verify) st = quern_images_verify(*out, NULL, NULL, err);
-    if (st != QUERN_OK) {
-        quern_images_close(*out);
-        *out = NULL;
-    }
     return st;
 }
 
@@ -123,7 +106,7 @@ quern_status quern_images_open(const char *path, const quern_open_options *optio
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open(path, options, &file, err));
-    return adopt_as_asked(file, options, out, err);
+    return quern_images_adopt(file, out, err);
 }
 
 quern_status quern_images_open_memory(const void *data, size_t size,
@@ -133,7 +116,7 @@ quern_status quern_images_open_memory(const void *data, size_t size,
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open_memory(data, size, options, &file, err));
-    return adopt_as_asked(file, options, out, err);
+    return quern_images_adopt(file, out, err);
 }
 
 void quern_images_close(quern_images *images)

@@ -127,6 +127,7 @@ static quern_status open_file(const char *path, const void *data, size_t size,
         QUERN_TRY(load_memory(file, data, size, options.copy, err));
     QUERN_TRY(quern_directory_load(file, err));
     if (options.verify) QUERN_TRY(quern_file_verify(file, NULL, NULL, err));
+    file->verified = options.verify;
     *out = file;
     file = NULL;
 done:

@@ -35,6 +35,7 @@ struct quern_file {
     atomic_uchar *checked;
     const struct quern_property_entry *properties;
     size_t property_count;
+    bool verified; /* on opening, so its kind is to verify what the bytes mean */
 };
 
 /* Opens heap bytes, such as quern_writer_take() gives, and owns them even if it fails. */

@@ -193,7 +193,7 @@ quern_status quern_model_build(const struct quern_model_parts *parts, quern_mode
     QUERN_TRY(write_model(parts, writer, err));
     void *bytes = quern_writer_take(writer, &size);
     QUERN_TRY(quern_file_adopt(bytes, size, "the model", &file, err));
-    st = quern_model_adopt(file, false, out, err);
+    st = quern_model_adopt(file, out, err);
 done:
     quern_writer_free(writer);
     return st;

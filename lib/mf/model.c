@@ -106,7 +106,7 @@ quern_status quern_model_verify(const quern_model *model, quern_progress_fn prog
     return verify_contents(model, progress, user, err);
 }
 
-quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out, quern_error *err)
+quern_status quern_model_adopt(quern_file *file, quern_model **out, quern_error *err)
 {
     quern_model *model = NULL;
     quern_status st;
@@ -116,7 +116,7 @@ quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out,
     file = NULL;
     QUERN_TRY(QUERN_NEW(model->surveys, 2, err));
     QUERN_TRY(open_columns(model, err));
-    if (verify) QUERN_TRY(verify_contents(model, NULL, NULL, err));
+    if (model->file->verified) QUERN_TRY(verify_contents(model, NULL, NULL, err));
     *out = model;
     model = NULL;
 done:
@@ -125,19 +125,13 @@ done:
     return st;
 }
 
-/* The envelope has accepted the options by now, and `verify` is in every release of them. */
-static bool wants_verify(const quern_open_options *options)
-{
-    return options && options->verify;
-}
-
 quern_status quern_model_open(const char *path, const quern_open_options *options,
                               quern_model **out, quern_error *err)
 {
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open(path, options, &file, err));
-    return quern_model_adopt(file, wants_verify(options), out, err);
+    return quern_model_adopt(file, out, err);
 }
 
 quern_status quern_model_open_memory(const void *data, size_t size,
@@ -147,7 +141,7 @@ quern_status quern_model_open_memory(const void *data, size_t size,
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open_memory(data, size, options, &file, err));
-    return quern_model_adopt(file, wants_verify(options), out, err);
+    return quern_model_adopt(file, out, err);
 }
 
 static void free_survey(struct quern_survey *survey)

@@ -44,7 +44,7 @@ struct quern_model {
 };
 
 /* Opens `file` as a model, and owns it even if that fails. */
-quern_status quern_model_adopt(quern_file *file, bool verify, quern_model **out, quern_error *err);
+quern_status quern_model_adopt(quern_file *file, quern_model **out, quern_error *err);
 
 static inline const struct quern_ids *quern_model_ids(const quern_model *model, quern_side side)
 {

@@ -130,24 +130,12 @@ quern_status quern_ratings_adopt(quern_file *file, quern_ratings **out, quern_er
     }
     ratings->file = file;
     st = read_directory(ratings, err);
+    if (st == QUERN_OK && file->verified)
+        st = quern_ratings_verify_contents(ratings, NULL, NULL, err);
     if (st == QUERN_OK)
         *out = ratings;
     else
         quern_ratings_close(ratings);
-    return st;
-}
-
-/* The envelope has accepted `options`, and has checked its own part if they ask for that. */
-static quern_status finish_opening(quern_file *file, const quern_open_options *options,
-                                   quern_ratings **out, quern_error *err)
-{
-    QUERN_CHECK(quern_ratings_adopt(file, out, err));
-    if (!options || !options->verify) return QUERN_OK;
-    const quern_status st = quern_ratings_verify(*out, NULL, NULL, err);
-    if (st != QUERN_OK) {
-        quern_ratings_close(*out);
-        *out = NULL;
-    }
     return st;
 }
 
@@ -157,7 +145,7 @@ quern_status quern_ratings_open(const char *path, const quern_open_options *opti
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open(path, options, &file, err));
-    return finish_opening(file, options, out, err);
+    return quern_ratings_adopt(file, out, err);
 }
 
 quern_status quern_ratings_open_memory(const void *data, size_t size,
@@ -167,7 +155,7 @@ quern_status quern_ratings_open_memory(const void *data, size_t size,
     quern_file *file;
     *out = NULL;
     QUERN_CHECK(quern_file_open_memory(data, size, options, &file, err));
-    return finish_opening(file, options, out, err);
+    return quern_ratings_adopt(file, out, err);
 }
 
 void quern_ratings_close(quern_ratings *ratings)

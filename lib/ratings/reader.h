@@ -22,4 +22,8 @@ struct quern_ratings {
 /* Reads `file` as ratings, and owns it even if it fails. */
 quern_status quern_ratings_adopt(quern_file *file, quern_ratings **out, quern_error *err);
 
+/* What quern_ratings_verify() checks beyond the envelope. */
+quern_status quern_ratings_verify_contents(const quern_ratings *ratings, quern_progress_fn progress,
+                                           void *user, quern_error *err);
+
 #endif

@@ -101,12 +101,11 @@ static quern_status check_value_table(const quern_ratings *ratings, quern_error 
     return QUERN_OK;
 }
 
-quern_status quern_ratings_verify(const quern_ratings *ratings, quern_progress_fn progress,
-                                  void *user, quern_error *err)
+quern_status quern_ratings_verify_contents(const quern_ratings *ratings, quern_progress_fn progress,
+                                           void *user, quern_error *err)
 {
     struct audit audit = {.ratings = ratings};
     quern_status st;
-    QUERN_TRY(quern_file_verify(ratings->file, progress, user, err));
     QUERN_TRY(check_value_table(ratings, err));
     for (int side = 0; side < 2; side++) {
         QUERN_TRY(quern_ids_verify(&ratings->ids[side], progress, user, err));
@@ -126,4 +125,11 @@ done:
     quern_free(audit.counts[QUERN_USERS]);
     quern_free(audit.counts[QUERN_ITEMS]);
     return st;
+}
+
+quern_status quern_ratings_verify(const quern_ratings *ratings, quern_progress_fn progress,
+                                  void *user, quern_error *err)
+{
+    QUERN_CHECK(quern_file_verify(ratings->file, progress, user, err));
+    return quern_ratings_verify_contents(ratings, progress, user, err);
 }
