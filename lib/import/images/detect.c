@@ -47,7 +47,7 @@ static bool is_text(const unsigned char *start, size_t size)
     if (starts_with(start, size, "\xff\xfe") || starts_with(start, size, "\xfe\xff")) return true;
     for (size_t i = 0; i < size; i++) {
         if (start[i] < ' ' && (!start[i] || !strchr("\t\n\r\x1a", start[i]))) return false;
-        digits += start[i] >= '0' && start[i] <= '9';
+        digits += quern_is_digit((char)start[i]);
     }
     /* A tab or a line end could also be the label of a bright CIFAR image. */
     return size > 0 && (start[0] >= ' ' || size < 1024 || digits > size / 8);
@@ -64,7 +64,7 @@ static bool has_index(const unsigned char *start, size_t size)
         if (c == '\n' || c == '\r') comment = false, numeric = true;
         if (c == '#') comment = true;
         if (c == '"' || c == '/' || c == ';') numeric = false;
-        if (c == ':' && !comment && numeric && last >= '0' && last <= '9') return true;
+        if (c == ':' && !comment && numeric && quern_is_digit((char)last)) return true;
         if (c) last = c;
     }
     return false;

@@ -3,6 +3,7 @@
 #define QUERN_IMPORT_IMAGES_FEED_H
 
 #include "base/alloc.h"
+#include "import/ascii.h"
 
 /* Set `stream` and zero the rest to start. */
 struct quern_feed {
@@ -39,10 +40,5 @@ quern_status quern_feed_line(struct quern_feed *feed, quern_id *line, quern_erro
 #define QUERN_BAD_LINE(feed, err, ...)                                                             \
     (quern_error_set(err, QUERN_EINPUT, __VA_ARGS__), quern_feed_locate(feed, err), QUERN_EINPUT)
 void quern_feed_locate(const struct quern_feed *feed, quern_error *err);
-
-static inline bool quern_is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
 
 #endif

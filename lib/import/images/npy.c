@@ -51,7 +51,7 @@ static bool parse_shape(struct cursor *cursor, quern_npy_info *info)
     for (info->dimensions = 0; !accept(cursor, ")");) {
         const char *start = cursor->at;
         uint64_t size = 0;
-        for (; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9'; cursor->at++)
+        for (; cursor->at < cursor->end && quern_is_digit(*cursor->at); cursor->at++)
             size = quern_add(quern_mul(size, 10), (uint64_t)(*cursor->at - '0'));
         if (cursor->at == start || info->dimensions == QUERN_NPY_MAX_DIMENSIONS) return false;
         info->shape[info->dimensions++] = size;
@@ -63,7 +63,7 @@ static bool parse_shape(struct cursor *cursor, quern_npy_info *info)
 
 static bool spells(quern_id text, const char *word)
 {
-    return text.length == strlen(word) && memcmp(text.bytes, word, text.length) == 0;
+    return quern_same_bytes(text, quern_id_of(word));
 }
 
 /* Leaves the type 0 if it is not a plain number. */

@@ -71,11 +71,6 @@ static bool parse(const struct quern_table *table, quern_id field, double *numbe
            (table->separator != ' ' && parse_decimal_comma(field, number));
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static char separator_of(quern_id line)
 {
     static const char candidates[] = "\t;|,";
@@ -86,25 +81,11 @@ static char separator_of(quern_id line)
         const char *at = line.bytes + i, *found = memchr(candidates, *at, best);
         quoted ^= *at == '"';
         if (found && !quoted) best = (size_t)(found - candidates);
-        spaced |= *at == ' ' && i > 0 && i + 1 < line.length && is_digit(at[-1]) && is_digit(at[1]);
+        spaced |= *at == ' ' && i > 0 && i + 1 < line.length && quern_is_digit(at[-1]) &&
+                  quern_is_digit(at[1]);
     }
     if (!candidates[best] || (candidates[best] == '\t' && spaced)) return ' ';
     return candidates[best];
-}
-
-/* Ignores case. */
-static bool begins(quern_id field, const char *word)
-{
-    for (size_t i = 0; word[i]; i++)
-        if (i == field.length || (field.bytes[i] | 0x20) != (word[i] | 0x20)) return false;
-    return true;
-}
-
-static bool is_one_of(quern_id field, const char *const *words)
-{
-    for (; *words; words++)
-        if (field.length == strlen(*words) && begins(field, *words)) return true;
-    return false;
 }
 
 /* A header has names, or numbers its columns as pandas does. A row with one bad value must not
@@ -128,11 +109,15 @@ static bool is_header(const struct quern_table *table, quern_id line)
     return names ? numbers != 1 : numbers > BYTE_VALUES + 1;
 }
 
+static bool names_rows(quern_id name)
+{
+    return !name.length || quern_place_among(name, "id index imageid") ||
+           quern_is_word(name, "unnamed: 0");
+}
+
 /* Returns how many columns it names. */
 static size_t read_header(struct quern_table *table, quern_id line)
 {
-    static const char *const row_names[] = {"", "id", "index", "imageid", "unnamed: 0", NULL};
-    static const char *const labels[] = {"label", "labels", "class", "target", "y", "digit", NULL};
     struct fields fields = fields_of(table, line);
     size_t columns = 0;
     quern_id field;
@@ -141,12 +126,13 @@ static size_t read_header(struct quern_table *table, quern_id line)
     table->row_names = table->pixels_first = false;
     table->label_column = 0;
     for (bool first = true; next_field(&fields, &field); first = false) {
-        if (first && is_one_of(field, row_names)) {
+        if (first && names_rows(field)) {
             table->row_names = true;
             continue;
         }
-        if (++columns == 1) table->pixels_first = begins(field, "pix");
-        if (!table->label_column && is_one_of(field, labels)) table->label_column = columns;
+        if (++columns == 1) table->pixels_first = quern_starts_with(field, "pix");
+        if (!table->label_column && quern_place_among(field, "label labels class target y digit"))
+            table->label_column = columns;
     }
     return columns;
 }
@@ -167,8 +153,8 @@ static bool take_small_integer(struct fields *fields, double *number)
     const char *at = fields->at;
     int value = 0;
 
-    if (fields->end - at < 4 || !is_digit(*at)) return false;
-    for (; at < fields->at + 3 && is_digit(*at); at++)
+    if (fields->end - at < 4 || !quern_is_digit(*at)) return false;
+    for (; at < fields->at + 3 && quern_is_digit(*at); at++)
         value = 10 * value + (*at - '0');
     if (*at != fields->separator) return false;
     fields->at = at + 1;

@@ -2,7 +2,7 @@
 #ifndef QUERN_IMPORT_TEXT_CELLS_H
 #define QUERN_IMPORT_TEXT_CELLS_H
 
-#include "import/text/ascii.h"
+#include "import/ascii.h"
 
 #include <quern/import.h>
 

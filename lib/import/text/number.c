@@ -2,7 +2,7 @@
  * has no decimal mark, and so means the same in every locale. */
 #include "import/text/number.h"
 
-#include "import/text/ascii.h"
+#include "import/ascii.h"
 
 #include <inttypes.h>
 #include <math.h>

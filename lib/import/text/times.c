@@ -2,7 +2,7 @@
 #include "import/text/times.h"
 
 #include "base/error.h"
-#include "import/text/ascii.h"
+#include "import/ascii.h"
 
 static const int64_t second = 1000000;
 

@@ -1,6 +1,6 @@
 /* Classes of bytes and comparisons of words, whatever the locale. */
-#ifndef QUERN_IMPORT_TEXT_ASCII_H
-#define QUERN_IMPORT_TEXT_ASCII_H
+#ifndef QUERN_IMPORT_ASCII_H
+#define QUERN_IMPORT_ASCII_H
 
 #include <quern/core.h>
 
