@@ -86,7 +86,7 @@ struct quern_sweep {
 quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err);
 
 /* Bytes from one sample's record to the next. */
-size_t quern_record_stride(const struct quern_network_plan *plan, bool stored);
+size_t quern_sample_record_bytes(const struct quern_network_plan *plan, bool stored);
 
 /* Packs flat[parameters] into *packed, which is allocated if it is NULL. */
 quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat,

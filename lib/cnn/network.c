@@ -83,7 +83,7 @@ static void forget_run(quern_network *network)
 {
     quern_free(network->run.latest);
     quern_free(network->run.moments);
-    network->run = (struct quern_run){0};
+    network->run = (struct quern_network_run){0};
     network->shape.info.iterations = 0;
 }
 
@@ -91,7 +91,7 @@ quern_status quern_network_start_run(quern_network *network, quern_optimizer opt
                                      quern_network_loss loss, quern_error *err)
 {
     size_t parameters = network->shape.info.parameters;
-    struct quern_run run = {.optimizer = optimizer, .loss = loss};
+    struct quern_network_run run = {.optimizer = optimizer, .loss = loss};
     if (QUERN_NEW(run.latest, parameters, err) != QUERN_OK ||
         QUERN_NEW(run.moments, quern_moment_count(optimizer) * parameters, err) != QUERN_OK) {
         quern_free(run.latest);

@@ -7,7 +7,7 @@
 #include <quern/network_train.h>
 
 /* Where training stands. All zero if there is no run; its count is info.iterations. */
-struct quern_run {
+struct quern_network_run {
     quern_optimizer optimizer;
     quern_network_loss loss;
     uint64_t planned; /* the number of the last iteration */
@@ -32,7 +32,7 @@ struct quern_network {
     bool labelled;
     int64_t *labels;            /* [outputs] */
     struct quern_label *sorted; /* [outputs], by label */
-    struct quern_run run;
+    struct quern_network_run run;
 };
 
 /* A network of this complete shape with zero weights and no preprocessing. */

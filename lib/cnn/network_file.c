@@ -61,7 +61,7 @@ static quern_status write_run(struct quern_writer *writer, const quern_network *
                               quern_error *err)
 {
     const quern_network_info *info = &network->shape.info;
-    const struct quern_run *run = &network->run;
+    const struct quern_network_run *run = &network->run;
     QUERN_CHECK(quern_writer_integer(writer, "optimizer", run->optimizer, err));
     QUERN_CHECK(quern_writer_integer(writer, "loss", run->loss, err));
     QUERN_CHECK(quern_writer_integer(writer, "iterations", (int64_t)info->iterations, err));
@@ -193,7 +193,7 @@ static quern_status read_vector(const quern_file *file, const char *name, quern_
 static quern_status read_run(const quern_file *file, quern_network *network, quern_error *err)
 {
     quern_network_info *info = &network->shape.info;
-    struct quern_run *run = &network->run;
+    struct quern_network_run *run = &network->run;
     int64_t optimizer, loss;
     QUERN_CHECK(quern_file_integer(file, "optimizer", QUERN_OPTIMIZER_NEWTON, QUERN_OPTIMIZER_ADAM,
                                    &optimizer, err));

@@ -52,12 +52,13 @@ static void size_layer(const struct quern_network_plan *plan, struct quern_layer
     layer->sparse = layer->area > 1 && layer->fan_in >= SPARSE_FAN_IN;
 }
 
-static struct quern_lists place_lists(struct quern_network_plan *plan, size_t lists, size_t terms)
+static struct quern_winner_lists place_lists(struct quern_network_plan *plan, size_t lists,
+                                             size_t terms)
 {
     size_t starts = take(&plan->record_bytes, (lists + 1) * sizeof(uint32_t));
     /* Listing writes one term ahead. */
-    return (struct quern_lists){starts,
-                                take(&plan->record_bytes, (terms + 1) * sizeof(struct quern_term))};
+    return (struct quern_winner_lists){
+        starts, take(&plan->record_bytes, (terms + 1) * sizeof(struct quern_term))};
 }
 
 static void place_layer(struct quern_network_plan *plan, struct quern_layer_plan *layer)

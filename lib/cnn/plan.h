@@ -18,7 +18,7 @@
 enum { QUERN_BAND = 24 };
 
 /* Where in a record a set of lists lies, in bytes. */
-struct quern_lists {
+struct quern_winner_lists {
     size_t starts, terms;
 };
 
@@ -38,7 +38,7 @@ struct quern_layer_plan {
 
     size_t rows, biases, panels; /* in packed weights, in values */
     size_t input, winners;       /* in a record, in bytes */
-    struct quern_lists by_channel, by_position;
+    struct quern_winner_lists by_channel, by_position;
 
     uint32_t *slots;       /* [fan_in], in PyTorch's order: where each weight is in its row */
     uint32_t *taps;        /* [fan_in]: and where its input is, from the patch's corner */

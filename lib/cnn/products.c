@@ -24,7 +24,7 @@ static uint64_t bytes_kept(const struct quern_network_plan *plan, quern_products
                            uint64_t samples)
 {
     if (products == QUERN_PRODUCTS_RECOMPUTED) return 0;
-    return quern_mul(samples, quern_record_stride(plan, products == QUERN_PRODUCTS_STORED));
+    return quern_mul(samples, quern_sample_record_bytes(plan, products == QUERN_PRODUCTS_STORED));
 }
 
 static quern_products choose_products(const quern_evaluator *evaluator, uint64_t samples)

@@ -18,7 +18,7 @@ struct schedule {
     unsigned lanes; /* that have work */
 };
 
-size_t quern_record_stride(const struct quern_network_plan *plan, bool stored)
+size_t quern_sample_record_bytes(const struct quern_network_plan *plan, bool stored)
 {
     return quern_add(plan->record_bytes, stored ? plan->jacobian_bytes : 0);
 }
@@ -117,7 +117,7 @@ static void start_lane(const struct quern_sweep *sweep, struct quern_lane *lane)
     lane->pass.weights = sweep->snapshot->packed;
     lane->pass.direction = sweep->evaluator->direction;
     lane->pass.stored = sweep->stored;
-    lane->pass.record_stride = quern_record_stride(plan, sweep->stored);
+    lane->pass.record_stride = quern_sample_record_bytes(plan, sweep->stored);
     lane->loss = 0;
     lane->correct = lane->one_hot = 0;
     if (sweep->gradient) memset(lane->gradient, 0, plan->shape->info.parameters * sizeof(double));

@@ -183,7 +183,8 @@ static quern_status allocate(struct trainer *trainer, quern_error *err)
     return quern_evaluator_create(training->trial, &evaluating, &training->evaluator, err);
 }
 
-static void copy_progress(struct quern_run *to, const struct quern_run *from, size_t parameters)
+static void copy_progress(struct quern_network_run *to, const struct quern_network_run *from,
+                          size_t parameters)
 {
     to->batches = from->batches;
     to->damping = from->damping;

@@ -12,7 +12,7 @@ struct quern_training {
 
     /* An iteration works on these copies, so that one that breaks off leaves the run as it was. */
     quern_network *trial;
-    struct quern_run run;
+    struct quern_network_run run;
     quern_evaluator *evaluator; /* of `trial` */
     const double *next;         /* the weights that the next iteration starts from */
 

@@ -64,7 +64,7 @@ static quern_status check_limits(const quern_network_train_options *o, quern_err
 }
 
 /* Settles the optimizer and the loss, and so whether the network's run goes on. */
-static void choose_method(quern_network_train_options *options, const struct quern_run *run)
+static void choose_method(quern_network_train_options *options, const struct quern_network_run *run)
 {
     if (!options->optimizer)
         options->optimizer = run->optimizer ? run->optimizer : QUERN_OPTIMIZER_NEWTON;

@@ -72,7 +72,7 @@ size_t quern_run_pack(const uint32_t *numbers, uint32_t count, unsigned char *ou
     return sizeof header + data_bytes(count, bits);
 }
 
-bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_run *run)
+bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_packed_run *run)
 {
     uint16_t header[2];
     if (*size < sizeof header) return false;
@@ -81,7 +81,7 @@ bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_run
     if (bits != 0 && bits != 4 && bits != 8 && bits != 16 && bits != 32) return false;
     const size_t whole = sizeof header + data_bytes(header[0], bits);
     if (whole > *size) return false;
-    *run = (struct quern_run){header[0], bits, *bytes + sizeof header};
+    *run = (struct quern_packed_run){header[0], bits, *bytes + sizeof header};
     *bytes += whole;
     *size -= whole;
     return true;
@@ -111,7 +111,7 @@ INLINE void unpack(const unsigned char *restrict data, size_t count, unsigned bi
         out[k] = base + number_at(data, k, bits);
 }
 
-void quern_run_unpack(const struct quern_run *run, uint32_t base, uint32_t *out)
+void quern_run_unpack(const struct quern_packed_run *run, uint32_t base, uint32_t *out)
 {
     switch (run->bits) {
     case 0: unpack(run->data, run->count, 0, base, out); break;
@@ -162,7 +162,7 @@ static void accumulate_halves(const unsigned char *restrict data, size_t count, 
     if (count % 2) out[count - 1] = (uint32_t)sums + number_at(data, count - 1, 4);
 }
 
-void quern_run_accumulate(const struct quern_run *run, uint32_t base, uint32_t *out)
+void quern_run_accumulate(const struct quern_packed_run *run, uint32_t base, uint32_t *out)
 {
     switch (run->bits) {
     case 0: unpack(run->data, run->count, 0, base, out); break;

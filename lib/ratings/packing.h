@@ -10,7 +10,7 @@
 
 enum { QUERN_RUN_HEADER_BYTES = 4 };
 
-struct quern_run {
+struct quern_packed_run {
     uint32_t count;
     unsigned bits;
     const unsigned char *data;
@@ -22,12 +22,12 @@ size_t quern_run_pack(const uint32_t *numbers, uint32_t count, unsigned char *ou
 
 /* Takes a run from the front of the `*size` bytes at `*bytes`. False if they do not start with one.
  */
-bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_run *run);
+bool quern_run_parse(const unsigned char **bytes, size_t *size, struct quern_packed_run *run);
 
 /* out[k] = base + number k, modulo 2^32. */
-void quern_run_unpack(const struct quern_run *run, uint32_t base, uint32_t *out);
+void quern_run_unpack(const struct quern_packed_run *run, uint32_t base, uint32_t *out);
 
 /* out[k] = base + the sum of numbers 0 to k. From a sum beyond 32 bits on, it is unspecified. */
-void quern_run_accumulate(const struct quern_run *run, uint32_t base, uint32_t *out);
+void quern_run_accumulate(const struct quern_packed_run *run, uint32_t base, uint32_t *out);
 
 #endif

@@ -82,7 +82,7 @@ static quern_status bad_chunk(const struct decoding *d, enum quern_field field, 
 /* A field is `prefix_size` bytes and then its runs. The first run that is read sets the chunk's
  * count, and the others must agree. The runs last until the next field is read. */
 static quern_status read_field(const struct decoding *d, enum quern_field field, void *prefix,
-                               size_t prefix_size, struct quern_run *runs, int run_count,
+                               size_t prefix_size, struct quern_packed_run *runs, int run_count,
                                quern_error *err)
 {
     const void *data;
@@ -107,7 +107,7 @@ static quern_status read_field(const struct decoding *d, enum quern_field field,
 static quern_status decode_times(const struct decoding *d, quern_error *err)
 {
     struct quern_time_scale scale;
-    struct quern_run halves[2];
+    struct quern_packed_run halves[2];
     uint32_t *low = d->chunk->users, *high = d->chunk->items;
     QUERN_CHECK(read_field(d, QUERN_FIELD_TIMES, &scale, sizeof scale, halves, 2, err));
     quern_run_unpack(&halves[0], 0, low);
@@ -126,7 +126,7 @@ static quern_status decode_times(const struct decoding *d, quern_error *err)
 /* Borrows the array of users likewise. */
 static quern_status decode_values(const struct decoding *d, quern_error *err)
 {
-    struct quern_run run;
+    struct quern_packed_run run;
     const quern_ratings *ratings = d->ratings;
     float *values = d->chunk->values;
     uint32_t *codes = d->chunk->users;
@@ -150,7 +150,7 @@ static quern_status decode_values(const struct decoding *d, quern_error *err)
 
 static quern_status decode_indices(const struct decoding *d, quern_error *err)
 {
-    struct quern_run run;
+    struct quern_packed_run run;
     uint32_t first_user;
     QUERN_CHECK(read_field(d, QUERN_FIELD_USERS, &first_user, sizeof first_user, &run, 1, err));
     quern_run_accumulate(&run, d->first[QUERN_USERS] + first_user, d->chunk->users);

@@ -24,7 +24,7 @@ START_TEST(runs_of_every_width_and_length_come_back)
         numbers[count - 1] = largest / 2 + (largest > 0);
         const unsigned char *bytes = packed;
         size_t size = quern_run_pack(numbers, count, packed), cut = size - 1;
-        struct quern_run run;
+        struct quern_packed_run run;
         ck_assert(!quern_run_parse(&bytes, &cut, &run));
         ck_assert(quern_run_parse(&bytes, &size, &run));
         ck_assert(size == 0 && run.count == count && run.bits == widths[_i]);

@@ -154,7 +154,7 @@ static quern_status encode_bucket(void *context, uint64_t bucket, unsigned worke
         first += chunk.count;
     }
     for (int field = 0; field < QUERN_FIELDS; field++) {
-        struct quern_extent *extent = &job->encoded.extents[bucket][field];
+        struct quern_stretch *extent = &job->encoded.extents[bucket][field];
         extent->size = e->fields[field].size;
         e->fields[field].size = 0;
         QUERN_CHECK(quern_store_put(job->store, e->fields[field].data, extent->size,

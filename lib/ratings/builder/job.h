@@ -40,13 +40,13 @@ struct quern_shuffle {
 };
 
 /* A bucket's chunks of one field, in the store: each a quern_packed and then its stored bytes. */
-struct quern_extent {
+struct quern_stretch {
     uint64_t address, size;
 };
 
 struct quern_encoded {
-    struct quern_extent (*extents)[QUERN_FIELDS]; /* by bucket */
-    uint64_t *tile_chunks;                        /* as in quern_grid */
+    struct quern_stretch (*extents)[QUERN_FIELDS]; /* by bucket */
+    uint64_t *tile_chunks;                         /* as in quern_grid */
     struct quern_summary summary;
     uint64_t repeats;
 };
@@ -73,7 +73,7 @@ struct quern_job {
     struct quern_workers *workers;
     struct quern_bench *benches;
     uint64_t batch_records, bucket_records; /* about how many to put in each */
-    struct quern_plan plan;
+    struct quern_grid_plan plan;
     struct quern_shuffle shuffle;
     struct quern_encoded encoded;
 };

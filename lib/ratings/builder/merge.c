@@ -11,7 +11,7 @@ struct merging {
 };
 
 /* From a key in storage order back to the log's. */
-static uint64_t pair_of(const struct quern_plan *plan, uint32_t row, uint64_t key)
+static uint64_t pair_of(const struct quern_grid_plan *plan, uint32_t row, uint64_t key)
 {
     const struct quern_axis *users = &plan->axes[QUERN_USERS], *items = &plan->axes[QUERN_ITEMS];
     const struct quern_key_layout layout = quern_plan_keys(plan);

@@ -155,7 +155,7 @@ static quern_status take_stage(void *context, uint64_t side, unsigned worker, qu
 
 quern_status quern_job_plan(struct quern_job *job, quern_error *err)
 {
-    struct quern_plan *plan = &job->plan;
+    struct quern_grid_plan *plan = &job->plan;
     const struct quern_log *log = job->log;
     const uint32_t used[2] = {quern_log_used_ids(log, QUERN_USERS),
                               quern_log_used_ids(log, QUERN_ITEMS)};
@@ -188,7 +188,7 @@ done:
     return st;
 }
 
-void quern_plan_release(struct quern_plan *plan)
+void quern_plan_release(struct quern_grid_plan *plan)
 {
     for (int side = 0; side < 2; side++) {
         quern_free(plan->axes[side].starts);
@@ -196,5 +196,5 @@ void quern_plan_release(struct quern_plan *plan)
         quern_free(plan->axes[side].places);
         quern_free(plan->axes[side].numbers);
     }
-    *plan = (struct quern_plan){0};
+    *plan = (struct quern_grid_plan){0};
 }

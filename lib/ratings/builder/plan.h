@@ -19,16 +19,16 @@ struct quern_axis {
     uint32_t *numbers;          /* [ids]: the log's number of each index in the file */
 };
 
-struct quern_plan {
+struct quern_grid_plan {
     struct quern_axis axes[2];
 };
 
 /* The blocks of each side for so many ratings and ids. */
 void quern_plan_shape(uint64_t ratings, const uint32_t ids[2], uint32_t blocks[2]);
 
-void quern_plan_release(struct quern_plan *plan);
+void quern_plan_release(struct quern_grid_plan *plan);
 
-static inline size_t quern_plan_tiles(const struct quern_plan *plan)
+static inline size_t quern_plan_tiles(const struct quern_grid_plan *plan)
 {
     return (size_t)plan->axes[QUERN_USERS].blocks * plan->axes[QUERN_ITEMS].blocks;
 }
@@ -39,7 +39,7 @@ struct quern_key_layout {
     unsigned user_shift, column_shift;
 };
 
-static inline struct quern_key_layout quern_plan_keys(const struct quern_plan *plan)
+static inline struct quern_key_layout quern_plan_keys(const struct quern_grid_plan *plan)
 {
     const unsigned item_bits = plan->axes[QUERN_ITEMS].local_bits;
     return (struct quern_key_layout){item_bits, item_bits + plan->axes[QUERN_USERS].local_bits};

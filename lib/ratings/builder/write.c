@@ -50,7 +50,7 @@ static quern_status write_fields(const struct quern_job *job, struct quern_write
         QUERN_TRY(quern_writer_begin(writer, quern_field_column((enum quern_field)field), QUERN_U8,
                                      job->options->codec, 0, err));
         for (size_t bucket = 0; bucket < buckets; bucket++) {
-            const struct quern_extent extent = job->encoded.extents[bucket][field];
+            const struct quern_stretch extent = job->encoded.extents[bucket][field];
             QUERN_TRY(quern_job_report(job, 0, "writing", field * buckets + bucket,
                                        fields * buckets, err));
             QUERN_TRY(QUERN_RESERVE(buffer.data, buffer.capacity, extent.size, err));
