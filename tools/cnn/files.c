@@ -161,9 +161,7 @@ quern_status cnn_begin_array(const char *path, quern_precision precision, const 
                              size_t dimensions, quern_output **out, quern_error *err)
 {
     CLI_CHECK(quern_output_create(path, out, err));
-    return quern_npy_write_header(*out,
-                                  precision == QUERN_PRECISION_F64 ? QUERN_NPY_F64 : QUERN_NPY_F32,
-                                  shape, dimensions, err);
+    return quern_npy_write_header(*out, cnn_npy_type(precision), shape, dimensions, err);
 }
 
 quern_status cnn_append_array(quern_output *output, quern_precision precision, const double *values,

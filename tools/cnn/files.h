@@ -38,6 +38,11 @@ quern_status cnn_new_vector(uint64_t count, double **out, quern_error *err);
 quern_status cnn_read_array(const char *path, const uint64_t *shape, size_t dimensions,
                             const char *meaning, double **out, quern_error *err);
 
+static inline quern_npy_type cnn_npy_type(quern_precision precision)
+{
+    return precision == QUERN_PRECISION_F64 ? QUERN_NPY_F64 : QUERN_NPY_F32;
+}
+
 /* Starts a .npy file of the network's precision. The caller frees *out, even after a failure. */
 quern_status cnn_begin_array(const char *path, quern_precision precision, const uint64_t *shape,
                              size_t dimensions, quern_output **out, quern_error *err);

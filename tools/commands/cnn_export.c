@@ -1,12 +1,11 @@
 /* quern cnn export: a network's config, weights and preprocessing as plain files. */
+#include "cli/directory.h"
 #include "cnn/files.h"
 #include "cnn/parts.h"
 #include "commands/commands.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct settings {
@@ -67,23 +66,23 @@ static quern_status write_config(const quern_network *network, quern_output *out
     return st;
 }
 
-/* Leaves outputs[CNN_LABELS] NULL if the network has none. */
-static quern_status write_parts(const quern_network *network, const cnn_parts *parts,
-                                quern_output **outputs, quern_error *err)
+static quern_status write_parts(const cli_context *cli, const quern_network *network,
+                                cli_directory *directory, quern_error *err)
 {
     const quern_network_info *info = quern_network_describe(network);
     const int64_t *labels = quern_network_labels(network);
     uint64_t image[] = {info->channels, info->height, info->width}, count = info->outputs;
     double scale = quern_network_scale(network);
+    quern_output *outputs[CNN_PARTS] = {0};
 
-    CLI_CHECK(cnn_begin_array(parts->paths[CNN_WEIGHTS], info->precision, &info->parameters, 1,
-                              &outputs[CNN_WEIGHTS], err));
+    for (int part = 0; part < CNN_PARTS; part++)
+        if (part != CNN_LABELS || labels)
+            CLI_CHECK(cli_directory_add(cli, directory, cnn_part_name(part), &outputs[part], err));
+    CLI_CHECK(write_config(network, outputs[CNN_CONFIG], err));
+    CLI_CHECK(quern_npy_write_header(outputs[CNN_WEIGHTS], cnn_npy_type(info->precision),
+                                     &info->parameters, 1, err));
     CLI_CHECK(cnn_append_array(outputs[CNN_WEIGHTS], info->precision,
                                quern_network_weights(network), info->parameters, err));
-    for (int part = 0; part < CNN_PARTS; part++)
-        if (part != CNN_WEIGHTS && (part != CNN_LABELS || labels))
-            CLI_CHECK(quern_output_create(parts->paths[part], &outputs[part], err));
-    CLI_CHECK(write_config(network, outputs[CNN_CONFIG], err));
     CLI_CHECK(quern_npy_write(outputs[CNN_SCALE], QUERN_NPY_F64, NULL, 0, &scale, err));
     CLI_CHECK(quern_npy_write(outputs[CNN_MEAN], QUERN_NPY_F64, image, 3,
                               quern_network_mean(network), err));
@@ -92,33 +91,21 @@ static quern_status write_parts(const quern_network *network, const cnn_parts *p
 }
 
 static quern_status export_directory(const cli_context *cli, const quern_network *network,
-                                     const char *directory, quern_error *err)
+                                     const char *path, quern_error *err)
 {
-    quern_output *outputs[CNN_PARTS] = {0};
+    const bool labelled = quern_network_labels(network) != NULL;
+    cli_directory directory;
     cnn_parts parts;
-    quern_status st;
 
-    CLI_CHECK(cnn_name_parts(directory, &parts, err));
-    bool created = mkdir(directory, 0777) == 0;
-    if (!created && errno != EEXIST)
-        return cli_fail(err, QUERN_EIO, "cannot create %s: %s", directory, strerror(errno));
-    for (int part = 0; part < CNN_PARTS; part++)
-        CLI_TRY(cli_check_output(cli, parts.paths[part], err));
-    CLI_TRY(write_parts(network, &parts, outputs, err));
-    for (int part = 0; part < CNN_PARTS; part++)
-        if (outputs[part]) CLI_TRY(quern_output_sync(outputs[part], err));
-    for (int part = 0; part < CNN_PARTS; part++)
-        if (outputs[part]) CLI_TRY(quern_output_commit(outputs[part], err));
-    if (!outputs[CNN_LABELS] && access(parts.paths[CNN_LABELS], F_OK) == 0)
+    CLI_CHECK(cnn_name_parts(path, &parts, err));
+    CLI_CHECK(cli_directory_begin(&directory, path, err));
+    CLI_CHECK(cli_directory_end(&directory, write_parts(cli, network, &directory, err), err));
+    if (!labelled && access(parts.paths[CNN_LABELS], F_OK) == 0)
         cli_warn("%s was there before, and does not belong to this network",
                  parts.paths[CNN_LABELS]);
     cli_note(cli, "wrote net.config, weights.npy, scale.npy%s in %s",
-             outputs[CNN_LABELS] ? ", mean.npy and labels.npy" : " and mean.npy", directory);
-done:
-    for (int part = 0; part < CNN_PARTS; part++)
-        quern_output_free(outputs[part]);
-    if (st != QUERN_OK && created) rmdir(directory);
-    return st;
+             labelled ? ", mean.npy and labels.npy" : " and mean.npy", path);
+    return QUERN_OK;
 }
 
 static bool preprocesses(const quern_network *network)

@@ -1,15 +1,11 @@
 /* quern export: a model's numbers for other programs. */
+#include "cli/directory.h"
 #include "commands/commands.h"
 #include "serving/models.h"
 
 #include <quern/npy.h>
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum format { FORMAT_NPY, FORMAT_TSV };
 enum part { IDS, FACTORS, BIASES, COUNTS, PARTS };
@@ -151,43 +147,19 @@ static quern_status write_file(const struct source *source, int file, quern_outp
     }
 }
 
-static quern_status create_file(const cli_context *cli, const char *directory, int file,
-                                quern_output **output, quern_error *err)
-{
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", directory, file_names[file]) >= (int)sizeof path)
-        return cli_fail(err, QUERN_EIO, "cannot write in %s: the path is too long", directory);
-    quern_status st = cli_check_output(cli, path, err);
-    return st == QUERN_OK ? quern_output_create(path, output, err) : st;
-}
-
-/* No file is replaced until all are on disk. */
 static quern_status export_npy(const cli_context *cli, const struct source *source,
-                               const char *directory, quern_error *err)
+                               const char *path, quern_error *err)
 {
-    struct stat found;
-    bool created = mkdir(directory, 0777) == 0;
-    if (!created && errno != EEXIST)
-        return cli_fail(err, QUERN_EIO, "cannot create the directory %s: %s", directory,
-                        strerror(errno));
-    if (stat(directory, &found) != 0 || !S_ISDIR(found.st_mode))
-        return cli_fail(err, QUERN_EIO, "%s is not a directory; --format npy writes several files",
-                        directory);
-    quern_output *outputs[FILES] = {NULL};
+    cli_directory directory;
     quern_status st = QUERN_OK;
-    for (int file = 0; st == QUERN_OK && file < FILES; file++) {
-        st = create_file(cli, directory, file, &outputs[file], err);
-        if (st == QUERN_OK) st = write_file(source, file, outputs[file], err);
-        if (st == QUERN_OK) st = quern_output_sync(outputs[file], err);
-        if (st == QUERN_OK && cli_interrupted())
-            st = cli_fail(err, QUERN_ECANCELLED, "cancelled while exporting");
-    }
+    CLI_CHECK(cli_directory_begin(&directory, path, err));
     for (int file = 0; file < FILES; file++) {
-        if (st == QUERN_OK) st = quern_output_commit(outputs[file], err);
-        quern_output_free(outputs[file]);
+        quern_output *output;
+        CLI_TRY(cli_directory_add(cli, &directory, file_names[file], &output, err));
+        CLI_TRY(write_file(source, file, output, err));
     }
-    if (st != QUERN_OK && created) rmdir(directory);
-    return st;
+done:
+    return cli_directory_end(&directory, st, err);
 }
 
 static quern_status export_model(const cli_context *cli, const struct settings *settings,
