@@ -18,7 +18,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static const char *base_name(const char *path)
+const char *cli_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -27,7 +27,7 @@ static const char *base_name(const char *path)
 static bool stat_directory_of(const char *path, struct stat *about)
 {
     char directory[PATH_MAX];
-    (void)snprintf(directory, sizeof directory, "%.*s.", (int)(base_name(path) - path), path);
+    (void)snprintf(directory, sizeof directory, "%.*s.", (int)(cli_base_name(path) - path), path);
     return stat(directory, about) == 0;
 }
 
@@ -38,8 +38,8 @@ static bool same_output(const char *first, const char *second)
     struct stat b;
     if (stat(first, &a) == 0 && stat(second, &b) == 0)
         return S_ISREG(a.st_mode) && same_file(&a, &b);
-    return strcmp(base_name(first), base_name(second)) == 0 && stat_directory_of(first, &a) &&
-           stat_directory_of(second, &b) && same_file(&a, &b);
+    return strcmp(cli_base_name(first), cli_base_name(second)) == 0 &&
+           stat_directory_of(first, &a) && stat_directory_of(second, &b) && same_file(&a, &b);
 }
 
 const char *cli_input_name(const char *path)

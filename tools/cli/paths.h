@@ -12,6 +12,9 @@ quern_status cli_check_output(const cli_context *cli, const char *path, quern_er
  * CLI_INPUT argument; call it for a file that is found in a directory. */
 quern_status cli_check_input(const cli_context *cli, const char *path, quern_error *err);
 
+/* What follows the last slash. */
+const char *cli_base_name(const char *path);
+
 /* What messages call an input: its path, or "standard input" for "-". */
 const char *cli_input_name(const char *path);
 

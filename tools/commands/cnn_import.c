@@ -3,6 +3,7 @@
 #include "cnn/mat.h"
 #include "cnn/members.h"
 #include "commands/commands.h"
+#include "input/stored.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,8 +33,6 @@ static const cli_choice layouts[] = {{"chw", QUERN_IMAGE_LAYOUT_CHW},
                                      {"hwc", QUERN_IMAGE_LAYOUT_HWC},
                                      {"cwh", QUERN_IMAGE_LAYOUT_CWH},
                                      {0}};
-static const cli_choice codecs[] = {{"none", QUERN_CODEC_NONE}, {"lz4", QUERN_CODEC_LZ4}, {0}};
-
 static const cli_argument operands[] = {
     {"IMAGES", CLI_INPUT, CLI_FIELD(struct settings, images),
      .help = "IDX, .npy, CIFAR binary, LIBSVM, CSV or MATLAB; plain, compressed or archived"},
@@ -69,7 +68,7 @@ static const cli_argument options[] = {
      "batches, or the only file)"},
     {"labels-member", CLI_TEXT, CLI_FIELD(struct settings, labels_member), "NAME",
      "the file of labels within the archive, as in an .npz"},
-    {"codec", CLI_CHOICE, CLI_FIELD(struct settings, import.codec), .choices = codecs,
+    {"codec", CLI_CHOICE, CLI_FIELD(struct settings, import.codec), .choices = input_codecs,
      .help = "how to store the pixels (default: none)"},
     {0}};
 

@@ -1,6 +1,7 @@
 /* quern convert: ratings in any form to a .qrn file. */
 #include "commands/commands.h"
 #include "input/data.h"
+#include "input/stored.h"
 
 struct settings {
     cli_list inputs;
@@ -51,12 +52,10 @@ static const cli_argument operands[] = {
              "input"},
     {0}};
 
-static const cli_choice codecs[] = {{"none", QUERN_CODEC_NONE}, {"lz4", QUERN_CODEC_LZ4}, {0}};
-
 static const cli_argument options[] = {
     {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "DATA.qrn", "the file to write",
      .letter = 'o', .required = true},
-    {"codec", CLI_CHOICE, CLI_FIELD(struct settings, input.builder.codec), .choices = codecs,
+    {"codec", CLI_CHOICE, CLI_FIELD(struct settings, input.builder.codec), .choices = input_codecs,
      .help = "how to compress it (default: none)"},
     {0}};
 

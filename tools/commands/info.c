@@ -1,6 +1,7 @@
 /* quern info: what a .qrn file holds, from its directory alone. */
 #include "commands/any_file.h"
 #include "commands/commands.h"
+#include "input/stored.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -29,7 +30,7 @@ static const cli_example examples[] = {
 
 static const char *codec_name(quern_codec codec)
 {
-    return codec == QUERN_CODEC_LZ4 ? "lz4" : "none";
+    return cli_choice_name(input_codecs, (int)codec);
 }
 
 /* To the second, in UTC. */

@@ -39,12 +39,6 @@ bool input_has_suffix(const char *name, const char *suffix)
     return length >= suffix_length && strcasecmp(name + length - suffix_length, suffix) == 0;
 }
 
-static const char *base_of(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
 static bool matches_any(const char *name, const char *const *patterns)
 {
     for (; *patterns; patterns++)
@@ -63,7 +57,7 @@ static enum rank rank_of(const char *name)
                                         "ratings.*", "u.data",  NULL};
     static const char *const mentions[] = {"rating*", "*[!a-z]rating*", NULL};
     static const char *const parts[] = {"part-*[0-9]*", "part.[0-9]*", "mv_[0-9]*.txt", NULL};
-    const char *base = base_of(name);
+    const char *base = cli_base_name(name);
     if (matches_any(base, other)) return NOT_DATA;
     if (matches_any(base, named)) return NAMED_RATINGS;
     if (matches_any(base, mentions) || strstr(base, "Rating")) return MENTIONS_RATINGS;
@@ -73,7 +67,7 @@ static enum rank rank_of(const char *name)
 static bool is_member(const char *name, const char *member)
 {
     return strcmp(name, member) == 0 || fnmatch(member, name, 0) == 0 ||
-           fnmatch(member, base_of(name), 0) == 0;
+           fnmatch(member, cli_base_name(name), 0) == 0;
 }
 
 static quern_status ask(const input_listing *listing, const char *place, const char *problem,
@@ -112,8 +106,8 @@ static quern_status choose_member(input_listing *listing, const char *place, con
 
 static bool same_directory(const char *a, const char *b)
 {
-    size_t length = (size_t)(base_of(a) - a);
-    return length == (size_t)(base_of(b) - b) && strncmp(a, b, length) == 0;
+    size_t length = (size_t)(cli_base_name(a) - a);
+    return length == (size_t)(cli_base_name(b) - b) && strncmp(a, b, length) == 0;
 }
 
 quern_status input_choose(input_listing *listing, const char *place, const char *member,

@@ -111,8 +111,7 @@ static quern_status stream_read(void *user, void *buffer, size_t capacity, size_
 
 static bool is_clutter(const char *member)
 {
-    const char *slash = strrchr(member, '/');
-    return (slash ? slash[1] : member[0]) == '.' || strstr(member, "__MACOSX/");
+    return *cli_base_name(member) == '.' || strstr(member, "__MACOSX/");
 }
 
 quern_status input_source_next(input_source *source, bool *found, quern_error *err)

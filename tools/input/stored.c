@@ -3,6 +3,8 @@
 
 #include "cli/cli.h"
 
+const cli_choice input_codecs[] = {{"none", QUERN_CODEC_NONE}, {"lz4", QUERN_CODEC_LZ4}, {0}};
+
 /* `out` points to a handle of `kind`, or to an envelope if that is 0. */
 static quern_status open_source(input_source *source, quern_kind kind, void *out, quern_error *err)
 {

@@ -3,12 +3,16 @@
 #ifndef INPUT_STORED_H
 #define INPUT_STORED_H
 
+#include "cli/command.h"
 #include "input/source.h"
 
 #include <quern/images.h>
 #include <quern/model.h>
 #include <quern/network.h>
 #include <quern/ratings.h>
+
+/* The names of the ways in which a file may be compressed inside. */
+extern const cli_choice input_codecs[];
 
 quern_status input_open_envelope(const char *path, quern_file **out, quern_error *err);
 quern_status input_open_ratings(const char *path, quern_ratings **out, quern_error *err);
