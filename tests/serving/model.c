@@ -225,8 +225,16 @@ START_TEST(carried_ids_seen_items_and_resume_state_are_stored)
     const quern_model_spec spec = plain_spec(0);
     const struct quern_factors factors = {
         .count = {3, 3}, .rows = {biases, biases}, .biases = {biases, biases}};
-    const struct quern_model_parts parts = {
-        &spec, &factors, {counts, counts}, after, earlier, {users, items}, true, 1, state, 2};
+    const struct quern_model_parts parts = {.spec = &spec,
+                                            .factors = &factors,
+                                            .counts = {counts, counts},
+                                            .data = after,
+                                            .earlier = earlier,
+                                            .carried = {users, items},
+                                            .keep_seen = true,
+                                            .threads = 1,
+                                            .resume = state,
+                                            .resume_count = 2};
     ASSERT_OK(quern_model_build(&parts, &model, &err));
 
     ck_assert_uint_eq(index_of(model, QUERN_USERS, "bob"), 2);
