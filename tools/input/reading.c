@@ -89,6 +89,9 @@ static quern_status open_stored(input_reading *reading, quern_error *err)
 {
     quern_status st = input_source_ratings(reading->walk.source, &reading->stored, err);
     if (st != QUERN_OK) return st;
+    if (reading->options.columns)
+        cli_note(reading->cli, "%s: is a .qrn file, so --columns does not apply to it",
+                 reading->name);
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
     reading->timed = info->timed && !reading->options.pairs;
