@@ -315,6 +315,7 @@ START_TEST(options_that_cannot_work_are_refused)
     case 7: options.loss = QUERN_LOSS_BPR, options.clip = 1, words = "clipped"; break;
     case 8: options.loss = QUERN_LOSS_BPR, options.threshold = 4, words = "--threshold is"; break;
     case 9: options.confidence = 40, words = "--confidence is"; break;
+    case 10: options.decay = QUERN_DECAY_EXPONENTIAL, options.final_lr = 0, words = "reach"; break;
     default: options.solver = QUERN_SOLVER_ALS, options.lr = 1, words = "no steps"; break;
     }
     ASSERT_FAILS(quern_train(data.train, &options, &model, NULL, &err), QUERN_EINVAL, words);
@@ -334,5 +335,5 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, divergence_fails_unless_the_step_was_ours_to_lower);
     tcase_add_loop_test(tests, a_spent_budget_still_gives_the_biases, 0, 2);
     tcase_add_test(tests, the_callers_float_mode_is_kept_and_changes_nothing);
-    tcase_add_loop_test(tests, options_that_cannot_work_are_refused, 0, 11);
+    tcase_add_loop_test(tests, options_that_cannot_work_are_refused, 0, 12);
 }

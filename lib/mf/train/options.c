@@ -85,6 +85,9 @@ quern_status quern_train_options_check(const quern_train_options *options, quern
         return QUERN_FAIL(err, QUERN_EINVAL, "the option %s is %g, but must be from %g to %g",
                           ranges[i].name, value, ranges[i].min, ranges[i].max);
     }
+    if (options->decay == QUERN_DECAY_EXPONENTIAL && options->final_lr == 0)
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "an exponential decay cannot reach a step of 0: raise --final-lr");
     return QUERN_OK;
 }
 
