@@ -70,6 +70,10 @@ static quern_status check_fit(const struct job *job, quern_error *err)
                           "and the spelling of its ids",
                           data, model);
     const quern_ratings_info *info = quern_ratings_describe(job->data);
+    if (job->model->spec.loss == QUERN_LOSS_KL && info->min < 0)
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "%s has values down to %g, but the kl loss of %s needs them from 0 up",
+                          data, info->min, model);
     if (info->implicit && info->min == 1 && info->max == 1 && !job->model->info.implicit)
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "%s has pairs without values, but %s predicts values; add a column of "

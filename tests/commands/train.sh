@@ -69,6 +69,11 @@ has out '"added_users": 1'
 ok quern train new.csv --from model.qrn -o model.qrn
 has err '121 users, 80 items'
 
+# Folding in takes no value that training would refuse.
+ok quern train train.qrn -o kl.qrn --loss kl --rank 2 --epochs 1
+printf 'newcomer,i1,5\nnewcomer,i2,-1\n' >negative.csv
+fails 'needs them from 0 up' quern fold-in kl.qrn negative.csv -o other.qrn
+
 # The time budget cuts a run short, and a model is written all the same.
 ok quern train train.qrn -o model.qrn --epochs 2000000000 --rank 1024 --time-budget 0.3
 has err 'the time budget allowed'
