@@ -18,9 +18,11 @@ quern_status cli_directory_begin(cli_directory *directory, const char *path, que
     *directory = (cli_directory){.path = path, .created = mkdir(path, 0777) == 0};
     if (directory->created) return QUERN_OK;
     if (errno != EEXIST)
-        return cli_fail(err, QUERN_EIO, "cannot create the directory %s: %s", path, strerror(errno));
+        return cli_fail(err, QUERN_EIO, "cannot create the directory %s: %s", path,
+                        strerror(errno));
     if (stat(path, &found) == 0 && S_ISDIR(found.st_mode)) return QUERN_OK;
-    return cli_fail(err, QUERN_EIO, "%s is not a directory, and there are several files to write", path);
+    return cli_fail(err, QUERN_EIO, "%s is not a directory, and there are several files to write",
+                    path);
 }
 
 quern_status cli_directory_add(const cli_context *cli, cli_directory *directory, const char *name,
@@ -31,7 +33,8 @@ quern_status cli_directory_add(const cli_context *cli, cli_directory *directory,
     if (directory->count == CLI_DIRECTORY_FILES)
         return cli_fail(err, QUERN_ELIMIT, "too many files for %s", directory->path);
     if (snprintf(path, sizeof path, "%s/%s", directory->path, name) >= (int)sizeof path)
-        return cli_fail(err, QUERN_EIO, "cannot write in %s: the path is too long", directory->path);
+        return cli_fail(err, QUERN_EIO, "cannot write in %s: the path is too long",
+                        directory->path);
     CLI_CHECK(cli_check_output(cli, path, err));
     CLI_CHECK(quern_output_create(path, out, err));
     directory->files[directory->count++] = *out;
