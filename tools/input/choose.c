@@ -121,15 +121,15 @@ quern_status input_choose(input_listing *listing, const char *place, const char 
         if (rank > best) best = rank;
     }
     if (best == NOT_DATA) return ask(listing, place, "no file looks like data", false, err);
-    const char *first = NULL;
+    const struct input_entry *first = NULL;
     bool settled = true;
     for (size_t i = 0; i < listing->count; i++) {
         struct input_entry *entry = &listing->entries[i];
         entry->chosen = rank_of(entry->name) == best;
         if (!entry->chosen) continue;
         /* Parts belong together unless they lie apart, as in train/ and test/. */
-        if (first && (best != PART || !same_directory(first, entry->name))) settled = false;
-        if (!first) first = entry->name;
+        if (first && (best != PART || !same_directory(first->name, entry->name))) settled = false;
+        if (!first) first = entry;
     }
     return settled ? QUERN_OK : ask(listing, place, "several files could be the data", true, err);
 }
