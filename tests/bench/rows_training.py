@@ -166,15 +166,20 @@ def memory(bench: Bench) -> Iterator[Row]:
 
 def train_100m(bench: Bench) -> Iterator[Row]:
     small, large = (bench.qrn(bench.workload(name).train_text) for name in ("10M", "100M"))
-    small_rates, large_rates, peaks = bench.interleave(
+    # At a low rank, so that the model does not hide what happens to the file.
+    narrow = partial(train, bench, large, "--epochs", 1, "--rank", 16)
+    small_rates, large_rates, dropping, keeping = bench.interleave(
         partial(rate, bench, small),
         partial(rate, bench, large, epochs=4),
-        lambda: train(bench, large, "--epochs", 2, "--drop-pages").peak_mb,
+        lambda: narrow("--drop-pages").peak_mb,
+        lambda: narrow().peak_mb,
     )
     yield Row("SGD, 100M, rank 64", RATE, large_rates, "10M", small_rates, True, 1 / 1.3)
     note = f"the model is {megabytes(bench.scratch / 'model.qrn'):.0f} MB"
     note += f" and the file {megabytes(large):.0f} MB"
-    yield Row("its peak memory, --drop-pages", "MB", peaks, note=note)
+    yield Row(
+        "100M, rank 16, peak with --drop-pages", "MB", dropping, "without", keeping, note=note
+    )
 
 
 def with_hot_item(text: Path, target: Path) -> Path:

@@ -235,13 +235,13 @@ static quern_status run_search(struct search *search, const quern_ratings *valid
 quern_status quern_search_briefly(const struct quern_trainer *trainer, quern_train_options *settled,
                                   quern_error *err)
 {
-    enum { FEWEST_RATINGS = 1000, FEWEST_TRIALS = 3, ENOUGH_TRIALS = 10 };
+    enum { FEWEST_RATINGS = 1000, MOST_RATINGS = 1500000, FEWEST_TRIALS = 3, ENOUGH_TRIALS = 10 };
     const double affordable_updates = 80e6; /* at rank 64 */
     const double ratings = (double)trainer->info->count;
     const double trials = affordable_updates / (ratings * settled->epochs) /
                           fmax(settled->rank / 64.0, 1) / (quern_loss_ranks(settled->loss) ? 2 : 1);
     if (!settled->search || settled->from || settled->solver != QUERN_SOLVER_SGD ||
-        ratings < FEWEST_RATINGS || trials < FEWEST_TRIALS)
+        ratings < FEWEST_RATINGS || ratings > MOST_RATINGS || trials < FEWEST_TRIALS)
         return QUERN_OK;
     struct search search = {.trainer = trainer,
                             .knobs = STEP + 1,
