@@ -75,7 +75,7 @@ static const cli_argument run_options[] = {
     {"deviation", CLI_REAL, TRAIN_FIELD(deviation), "X",
      "of the initial factors (default: from the rank)", .max = 1e30},
     {"bias-rounds", CLI_INTEGER, TRAIN_FIELD(bias_rounds), "N",
-     "exact solves of the biases before the first epoch (default: 4, or 1 for a large set)",
+     "exact solves of the biases before the first epoch (default: 4, fewer for a large set)",
      .max = 1000},
     {"rival-skew", CLI_REAL, TRAIN_FIELD(rival_skew), "X",
      "how much more often bpr draws popular items as rivals; 0 draws them evenly (default: 4)",

@@ -92,6 +92,15 @@ static double choose_step(quern_train_options *options, double usual_sum, double
     return within(sqrt(sum / usual_sum), 1, 1.7);
 }
 
+/* Whether the file will not stay in memory. Solving for the items' biases jumps all over it. */
+static bool is_streamed(const struct quern_trainer *trainer)
+{
+    size_t bytes;
+    (void)quern_file_bytes(quern_ratings_file(trainer->data.ratings), &bytes);
+    return trainer->given.drop_pages ||
+           quern_require_memory(quern_mul(2, bytes), "the file", NULL) != QUERN_OK;
+}
+
 static quern_status choose_for_values(const struct quern_trainer *trainer,
                                       quern_train_options *options, quern_error *err)
 {
@@ -103,6 +112,7 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
     struct quern_bias_evidence evidence;
     QUERN_CHECK(quern_biases_study(trainer, (uint32_t)quern_min(blocks, info->user_blocks),
                                    &evidence, err));
+    if (is_streamed(trainer)) quern_settle_integer(&options->bias_rounds, 0);
     quern_settle_integer(&options->bias_rounds, info->count > MANY_RATINGS ? 1 : 4);
     quern_settle_integer(&options->epochs, affordable_epochs(info, 8, 20));
 
