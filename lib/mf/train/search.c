@@ -24,6 +24,7 @@ struct search {
     quern_train_options best;
     double best_losses[STAGES]; /* after each quarter of its epochs */
     double best_seconds;
+    double held_out; /* ratings */
     double tried[MOST_TRIALS][KNOBS];
 };
 
@@ -104,7 +105,9 @@ static double shortfall(const struct search *search, double loss, double other)
 static quern_status run_trial(struct search *search, struct quern_run *run, double losses[STAGES],
                               quern_trial *trial, quern_error *err)
 {
-    const double hopeless = 0.02, overfitting = 0.003, noise = 0.0002;
+    const double hopeless = 0.02, overfitting = 0.003;
+    /* About the standard error of the gap between two similar models on the held-out ratings. */
+    const double noise = fmax(0.0002, 0.1 / sqrt(search->held_out));
     const uint32_t epochs = (uint32_t)run->settled.epochs;
     trial->outcome = QUERN_TRIAL_DROPPED;
     for (uint32_t stage = 0; stage < STAGES; stage++) {
@@ -222,6 +225,8 @@ static quern_status run_search(struct search *search, const quern_ratings *valid
     }
     if (!any_free && !search->on_trial) return QUERN_OK;
     if (!valid) search->sample = (struct quern_sample){.seed = settled->seed, .folds = FOLDS};
+    search->held_out = valid ? (double)quern_ratings_describe(valid)->count
+                             : (double)search->trainer->info->count / FOLDS;
     search->best = *settled;
     search->best_losses[STAGES - 1] = NAN;
     QUERN_CHECK(quern_validation_create(search->trainer, settled->loss, valid, &search->sample,
