@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -94,21 +95,23 @@ ssize_t cli_read(int fd, void *buffer, size_t size)
 
 bool cli_write(int fd, const void *bytes, size_t size)
 {
+    /* A signal wakes only one thread, which may be another, so no write may block. A pipe that is
+     * ready takes PIPE_BUF bytes. */
+    struct stat about;
+    const bool may_block = fstat(fd, &about) == 0 && !S_ISREG(about.st_mode);
     const char *at = bytes;
     while (size > 0) {
-        /* After Ctrl-C, last words go out only as long as they cannot block. */
-        bool stopping = cli_interrupted();
-        if (stopping && !becomes_ready(fd, POLLOUT)) {
+        const bool stopping = cli_interrupted();
+        if (may_block && !becomes_ready(fd, POLLOUT)) {
+            if (!stopping) continue;
             errno = ECANCELED;
             return false;
         }
-        ssize_t written = write(fd, at, stopping && size > PIPE_BUF ? PIPE_BUF : size);
+        ssize_t written = write(fd, at, may_block && size > PIPE_BUF ? PIPE_BUF : size);
         if (written >= 0) {
             at += written;
             size -= (size_t)written;
-        } else if (errno == EAGAIN) {
-            (void)becomes_ready(fd, POLLOUT);
-        } else if (errno != EINTR) {
+        } else if (errno != EINTR && errno != EAGAIN) {
             return false;
         }
     }
