@@ -79,6 +79,15 @@ for words in 'dump r.qrn' 'predict m.qrn r.qrn' 'recommend m.qrn --all -n 100' \
     is err ''
 done
 
+# Whichever of its threads is the one that waits to write.
+for lines_read in 1 5000 10000; do
+    stall predict m.qrn r.qrn --quiet --threads 4
+    head -n $lines_read <&3 >out
+    sleep 0.2
+    stop INT 130
+    exec 3<&-
+done
+
 # An import that is killed half written leaves one hidden file, which the next one removes.
 for signal in KILL KILL INT; do
     start cnn import pipe --net net.config -o it.qrn
