@@ -155,6 +155,8 @@ static bool write_batch(struct lane *lane, uint64_t number, quern_status st, con
     pthread_mutex_lock(&pipeline->writing);
     while (pipeline->batches_written != number)
         pthread_cond_wait(&pipeline->written, &pipeline->writing);
+    /* The turn is enough to keep others out, and writing may take long. */
+    pthread_mutex_unlock(&pipeline->writing);
     if (pipeline->status == QUERN_OK && st != QUERN_OK) {
         pipeline->status = st;
         *pipeline->err = *err;
@@ -163,6 +165,7 @@ static bool write_batch(struct lane *lane, uint64_t number, quern_status st, con
         pipeline->status = cli_writer_check(pipeline->out, pipeline->err);
     }
     bool more = pipeline->status == QUERN_OK && lane->count > 0;
+    pthread_mutex_lock(&pipeline->writing);
     pipeline->batches_written++;
     pthread_cond_broadcast(&pipeline->written);
     pthread_mutex_unlock(&pipeline->writing);
