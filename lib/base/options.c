@@ -13,14 +13,27 @@ void quern_struct_store(void *out, size_t size, const void *full, size_t full_si
     memcpy(out, &size, sizeof size);
 }
 
-quern_status quern_struct_load(void *full, size_t full_size, const void *given, quern_error *err)
+/* The size that a struct states, or 0 if none could have it. */
+static size_t stated_size(const void *given)
 {
     enum { LARGEST_STRUCT = 4096 };
-    if (!given) return QUERN_OK;
-    const unsigned char *bytes = given;
     size_t size;
     memcpy(&size, given, sizeof size);
-    if (size < sizeof size || size > LARGEST_STRUCT)
+    return size < sizeof size || size > LARGEST_STRUCT ? 0 : size;
+}
+
+quern_status quern_struct_check(const void *result, quern_error *err)
+{
+    if (!result || stated_size(result) > 0) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_EINVAL, "the result has no size: set `size` to sizeof the struct");
+}
+
+quern_status quern_struct_load(void *full, size_t full_size, const void *given, quern_error *err)
+{
+    if (!given) return QUERN_OK;
+    const unsigned char *bytes = given;
+    const size_t size = stated_size(given);
+    if (size == 0)
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the options were not initialized: call their _init function first");
     for (size_t i = full_size; i < size; i++)

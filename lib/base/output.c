@@ -1,5 +1,5 @@
 /* Replacing a file in one step. quern/output.h states what is promised. */
-#include <quern/output.h>
+#include "base/output.h"
 
 #include "base/alloc.h"
 #include "base/sizes.h"

@@ -100,15 +100,15 @@ static quern_status read_number(struct parser *parser, enum key key, quern_error
     for (; digits < length && word[digits] >= '0' && word[digits] <= '9'; digits++)
         value = quern_add(quern_mul(value, 10), (uint64_t)(word[digits] - '0'));
     if (length == 0)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s needs a number or a list such as [3,5]",
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s needs a number or a list such as [3,5]",
                           keys[key].name);
     if (digits < length || value < keys[key].least || value > QUERN_LAYER_MAX_VALUES)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s takes whole numbers from %" PRIu32 " to %" PRIu32 ", not '%s'",
                           keys[key].name, keys[key].least, QUERN_LAYER_MAX_VALUES,
                           quern_quote(word, length).text);
     if (setting->count == QUERN_NETWORK_MAX_LAYERS)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s is too long: a network has at most %d layers",
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s is too long: a network has at most %d layers",
                           keys[key].name, QUERN_NETWORK_MAX_LAYERS);
     setting->values[setting->count++] = (uint32_t)value;
     return QUERN_OK;
@@ -121,7 +121,7 @@ static quern_status read_list(struct parser *parser, enum key key, quern_error *
         bool name_follows = parser->line > opened && !at_one_of(parser, "0123456789-.");
         if (parser->at == parser->end || name_follows) {
             parser->line = opened;
-            return QUERN_FAIL(err, QUERN_EINVAL, "the list of %s lacks its ']'", keys[key].name);
+            return QUERN_FAIL(err, QUERN_EINPUT, "the list of %s lacks its ']'", keys[key].name);
         }
         QUERN_CHECK(read_number(parser, key, err));
     }
@@ -136,7 +136,7 @@ static quern_status read_key(struct parser *parser, enum key *key, quern_error *
     for (*key = 0; *key < KEY_COUNT; ++*key)
         if (strlen(keys[*key].name) == length && memcmp(keys[*key].name, word, length) == 0)
             return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_EINVAL,
+    return QUERN_FAIL(err, QUERN_EINPUT,
                       "'%s' is not a setting; they are L, LC, LF, wd_input, ht_input, ch_input, "
                       "wd_pad_added, wd_filter, strides, wd_subimage_pool and full_neurons",
                       quern_quote(word, length ? length : 1).text);
@@ -148,13 +148,13 @@ static quern_status read_setting(struct parser *parser, quern_error *err)
     QUERN_CHECK(read_key(parser, &key, err));
     struct setting *setting = &parser->settings[key];
     if (setting->line)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s was already set on line %" PRIu32 "; keep one",
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s was already set on line %" PRIu32 "; keep one",
                           keys[key].name, setting->line);
     setting->line = parser->line;
     skip(parser, "");
     if (!accept(parser, "=")) {
         parser->line = setting->line;
-        return QUERN_FAIL(err, QUERN_EINVAL, "expected '=' after %s", keys[key].name);
+        return QUERN_FAIL(err, QUERN_EINPUT, "expected '=' after %s", keys[key].name);
     }
     skip(parser, "");
     return accept(parser, "[") ? read_list(parser, key, err) : read_number(parser, key, err);
@@ -168,8 +168,8 @@ static quern_status expect_count(struct parser *parser, enum key key, uint32_t c
     const struct setting *setting = &parser->settings[key];
     parser->line = setting->line;
     if (setting->count == count) return QUERN_OK;
-    if (!setting->line) return QUERN_FAIL(err, QUERN_EINVAL, "%s is not set", keys[key].name);
-    return QUERN_FAIL(err, QUERN_EINVAL, "%s needs %" PRIu32 " %s%s, but has %" PRIu32,
+    if (!setting->line) return QUERN_FAIL(err, QUERN_EINPUT, "%s is not set", keys[key].name);
+    return QUERN_FAIL(err, QUERN_EINPUT, "%s needs %" PRIu32 " %s%s, but has %" PRIu32,
                       keys[key].name, count, count == 1 ? "value" : "values", why, setting->count);
 }
 
@@ -181,7 +181,7 @@ static quern_status expect_total(struct parser *parser, enum key key, uint32_t t
     if (!setting->line) return QUERN_OK;
     QUERN_CHECK(expect_count(parser, key, 1, "", err));
     if (setting->values[0] == total) return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_EINVAL, "%s is %" PRIu32 ", but %s %" PRIu32 "; make them agree",
+    return QUERN_FAIL(err, QUERN_EINPUT, "%s is %" PRIu32 ", but %s %" PRIu32 "; make them agree",
                       keys[key].name, setting->values[0], source, total);
 }
 
@@ -199,7 +199,7 @@ static quern_status check_counts(struct parser *parser, quern_error *err)
             expect_count(parser, key, convolutions, " (one for each of the LC convolutions)", err));
     QUERN_CHECK(expect_count(parser, NEURONS, dense ? dense : 1, " or more", err));
     if (convolutions + dense > QUERN_NETWORK_MAX_LAYERS)
-        return QUERN_FAIL(err, QUERN_EINVAL, "a network has at most %d layers",
+        return QUERN_FAIL(err, QUERN_EINPUT, "a network has at most %d layers",
                           QUERN_NETWORK_MAX_LAYERS);
     QUERN_CHECK(expect_total(parser, DENSE_LAYERS, dense, "full_neurons lists", err));
     return expect_total(parser, LAYERS, convolutions + dense, "LC and full_neurons make", err);
@@ -236,11 +236,11 @@ static quern_status parse(struct parser *parser, struct quern_shape *shape, quer
 quern_status quern_shape_parse(const char *text, size_t length, const char *name,
                                struct quern_shape *shape, quern_error *err)
 {
-    if (length == 0) return QUERN_FAIL(err, QUERN_EINVAL, "%s is empty", name);
+    if (length == 0) return QUERN_FAIL(err, QUERN_EINPUT, "%s is empty", name);
     if (quern_is_file(text, length))
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s is a .qrn file, not a network's config", name);
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s is a .qrn file, not a network's config", name);
     if (length > QUERN_NETWORK_MAX_CONFIG_BYTES)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s has more than %d bytes: too many for a config",
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s has more than %d bytes: too many for a config",
                           name, QUERN_NETWORK_MAX_CONFIG_BYTES);
     struct parser parser = {.at = text, .end = text + length, .line = 1};
     if (parse(&parser, shape, err) == QUERN_OK) return QUERN_OK;
@@ -248,5 +248,5 @@ quern_status quern_shape_parse(const char *text, size_t length, const char *name
         quern_error_prefix(err, "%s:%" PRIu32 ": ", name, parser.line);
     else
         quern_error_prefix(err, "%s: ", name);
-    return QUERN_EINVAL;
+    return QUERN_EINPUT;
 }

@@ -84,7 +84,7 @@ static quern_status train_batch(struct quern_training *training, const quern_sam
                                   err));
     training->trial->revision++;
     training->run.batches++;
-    if (!isfinite(loss) || step.overflowed) training->stop = QUERN_NETWORK_NOT_FINITE;
+    if (!isfinite(loss) || step.overflowed) return quern_training_diverged(err);
     return QUERN_OK;
 }
 
@@ -97,7 +97,7 @@ static quern_status train_epoch(struct quern_training *training, quern_network_i
     uint64_t averaged = quern_max((uint64_t)(training->options.averaging * (double)batches), 1);
     quern_training_draw(training, figures->iteration, count);
     figures->loss = figures->accuracy = 0;
-    for (uint64_t b = 0; b < batches && !training->stop; b++) {
+    for (uint64_t b = 0; b < batches; b++) {
         training->visited = b * size;
         batch.indices = training->order + b * size;
         batch.count = quern_min(size, count - b * size);
@@ -120,7 +120,7 @@ quern_status quern_descent_iterate(struct quern_training *training,
     training->next = memcpy(training->gradient, training->trial->weights, bytes);
     if (!quern_network_assign(training->trial, training->vectors) ||
         !quern_finite_in(training->run.moments, moments, QUERN_PRECISION_F64))
-        training->stop = QUERN_NETWORK_NOT_FINITE;
+        return quern_training_diverged(err);
     figures->objective = figures->loss + quern_training_penalty(training);
     return QUERN_OK;
 }

@@ -28,7 +28,7 @@ static double add_image(const double *image, size_t pixels, double *sum, double 
 }
 
 quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
-                                             quern_progress_fn progress, void *progress_user,
+                                             quern_progress_fn progress, void *user,
                                              quern_error *err)
 {
     size_t pixels = quern_network_pixels(network);
@@ -42,7 +42,7 @@ quern_status quern_network_fit_preprocessing(quern_network *network, const quern
     QUERN_TRY(QUERN_NEW(sum, pixels, err));
     for (uint64_t i = 0; i < samples.count; i++) {
         if (i % (REPORT_VALUES / pixels + 1) == 0)
-            QUERN_TRY(quern_report(progress, progress_user, "averaging", i, samples.count, err));
+            QUERN_TRY(quern_report(progress, user, "averaging", i, samples.count, err));
         QUERN_TRY(quern_images_gather(images, NULL, i, 1, QUERN_PIXEL_F64, image, err));
         largest = add_image(image, pixels, sum, largest);
     }

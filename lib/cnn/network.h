@@ -6,6 +6,8 @@
 
 #include <quern/network_train.h>
 
+#define QUERN_NETWORK_DEFAULT_MEMORY (UINT64_C(1) << 30)
+
 /* Where training stands. All zero if there is no run; its count is info.iterations. */
 struct quern_network_run {
     quern_optimizer optimizer;

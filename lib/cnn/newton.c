@@ -51,7 +51,7 @@ static quern_status solve(struct quern_training *training, struct direction *dir
         for (size_t i = 0; i < n; i++)
             product[i] += shift * p[i];
         double curvature = quern_inner_product(p, product, n);
-        if (!isfinite(curvature) && *steps == 0) training->stop = QUERN_NETWORK_NOT_FINITE;
+        if (!isfinite(curvature) && *steps == 0) return quern_training_diverged(err);
         if (!isfinite(curvature) || curvature <= 0) break;
         double length = square / curvature, before = square;
         for (size_t i = 0; i < n; i++) {
@@ -86,7 +86,7 @@ static quern_status search_line(struct quern_training *training, const struct di
         if (change < 0 && change <= training->options.sufficient_decrease * promised)
             return halvings == 0 ? QUERN_OK : evaluate(training, true, figures, err);
     }
-    training->stop = QUERN_NETWORK_NO_STEP;
+    training->ending = QUERN_NETWORK_NO_STEP;
     return QUERN_OK;
 }
 
@@ -111,10 +111,8 @@ quern_status quern_newton_iterate(struct quern_training *training, quern_network
         training->objective = figures->objective;
         training->evaluated = true;
     }
-    if (!isfinite(training->objective) || !isfinite(gradient_norm(training))) {
-        training->stop = QUERN_NETWORK_NOT_FINITE;
-        return QUERN_OK;
-    }
+    if (!isfinite(training->objective) || !isfinite(gradient_norm(training)))
+        return quern_training_diverged(err);
 
     quern_samples sample = training->samples;
     sample.count = training->options.sample_size;
@@ -124,9 +122,9 @@ quern_status quern_newton_iterate(struct quern_training *training, quern_network
 
     struct direction direction = {.d = training->vectors};
     QUERN_CHECK(solve(training, &direction, &figures->cg_steps, err));
-    if (!training->stop && !(direction.slope < 0)) training->stop = QUERN_NETWORK_NO_DESCENT;
-    if (!training->stop) QUERN_CHECK(search_line(training, &direction, figures, err));
-    if (training->stop) return QUERN_OK;
+    if (!(direction.slope < 0)) training->ending = QUERN_NETWORK_NO_DESCENT;
+    if (!training->ending) QUERN_CHECK(search_line(training, &direction, figures, err));
+    if (training->ending) return QUERN_OK;
 
     adapt_damping(training, &direction, figures);
     training->next = training->trial->weights;

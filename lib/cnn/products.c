@@ -151,7 +151,7 @@ quern_status quern_evaluator_jv(quern_evaluator *evaluator, const double *v, dou
     return multiply(evaluator, (struct product){.v = v, .jv = out}, err);
 }
 
-quern_status quern_evaluator_jtu(quern_evaluator *evaluator, const double *u, double *out,
+quern_status quern_evaluator_jtv(quern_evaluator *evaluator, const double *u, double *out,
                                  quern_error *err)
 {
     return multiply(evaluator, (struct product){.u = u, .gradient = out}, err);

@@ -12,7 +12,7 @@ struct stream {
     bool full;
     uint32_t layer;
     uint64_t values; /* of one output */
-    quern_jacobian_sink sink;
+    quern_jacobian_fn sink;
     void *user;
     uint64_t sample_bytes;
     unsigned char *chunk;
@@ -76,7 +76,7 @@ done:
 }
 
 quern_status quern_evaluator_jacobian(quern_evaluator *evaluator, const quern_samples *samples,
-                                      quern_jacobian_sink sink, void *user, quern_error *err)
+                                      quern_jacobian_fn sink, void *user, quern_error *err)
 {
     struct stream stream = {true, 0, evaluator->plan.shape->info.parameters, sink, user};
     if (evaluator->plan.patch_values > UINT32_MAX)
@@ -89,7 +89,7 @@ quern_status quern_evaluator_jacobian(quern_evaluator *evaluator, const quern_sa
 
 quern_status quern_evaluator_layer_jacobian(quern_evaluator *evaluator,
                                             const quern_samples *samples, uint32_t layer,
-                                            quern_jacobian_sink sink, void *user, quern_error *err)
+                                            quern_jacobian_fn sink, void *user, quern_error *err)
 {
     const quern_layer_info *info = quern_network_layer(evaluator->network, layer);
     if (!info)

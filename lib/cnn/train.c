@@ -30,16 +30,9 @@ struct trainer {
     uint64_t caller_mode;               /* of floating point, which callbacks run in */
 };
 
-const char *quern_network_stop_reason(quern_network_stop stop)
+quern_status quern_training_diverged(quern_error *err)
 {
-    switch (stop) {
-    case QUERN_NETWORK_FINISHED: return "all iterations are done";
-    case QUERN_NETWORK_CANCELLED: return "it was cancelled";
-    case QUERN_NETWORK_NO_DESCENT: return "Newton's direction does not descend";
-    case QUERN_NETWORK_NO_STEP: return "the line search found no step that lowers the objective";
-    case QUERN_NETWORK_NOT_FINITE: return "the loss or a weight is no longer finite";
-    }
-    return "the reason is unknown";
+    return QUERN_FAIL(err, QUERN_EDIVERGED, "the loss or a weight is no longer finite");
 }
 
 void quern_training_draw(struct quern_training *training, uint64_t iteration, uint64_t count)
@@ -98,7 +91,7 @@ static bool relay_progress(const quern_progress *inner, void *user)
         progress.total = training->samples.count;
     }
     quern_float_mode_restore(trainer->caller_mode);
-    bool go_on = training->options.progress(&progress, training->options.progress_user);
+    bool go_on = training->options.progress(&progress, training->options.user);
     (void)quern_float_mode_enter();
     return go_on;
 }
@@ -109,7 +102,7 @@ static quern_status announce(const struct trainer *trainer, const quern_network_
     const quern_network_train_options *options = &trainer->training.options;
     if (!options->on_iteration) return QUERN_OK;
     quern_float_mode_restore(trainer->caller_mode);
-    bool go_on = options->on_iteration(figures, options->on_iteration_user);
+    bool go_on = options->on_iteration(figures, options->user);
     (void)quern_float_mode_enter();
     if (go_on) return QUERN_OK;
     return QUERN_FAIL(err, QUERN_ECANCELLED, "cancelled after iteration %" PRIu64,
@@ -291,9 +284,9 @@ static quern_status iterate(struct trainer *trainer, quern_error *err)
         QUERN_CHECK(training->options.optimizer == QUERN_OPTIMIZER_NEWTON
                         ? quern_newton_iterate(training, &figures, err)
                         : quern_descent_iterate(training, &figures, err));
-        if (!training->stop) QUERN_CHECK(validate(trainer, &figures, err));
-        if (!isfinite(trainer->probe_loss)) training->stop = QUERN_NETWORK_NOT_FINITE;
-        if (training->stop) break;
+        if (training->ending) break;
+        QUERN_CHECK(validate(trainer, &figures, err));
+        if (!isfinite(trainer->probe_loss)) return quern_training_diverged(err);
         commit(trainer, &figures);
         QUERN_CHECK(checkpoint(trainer, err));
         QUERN_CHECK(announce(trainer, &figures, err));
@@ -326,12 +319,13 @@ quern_status quern_network_train(quern_network *network, const quern_images *ima
                                  const quern_network_train_options *options,
                                  quern_network_train_result *result, quern_error *err)
 {
+    QUERN_CHECK(quern_struct_check(result, err));
     struct trainer trainer = {.network = network, .caller_mode = quern_float_mode_enter()};
     struct quern_training *training = &trainer.training;
     trainer.result.kept = blank_figures(0, 0);
     trainer.began = trainer.saved = quern_seconds();
     quern_status st = train(&trainer, images, options, err);
-    trainer.result.stop = st == QUERN_ECANCELLED ? QUERN_NETWORK_CANCELLED : training->stop;
+    trainer.result.ending = training->ending;
     if (result) quern_struct_store(result, result->size, &trainer.result, sizeof trainer.result);
     quern_evaluator_free(training->evaluator);
     quern_network_close(training->trial);

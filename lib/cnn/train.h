@@ -25,7 +25,7 @@ struct quern_training {
     double objective;
 
     uint64_t visited; /* images of this epoch that earlier batches took, for the progress */
-    quern_network_stop stop;
+    quern_network_ending ending;
 };
 
 enum { QUERN_NEWTON_VECTORS = 4, QUERN_DESCENT_VECTORS = 1 };
@@ -38,11 +38,14 @@ quern_status quern_training_choose(quern_network_train_options *options,
                                    quern_error *err);
 
 /* Each does iteration number figures->iteration: it leaves its result in `trial`, moves `run` and
- * `next` on and fills in its figures, or sets `stop`. */
+ * `next` on and fills in its figures, or sets `ending`. */
 quern_status quern_newton_iterate(struct quern_training *training, quern_network_iteration *figures,
                                   quern_error *err);
 quern_status quern_descent_iterate(struct quern_training *training,
                                    quern_network_iteration *figures, quern_error *err);
+
+/* Fills `err` and returns QUERN_EDIVERGED. */
+quern_status quern_training_diverged(quern_error *err);
 
 /* Draws `count` distinct images into the start of `order`, by the seed and the iteration alone. */
 void quern_training_draw(struct quern_training *training, uint64_t iteration, uint64_t count);

@@ -1,6 +1,7 @@
 #include "container/writer.h"
 
 #include "base/alloc.h"
+#include "base/output.h"
 #include "base/sizes.h"
 
 #include <lz4.h>

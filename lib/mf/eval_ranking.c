@@ -376,6 +376,7 @@ quern_status quern_eval_ranking(const quern_model *model, const quern_ratings *d
 {
     struct job job = {0};
     quern_status st;
+    QUERN_CHECK(quern_struct_check(out, err));
     QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, err));
     QUERN_TRY(prepare(&job, err));
     QUERN_TRY(quern_workers_for(job.on.workers, job.blocks, tally_block, &job, err));

@@ -177,6 +177,7 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     struct job job = {.model = model, .data = data};
     quern_status st;
     *out = NULL;
+    QUERN_CHECK(quern_struct_check(report, err));
     quern_fold_in_options_init(&job.options, sizeof job.options);
     QUERN_TRY(quern_struct_load(&job.options, sizeof job.options, options, err));
     QUERN_TRY(match_side(&job, QUERN_USERS, err));

@@ -4,11 +4,10 @@
 #include "base/alloc.h"
 #include "base/machine.h"
 #include "base/options.h"
+#include "base/output.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/workers.h"
-
-#include <quern/output.h>
 
 #include <errno.h>
 #include <signal.h>

@@ -143,11 +143,11 @@ static void check_against(const struct problem *p, const quern_network *network,
                           const double *jacobian, double tolerance)
 {
     size_t rows = p->count * p->outputs;
-    double jv[VALUES], *jtu = zeros(p->parameters), *got = zeros(p->parameters + rows);
+    double jv[VALUES], *jtv = zeros(p->parameters), *got = zeros(p->parameters + rows);
     for (size_t r = 0; r < rows; r++) {
         jv[r] = inner(jacobian + r * p->parameters, p->v, p->parameters);
         for (size_t i = 0; i < p->parameters; i++)
-            jtu[i] += jacobian[r * p->parameters + i] * p->u[r];
+            jtv[i] += jacobian[r * p->parameters + i] * p->u[r];
     }
     for (quern_products kind = QUERN_PRODUCTS_STORED; kind <= QUERN_PRODUCTS_MATRIX_FREE; kind++) {
         quern_evaluator *evaluator = make_evaluator(network, 0, kind, kind);
@@ -155,8 +155,8 @@ static void check_against(const struct problem *p, const quern_network *network,
         ASSERT_OK(quern_evaluator_jv(evaluator, p->v, got, &err));
         assert_close("J v", got, jv, rows, tolerance);
         double forward = inner(got, p->u, rows);
-        ASSERT_OK(quern_evaluator_jtu(evaluator, p->u, got, &err));
-        assert_close("J' u", got, jtu, p->parameters, tolerance);
+        ASSERT_OK(quern_evaluator_jtv(evaluator, p->u, got, &err));
+        assert_close("J' u", got, jtv, p->parameters, tolerance);
         assert_near(inner(got, p->v, p->parameters), forward, 10 * tolerance);
         if (kind == QUERN_PRODUCTS_STORED) {
             double *full = whole_jacobian(evaluator, network, &p->samples, -1);
@@ -165,7 +165,7 @@ static void check_against(const struct problem *p, const quern_network *network,
         }
         quern_evaluator_free(evaluator);
     }
-    free(jtu);
+    free(jtv);
     free(got);
 }
 

@@ -64,7 +64,7 @@ static void check_products(const quern_network *network, const quern_samples *sa
     ASSERT_OK(quern_evaluator_linearize(evaluator, samples, NULL, &err));
     ASSERT_OK(quern_evaluator_jv(evaluator, v, out, &err));
     expect("jv", out);
-    ASSERT_OK(quern_evaluator_jtu(evaluator, u, out, &err));
+    ASSERT_OK(quern_evaluator_jtv(evaluator, u, out, &err));
     expect("jtu", out);
     ASSERT_OK(quern_evaluator_gauss_newton(evaluator, v, v, &err));
     expect("gauss-newton", v);

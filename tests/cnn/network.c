@@ -85,7 +85,7 @@ START_TEST(refuses_a_config_with_the_place_at_fault)
     ck_assert_ptr_nonnull(at);
     (void)snprintf(text, sizeof text, "%.*s%s%s", (int)(at - small_config), small_config,
                    mistakes[_i].new, at + strlen(mistakes[_i].old));
-    ASSERT_FAILS(create(text, &network), QUERN_EINVAL, mistakes[_i].words);
+    ASSERT_FAILS(create(text, &network), QUERN_EINPUT, mistakes[_i].words);
     ck_assert_ptr_null(network);
 }
 END_TEST
@@ -96,8 +96,8 @@ START_TEST(refuses_what_cannot_fit)
     char text[1024] = "full_neurons = [";
     for (size_t i = strlen(text); i < 600; i += 2)
         memcpy(text + i, "1,", 3);
-    ASSERT_FAILS(create(text, &network), QUERN_EINVAL, "at most 256 layers");
-    ASSERT_FAILS(create("", &network), QUERN_EINVAL, "empty");
+    ASSERT_FAILS(create(text, &network), QUERN_EINPUT, "at most 256 layers");
+    ASSERT_FAILS(create("", &network), QUERN_EINPUT, "empty");
     ASSERT_FAILS(
         create("LC=0; wd_input=8000; ht_input=8000; ch_input=1; full_neurons=100000000", &network),
         QUERN_ENOMEM, "this network needs");

@@ -112,7 +112,7 @@ START_TEST(newton_takes_the_damped_step_and_finds_the_minimum)
     options.iterations = 50;
     ASSERT_OK(train(network, images));
     assert_close("minimum", quern_network_weights(network), (double[]){4.0 / 3, 2}, 2, 1e-7);
-    ck_assert(result.stop == QUERN_NETWORK_NO_STEP || result.stop == QUERN_NETWORK_NO_DESCENT);
+    ck_assert(result.ending == QUERN_NETWORK_NO_STEP || result.ending == QUERN_NETWORK_NO_DESCENT);
     finish(network, images);
 }
 END_TEST
@@ -131,7 +131,7 @@ START_TEST(newton_halves_a_step_that_is_too_long)
 
     ASSERT_OK(quern_network_set_weights(network, (double[]){2, 3}, 2, &err));
     ASSERT_OK(train(network, images));
-    ck_assert(result.stop == QUERN_NETWORK_NO_DESCENT && result.kept.iteration == 0);
+    ck_assert(result.ending == QUERN_NETWORK_NO_DESCENT && result.kept.iteration == 0);
     finish(network, images);
 }
 END_TEST
@@ -198,7 +198,7 @@ START_TEST(each_optimizer_learns_with_each_loss)
     options.c = 1;
     if (options.optimizer == QUERN_OPTIMIZER_ADAM) options.lr = 0.01;
     ASSERT_OK(train(network, images));
-    ck_assert(result.stop == QUERN_NETWORK_FINISHED && result.kept.iteration == 15);
+    ck_assert(result.ending == QUERN_NETWORK_FINISHED && result.kept.iteration == 15);
     ck_assert_int_eq(quern_network_labels(network)[2], 20);
     ck_assert_double_ge(accuracy_on(network, unseen, NULL), 0.95);
     for (size_t i = 2; i <= 15 && options.optimizer == QUERN_OPTIMIZER_NEWTON; i++)
@@ -235,12 +235,12 @@ START_TEST(a_broken_run_continues_to_the_same_bytes)
     options.checkpoint_seconds = 0;
     cancel_in = 6;
     ASSERT_FAILS(train(broken, images), QUERN_ECANCELLED, "cancelled");
-    ck_assert(result.stop == QUERN_NETWORK_CANCELLED && result.iterations == 5);
+    ck_assert_uint_eq(result.iterations, 5);
     ASSERT_OK(quern_network_open("checkpoint.qrn", NULL, &resumed, &err));
     assert_same_bytes(resumed, broken);
 
     cancel_in = options.iterations = 0;
-    options.optimizer = QUERN_OPTIMIZER_DEFAULT;
+    options.optimizer = QUERN_OPTIMIZER_AUTO;
     ASSERT_OK(train(resumed, images));
     ck_assert_uint_eq(result.iterations, 3);
     assert_same_bytes(resumed, whole);
@@ -276,7 +276,7 @@ START_TEST(keeps_the_weights_that_validate_best)
 }
 END_TEST
 
-START_TEST(a_diverging_run_stops_with_finite_weights)
+START_TEST(a_diverging_run_fails_with_finite_weights)
 {
     quern_images *images = banded_images(16, 1);
     quern_network *network = fitted_network(images);
@@ -285,10 +285,7 @@ START_TEST(a_diverging_run_stops_with_finite_weights)
     options.loss = QUERN_NETWORK_LOSS_SQUARED;
     options.lr = 1e4;
     if (!_i) ASSERT_OK(quern_network_set_preprocessing(network, 1e25, NULL, 0, &err));
-    ASSERT_OK(train(network, images));
-    ck_assert_int_eq(result.stop, QUERN_NETWORK_NOT_FINITE);
-    ck_assert_str_eq(quern_network_stop_reason(result.stop),
-                     "the loss or a weight is no longer finite");
+    ASSERT_FAILS(train(network, images), QUERN_EDIVERGED, "no longer finite");
     (void)accuracy_on(network, images, &loss);
     ck_assert(isfinite(loss));
     finish(network, images);
@@ -379,7 +376,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, each_optimizer_learns_with_each_loss, 0, 6);
     tcase_add_loop_test(tests, a_broken_run_continues_to_the_same_bytes, 0, 6);
     tcase_add_test(tests, keeps_the_weights_that_validate_best);
-    tcase_add_loop_test(tests, a_diverging_run_stops_with_finite_weights, 0, 2);
+    tcase_add_loop_test(tests, a_diverging_run_fails_with_finite_weights, 0, 2);
     tcase_add_loop_test(tests, a_set_may_lack_some_classes, 0, (int)QUERN_LENGTH(partial_labels));
     tcase_add_loop_test(tests, pixels_of_any_range_are_scaled_and_centred, 0, 4);
     tcase_add_test(tests, weights_that_blow_up_are_not_kept);

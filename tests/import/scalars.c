@@ -1,6 +1,7 @@
 /* Numbers and times, against the C library and against worked cases. */
 #include "base/random.h"
 #include "base/sizes.h"
+#include "import/text/number.h"
 #include "import/text/times.h"
 #include "support.h"
 

@@ -282,7 +282,7 @@ static quern_status optimize(const struct network_inputs *in, quern_optimizer op
 
 static quern_status resume(const struct network_inputs *in, quern_error *err)
 {
-    return optimize(in, QUERN_OPTIMIZER_DEFAULT, err);
+    return optimize(in, QUERN_OPTIMIZER_AUTO, err);
 }
 
 static quern_status newton(const struct network_inputs *in, quern_error *err)

@@ -122,7 +122,7 @@ static bool show_progress(const quern_progress *progress, void *user)
 
 static void report_file(const struct job *job, uint64_t before)
 {
-    const quern_image_import_report *report = quern_image_importer_report(job->importer);
+    const quern_image_import_info *report = quern_image_importer_describe(job->importer);
     const char *name = input_source_stream(job->source)->name;
     quern_image_shape shape = report->shape;
 
@@ -146,7 +146,7 @@ static void report_file(const struct job *job, uint64_t before)
 static bool is_full(const struct job *job)
 {
     uint64_t limit = job->settings->import.limit;
-    return limit && quern_image_importer_report(job->importer)->images == limit;
+    return limit && quern_image_importer_describe(job->importer)->images == limit;
 }
 
 /* The operand after an array, or after rows without labels, holds its labels. */
@@ -178,7 +178,7 @@ static quern_status open_labels(struct job *job, const char *path, quern_id star
 /* Imports the file that job->source is at. */
 static quern_status import_present(struct job *job, const char *path, quern_error *err)
 {
-    uint64_t before = quern_image_importer_report(job->importer)->images;
+    uint64_t before = quern_image_importer_describe(job->importer)->images;
     quern_id start;
 
     CLI_CHECK(input_source_peek(job->source, &start, err));
@@ -225,7 +225,7 @@ static quern_status import_path(struct job *job, const char *path, quern_error *
 
 static void report_batch(const struct job *job)
 {
-    const quern_image_import_report *report = quern_image_importer_report(job->importer);
+    const quern_image_import_info *report = quern_image_importer_describe(job->importer);
     quern_image_shape shape = report->shape;
 
     if (report->rounded)
@@ -243,7 +243,7 @@ static void report_batch(const struct job *job)
              report->pixel_type == QUERN_PIXEL_U8 ? "bytes" : "floats");
 }
 
-static void write_counts(cli_writer *out, const quern_image_import_report *report)
+static void write_counts(cli_writer *out, const quern_image_import_info *report)
 {
     cli_record_begin(out);
     cli_record_unsigned(out, "images", report->images);
@@ -272,7 +272,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
         CLI_TRY(import_path(&job, settings->more.texts[job.more_taken++], err));
     CLI_TRY(quern_image_importer_finish(job.importer, NULL, err));
     report_batch(&job);
-    if (cli->json) write_counts(cli->out, quern_image_importer_report(job.importer));
+    if (cli->json) write_counts(cli->out, quern_image_importer_describe(job.importer));
 done:
     input_source_close(job.source);
     input_source_close(job.labels);

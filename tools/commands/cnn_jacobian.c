@@ -99,7 +99,7 @@ static quern_status write_product(const struct settings *settings, const cnn_job
     CLI_TRY(cnn_new_vector(settings->jv ? outputs[0] * outputs[1] : *parameters, &out, err));
     CLI_TRY(quern_evaluator_linearize(job->evaluator, &job->samples, NULL, err));
     if (settings->jv) CLI_TRY(quern_evaluator_jv(job->evaluator, in, out, err));
-    if (settings->jtv) CLI_TRY(quern_evaluator_jtu(job->evaluator, in, out, err));
+    if (settings->jtv) CLI_TRY(quern_evaluator_jtv(job->evaluator, in, out, err));
     if (settings->gauss_newton) CLI_TRY(quern_evaluator_gauss_newton(job->evaluator, in, out, err));
     CLI_TRY(cnn_save_array(settings->output, job->info->precision,
                            settings->jv ? outputs : parameters, settings->jv ? 2 : 1, out, err));

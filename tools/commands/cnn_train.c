@@ -176,6 +176,12 @@ static cli_phrase figure(const char *name, double value)
     return phrase;
 }
 
+static bool show_progress(const quern_progress *progress, void *user)
+{
+    const struct job *job = user;
+    return cli_show_progress(progress, job->cli);
+}
+
 static bool show_iteration(const quern_network_iteration *it, void *user)
 {
     const struct job *job = user;
@@ -233,7 +239,7 @@ static void report_result(const struct job *job, const struct settings *settings
     if (!job->cli->json) return;
     cli_record_begin(out);
     cli_record_text(out, "optimizer", optimizer);
-    cli_record_text(out, "ending", endings[result->stop]);
+    cli_record_text(out, "ending", endings[result->ending]);
     cli_record_unsigned(out, "iterations", result->iterations);
     cli_record_unsigned(out, "kept_iteration", kept->iteration);
     cli_record_real(out, "loss", kept->loss);
@@ -248,9 +254,10 @@ static void report_result(const struct job *job, const struct settings *settings
 static quern_status keep_partial(const struct job *job, const struct settings *settings,
                                  const quern_network_train_result *result, quern_error *err)
 {
-    bool diverged = result->stop == QUERN_NETWORK_NOT_FINITE;
-    quern_status st = diverged ? QUERN_EDIVERGED : QUERN_ECANCELLED;
-    const char *cause = diverged ? quern_network_stop_reason(result->stop) : "interrupted";
+    const quern_error failure = *err;
+    const quern_status st = failure.status;
+    const bool diverged = st == QUERN_EDIVERGED;
+    const char *cause = diverged ? failure.message : "interrupted";
     const char *advice = "";
 
     job->cli->told_what_is_kept = true;
@@ -278,16 +285,18 @@ static quern_status train(struct job *job, struct settings *settings, quern_erro
     how->threads = job->cli->threads;
     how->valid = job->valid;
     how->on_iteration = show_iteration;
-    how->on_iteration_user = job;
-    how->progress = cli_show_progress;
-    how->progress_user = job->cli;
+    how->progress = show_progress;
+    how->user = job;
     quern_status st = quern_network_train(job->network, job->images, how, &result, err);
     if (job->log && !cli_interrupted()) CLI_CHECK(cli_writer_flush(job->log, err));
-    if (st == QUERN_ECANCELLED || result.stop == QUERN_NETWORK_NOT_FINITE)
+    if (st == QUERN_ECANCELLED || st == QUERN_EDIVERGED)
         return keep_partial(job, settings, &result, err);
     CLI_CHECK(st);
-    if (result.stop != QUERN_NETWORK_FINISHED)
-        cli_warn("training ended early: %s", quern_network_stop_reason(result.stop));
+    if (result.ending != QUERN_NETWORK_FINISHED)
+        cli_warn("training ended early: %s",
+                 result.ending == QUERN_NETWORK_NO_STEP
+                     ? "the line search found no step that lowers the objective"
+                     : "Newton's direction does not descend");
     CLI_CHECK(quern_network_save(job->network, settings->output, err));
     report_result(job, settings, &result);
     return QUERN_OK;

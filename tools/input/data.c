@@ -17,7 +17,7 @@ static quern_builder_options builder_options(const input_reading *reading,
     builder.progress_user = reading->cli;
     if (role != INPUT_MAIN) builder.min_user_ratings = builder.min_item_ratings = 0;
     if (role == INPUT_SEEN) builder.duplicates = QUERN_DUPLICATES_LAST;
-    if (builder.duplicates == QUERN_DUPLICATES_DEFAULT && reading->stored &&
+    if (builder.duplicates == QUERN_DUPLICATES_AUTO && reading->stored &&
         quern_ratings_describe(reading->stored)->repeats)
         builder.duplicates = QUERN_DUPLICATES_KEEP; /* as its maker chose */
     return builder;
@@ -136,7 +136,7 @@ static bool serves_as_it_is(const input_reading *reading, const input_options *o
     const quern_builder_options *builder = &options->builder;
     bool filtered = options->since || options->until || builder->min_user_ratings > 1 ||
                     builder->min_item_ratings > 1;
-    bool merged = info->repeats && builder->duplicates != QUERN_DUPLICATES_DEFAULT &&
+    bool merged = info->repeats && builder->duplicates != QUERN_DUPLICATES_AUTO &&
                   builder->duplicates != QUERN_DUPLICATES_KEEP;
     return reading->implicit == info->implicit && !merged && !(filtered && role == INPUT_MAIN);
 }

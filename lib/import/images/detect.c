@@ -157,13 +157,13 @@ static quern_status read_images(quern_image_importer *importer, struct quern_fee
 
 static quern_status begin_file(quern_image_importer *importer, const char *name, quern_error *err)
 {
-    quern_image_import_report *report = &importer->report;
+    quern_image_import_info *report = &importer->report;
 
     if (importer->failed)
         return QUERN_FAIL(err, QUERN_EINVAL, "this importer has failed, and can only be freed");
     importer->name = name;
     importer->images = 0;
-    *report = (quern_image_import_report){
+    *report = (quern_image_import_info){
         .size = sizeof *report,
         .layout = importer->options.layout ? importer->options.layout : QUERN_IMAGE_LAYOUT_CHW,
         .images = report->images,

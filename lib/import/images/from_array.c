@@ -38,7 +38,7 @@ static bool channels_come_last(quern_image_shape given, const uint64_t *sizes)
 static quern_status settle_shape(quern_image_importer *importer, const quern_array_source *array,
                                  quern_error *err)
 {
-    quern_image_import_report *report = &importer->report;
+    quern_image_import_info *report = &importer->report;
     quern_image_shape given = importer->options.shape;
     const uint64_t *sizes = array->shape + 1;
     size_t count = array->dimensions - 1;

@@ -69,7 +69,7 @@ void quern_image_importer_free(quern_image_importer *importer)
     quern_free(importer);
 }
 
-const quern_image_import_report *quern_image_importer_report(const quern_image_importer *importer)
+const quern_image_import_info *quern_image_importer_describe(const quern_image_importer *importer)
 {
     return &importer->report;
 }
@@ -83,7 +83,7 @@ quern_status quern_image_importer_finish(quern_image_importer *importer, quern_i
     QUERN_CHECK(quern_images_writer_finish(importer->writer, out, err));
 
     struct quern_images_summary summary = quern_images_writer_summary(importer->writer);
-    quern_image_import_report *report = &importer->report;
+    quern_image_import_info *report = &importer->report;
     report->pixel_type = summary.pixel_type;
     report->classes = summary.classes;
     report->targets = importer->batch.targets;
@@ -95,7 +95,7 @@ quern_status quern_image_importer_finish(quern_image_importer *importer, quern_i
 quern_status quern_importer_shape_rows(quern_image_importer *importer, uint64_t values,
                                        quern_error *err)
 {
-    quern_image_import_report *report = &importer->report;
+    quern_image_import_info *report = &importer->report;
 
     report->shape = importer->options.shape;
     if (report->shape.channels) {

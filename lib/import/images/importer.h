@@ -24,7 +24,7 @@ enum quern_pixel_source { QUERN_FROM_BYTES, QUERN_FROM_FLOATS, QUERN_FROM_NUMBER
 
 struct quern_image_importer {
     quern_image_import_options options;
-    quern_image_import_report report;
+    quern_image_import_info report;
     char *path;
     quern_images_options batch;
     quern_images_writer *writer;

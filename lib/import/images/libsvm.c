@@ -1,8 +1,7 @@
 /* Images as LIBSVM text: "LABEL INDEX:VALUE ...", where absent pixels are 0. */
 #include "base/sizes.h"
 #include "import/images/importer.h"
-
-#include <quern/import.h>
+#include "import/text/number.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -2,10 +2,9 @@
 #include "import/images/table.h"
 
 #include "base/sizes.h"
+#include "import/text/number.h"
 
 #include <quern/images.h>
-#include <quern/import.h>
-
 #include <string.h>
 
 enum { MOST_TITLE_LINES = 20, MOST_NUMBER_BYTES = 128, BYTE_VALUES = 256 };

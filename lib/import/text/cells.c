@@ -161,7 +161,8 @@ static const char *read_plain(const struct quern_dialect *dialect, const char *s
     return at;
 }
 
-static quern_status add_cell(struct quern_record *record, struct quern_cell cell, quern_error *err)
+static quern_status add_cell(struct quern_text_record *record, struct quern_cell cell,
+                             quern_error *err)
 {
     if (record->count == record->capacity)
         QUERN_CHECK(QUERN_RESERVE(record->cells, record->capacity, record->count + 1, err));
@@ -172,7 +173,7 @@ static quern_status add_cell(struct quern_record *record, struct quern_cell cell
 }
 
 quern_status quern_take_record(const struct quern_dialect *dialect, struct quern_span *span,
-                               struct quern_record *record, quern_error *err)
+                               struct quern_text_record *record, quern_error *err)
 {
     const char *start = past_byte_order_mark(span->at), *at = start;
     bool blanks = quern_splits_at_blanks(dialect), ran_out = false;

@@ -39,7 +39,7 @@ struct quern_cell {
 };
 
 /* Zero it to start, reuse it, and quern_free() its cells. */
-struct quern_record {
+struct quern_text_record {
     struct quern_cell *cells;
     size_t count, capacity; /* count stops just above QUERN_IMPORT_MAX_COLUMNS */
     size_t filled;          /* cells that are not empty */
@@ -99,7 +99,7 @@ bool quern_is_plain_comment(quern_id line);
  * joined files have. The line is without its end. */
 quern_id quern_take_line(struct quern_span *span);
 quern_status quern_take_record(const struct quern_dialect *dialect, struct quern_span *span,
-                               struct quern_record *record, quern_error *err);
+                               struct quern_text_record *record, quern_error *err);
 
 /* Copies a cell's text to `out` without its escapes, and returns the length. */
 size_t quern_unescape(struct quern_cell cell, char *out);

@@ -13,18 +13,18 @@ enum {
 };
 
 /* Refuses the text for `reason`, and shows the columns that there are to choose from. */
-static quern_status ask(const struct quern_plan *plan, const struct quern_sample *sample,
+static quern_status ask(const struct quern_plan *plan, const struct quern_text_sample *sample,
                         const char *reason, quern_error *err)
 {
     enum { SHOWN = 12 };
     struct quern_words list = {""};
     for (size_t i = 0; i < quern_min(plan->width, SHOWN); i++) {
-        quern_id text = plan->names ? plan->names[i] : quern_sample_cell(sample, 0, i);
+        quern_id text = plan->names ? plan->names[i] : quern_text_sample_cell(sample, 0, i);
         quern_words_add(&list, ", ", "%zu '%s'", i + 1,
                         quern_quote(text.bytes, quern_min(text.length, 30)).text);
     }
     bool wide = plan->width > SHOWN && !plan->options.columns &&
-                quern_sample_profile(sample, 0, plan->width - 1).numbers;
+                quern_text_sample_profile(sample, 0, plan->width - 1).numbers;
     return QUERN_REFUSE(plan, err, "%s; choose with --columns USER,ITEM[,VALUE[,TIME]] from %s%s%s",
                         reason, list.text, plan->width > SHOWN ? " ..." : "",
                         wide ? "; for a row a user and a column an item, use --layout wide" : "");
@@ -73,7 +73,7 @@ static const char *find_requested(const struct quern_plan *plan, quern_id reques
     return is_claimed(plan, *column) ? "is asked for twice" : NULL;
 }
 
-static quern_status take_requested(struct quern_plan *plan, const struct quern_sample *sample,
+static quern_status take_requested(struct quern_plan *plan, const struct quern_text_sample *sample,
                                    quern_error *err)
 {
     for (size_t role = 0; role < QUERN_ROLES; role++) {
@@ -100,7 +100,7 @@ static unsigned fit_of(const struct quern_plan *plan, size_t column, size_t role
     return quern_name_fit(plan->names[column], (enum quern_role)role);
 }
 
-static quern_status claim_by_name(struct quern_plan *plan, const struct quern_sample *sample,
+static quern_status claim_by_name(struct quern_plan *plan, const struct quern_text_sample *sample,
                                   size_t role, quern_error *err)
 {
     size_t best = QUERN_NO_COLUMN, rival = QUERN_NO_COLUMN;
@@ -132,14 +132,15 @@ struct spare {
     size_t index, event, time;
 };
 
-static struct spare find_spare(const struct quern_plan *plan, const struct quern_sample *sample)
+static struct spare find_spare(const struct quern_plan *plan,
+                               const struct quern_text_sample *sample)
 {
     const size_t none = QUERN_NO_COLUMN;
     struct spare spare = {0, none, none, none, none, none};
     for (size_t i = 0; i < plan->width; i++) {
         if (is_claimed(plan, i)) continue;
         quern_id name = plan->names[i];
-        struct quern_profile profile = quern_sample_profile(sample, 0, i);
+        struct quern_profile profile = quern_text_sample_profile(sample, 0, i);
         if (!name.length && !profile.filled) continue;
         if (quern_name_is_row_index(name) && (i == 0 || profile.counts_rows)) {
             if (!profile.counts_rows) spare.index = i;
@@ -159,8 +160,9 @@ static struct spare find_spare(const struct quern_plan *plan, const struct quern
 }
 
 /* The user and the item are known, and no name says which is the value. */
-static quern_status find_unnamed_value(struct quern_plan *plan, const struct quern_sample *sample,
-                                       struct spare spare, quern_error *err)
+static quern_status find_unnamed_value(struct quern_plan *plan,
+                                       const struct quern_text_sample *sample, struct spare spare,
+                                       quern_error *err)
 {
     if (plan->options.pairs) return QUERN_OK;
     if (spare.count == 1 && (plan->weights || spare.quantity != QUERN_NO_COLUMN)) {
@@ -179,7 +181,7 @@ static quern_status find_unnamed_value(struct quern_plan *plan, const struct que
     return QUERN_OK;
 }
 
-static quern_status find_by_name(struct quern_plan *plan, const struct quern_sample *sample,
+static quern_status find_by_name(struct quern_plan *plan, const struct quern_text_sample *sample,
                                  quern_error *err)
 {
     for (size_t role = 0; role < QUERN_ROLES; role++)
@@ -210,11 +212,11 @@ static bool is_asin(quern_id text)
 }
 
 /* Amazon's "ratings only" files have no header, and some editions put the product first. */
-static bool is_product_then_reviewer(const struct quern_sample *sample)
+static bool is_product_then_reviewer(const struct quern_text_sample *sample)
 {
     for (size_t row = 0; row < sample->count; row++) {
-        quern_id second = quern_sample_cell(sample, row, 1);
-        if (!is_asin(quern_sample_cell(sample, row, 0)) || second.length < 9 ||
+        quern_id second = quern_text_sample_cell(sample, row, 1);
+        if (!is_asin(quern_text_sample_cell(sample, row, 0)) || second.length < 9 ||
             second.bytes[0] != 'A')
             return false;
     }
@@ -223,17 +225,17 @@ static bool is_product_then_reviewer(const struct quern_sample *sample)
 
 /* With three columns or more, and numbers in the third. */
 static quern_status find_time_after_value(struct quern_plan *plan,
-                                          const struct quern_sample *sample, quern_error *err)
+                                          const struct quern_text_sample *sample, quern_error *err)
 {
     const double largest_rating = 100;
-    struct quern_profile fourth = quern_sample_profile(sample, 0, 3);
+    struct quern_profile fourth = quern_text_sample_profile(sample, 0, 3);
     if (plan->width == 3) return QUERN_OK;
     if (quern_holds_times(fourth) || quern_mostly(fourth.dates, fourth.filled)) {
         plan->column[TIME] = 3;
         return QUERN_OK;
     }
     if (!quern_holds_numbers(fourth)) return QUERN_OK;
-    bool indexed = quern_sample_profile(sample, 0, 0).counts_rows;
+    bool indexed = quern_text_sample_profile(sample, 0, 0).counts_rows;
     if (plan->options.pairs && !indexed) return QUERN_OK;
     if (indexed || fourth.largest <= largest_rating || plan->width > 4)
         return ask(plan, sample, "there is no header, and several columns could be the value", err);
@@ -249,34 +251,35 @@ static bool has_digit(quern_id text)
 }
 
 /* With no values to give it away, a header like "who,what" can pass for a row. */
-static bool first_row_stands_out(const struct quern_sample *sample)
+static bool first_row_stands_out(const struct quern_text_sample *sample)
 {
     for (size_t row = 0; row < sample->count; row++)
         for (size_t i = 0; i < 2; i++)
-            if (has_digit(quern_sample_cell(sample, row, i)) != (row > 0)) return false;
+            if (has_digit(quern_text_sample_cell(sample, row, i)) != (row > 0)) return false;
     return sample->count > 2;
 }
 
-static quern_status find_by_position(struct quern_plan *plan, const struct quern_sample *sample,
-                                     quern_error *err)
+static quern_status find_by_position(struct quern_plan *plan,
+                                     const struct quern_text_sample *sample, quern_error *err)
 {
     bool swapped = is_product_then_reviewer(sample);
     plan->column[USER] = swapped;
     plan->column[ITEM] = !swapped;
     if (swapped) QUERN_DOUBT(plan, "column 1 looks like Amazon's products, so it is the item");
     for (size_t i = 0; i < 2; i++)
-        if (quern_mostly(quern_sample_profile(sample, 0, i).dates, sample->count))
+        if (quern_mostly(quern_text_sample_profile(sample, 0, i).dates, sample->count))
             return ask(plan, sample, "there is no header, and dates stand where ids would", err);
     if (plan->width == 2 && plan->options.header == QUERN_HEADER_AUTO &&
         first_row_stands_out(sample))
         QUERN_DOUBT(plan,
                     "the first row is read as data, though it may be a header (see --header)");
     if (plan->width == 2) return QUERN_OK;
-    if (plan->width == 3 && sample->count >= 10 && quern_sample_profile(sample, 0, 0).counts_rows)
+    if (plan->width == 3 && sample->count >= 10 &&
+        quern_text_sample_profile(sample, 0, 0).counts_rows)
         QUERN_DOUBT(
             plan, "column 1 is read as users, though it may only number the rows (see --columns)");
-    struct quern_profile third = quern_sample_profile(sample, 0, 2);
-    struct quern_profile fourth = quern_sample_profile(sample, 0, 3);
+    struct quern_profile third = quern_text_sample_profile(sample, 0, 2);
+    struct quern_profile fourth = quern_text_sample_profile(sample, 0, 3);
     if (quern_holds_times(third) && !quern_holds_times(fourth) && !plan->weights) {
         if (plan->width > 3 && fourth.filled && !plan->options.pairs)
             return ask(plan, sample, "there is no header, and column 3 holds times", err);
@@ -285,7 +288,7 @@ static quern_status find_by_position(struct quern_plan *plan, const struct quern
             QUERN_DOUBT(plan, "column 3 is read as times, not values (see --columns)");
         return QUERN_OK;
     }
-    if (!third.filled && plan->width == 3 && !quern_sample_cell(sample, 0, 2).length &&
+    if (!third.filled && plan->width == 3 && !quern_text_sample_cell(sample, 0, 2).length &&
         sample->count > 1 && !plan->options.implicit) {
         /* Each row may end with a separator; or the first values may be missing. */
         plan->width = 2;
@@ -299,7 +302,7 @@ static quern_status find_by_position(struct quern_plan *plan, const struct quern
     return ask(plan, sample, "there is no header, and column 3 does not hold numbers", err);
 }
 
-quern_status quern_find_columns(struct quern_plan *plan, const struct quern_sample *sample,
+quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text_sample *sample,
                                 quern_error *err)
 {
     const struct quern_plan *previous = plan->previous;

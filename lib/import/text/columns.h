@@ -5,16 +5,16 @@
 #include "import/text/sample.h"
 
 /* Gives the roles their columns, by the options, the plan's names or the look of `sample`. */
-quern_status quern_find_columns(struct quern_plan *plan, const struct quern_sample *sample,
+quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text_sample *sample,
                                 quern_error *err);
 
 /* Once the roles have columns: settles the decimal mark and the style of times, drops times that
  * nobody asked for if they cannot be read, and adds the roles to the summary. In styles.c. */
-quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_sample *sample,
+quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_text_sample *sample,
                                  quern_error *err);
 
 /* Settles the decimal mark alone, from the columns `first` to `last`. */
-void quern_settle_decimal(struct quern_plan *plan, const struct quern_sample *sample, size_t first,
-                          size_t last);
+void quern_settle_decimal(struct quern_plan *plan, const struct quern_text_sample *sample,
+                          size_t first, size_t last);
 
 #endif

@@ -6,10 +6,10 @@
 
 static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
 {
-    struct quern_sample sample = {0};
+    struct quern_text_sample sample = {0};
     quern_status st = quern_find_table(plan, plan->options.header, head, &sample, err);
     if (st == QUERN_OK && !plan->empty) st = quern_find_columns(plan, &sample, err);
-    quern_sample_clear(&sample);
+    quern_text_sample_clear(&sample);
     return st;
 }
 
@@ -18,7 +18,7 @@ quern_status quern_cut_records(const struct quern_plan *plan, struct quern_span 
 {
     (void)context;
     quern_status st = QUERN_OK;
-    struct quern_record record = {0};
+    struct quern_text_record record = {0};
     struct quern_span rest = *piece;
     const char *quote;
     while (piece->more && plan->dialect.quoting != QUERN_QUOTES_NO &&
@@ -60,7 +60,7 @@ static quern_status take_unquoted_row(const struct quern_plan *plan, struct quer
                                       bool *whole, quern_error *err)
 {
     struct quern_dialect dialect = quern_dialect_of(plan->dialect.separator, QUERN_QUOTES_NO);
-    struct quern_record record = {0};
+    struct quern_text_record record = {0};
     quern_status st = quern_take_record(&dialect, lines, &record, err);
     *whole = st == QUERN_OK && record.count == plan->width && could_be_rating(plan, record.cells);
     quern_free(record.cells);
@@ -72,7 +72,7 @@ static quern_status take_unquoted_row(const struct quern_plan *plan, struct quer
 static quern_status check_chance_quotes(const struct quern_parser *parser, quern_error *err)
 {
     const struct quern_plan *plan = parser->plan;
-    const struct quern_record *record = &parser->record;
+    const struct quern_text_record *record = &parser->record;
     struct quern_span lines = {record->text.bytes, parser->piece.at, 0, false};
     bool several = parser->piece.line > record->line + 1, whole = false;
     if (plan->column[QUERN_ROLE_VALUE] == QUERN_NO_COLUMN ||

@@ -148,7 +148,7 @@ static void survey_member(void *context, quern_id name, quern_id value)
 }
 
 static quern_status read_sample(const struct quern_plan *plan, struct quern_span head,
-                                struct survey *survey, struct quern_sample *sample,
+                                struct survey *survey, struct quern_text_sample *sample,
                                 quern_error *err)
 {
     quern_error first = {QUERN_OK, "its objects have no strings or numbers"}, failure;
@@ -163,8 +163,8 @@ static quern_status read_sample(const struct quern_plan *plan, struct quern_span
         if (st != QUERN_OK && st != QUERN_EINPUT) return QUERN_FAIL(err, st, "%s", failure.message);
         if (st != QUERN_OK && !tried) first = failure;
         if (st == QUERN_OK && survey->width)
-            QUERN_CHECK(quern_sample_add(sample, (struct quern_sample_row){.width = survey->width},
-                                         survey->row, err));
+            QUERN_CHECK(quern_text_sample_add(
+                sample, (struct quern_text_sample_row){.width = survey->width}, survey->row, err));
         tried++;
     }
     if (sample->count) return QUERN_OK;
@@ -190,7 +190,7 @@ static void find_framing(struct quern_plan *plan, struct quern_span *head)
 static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
 {
     quern_status st;
-    struct quern_sample sample = {0};
+    struct quern_text_sample sample = {0};
     struct survey *survey = NULL;
     if (!plan->options.decode_json)
         return QUERN_REFUSE(plan, err,
@@ -208,7 +208,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
 done:
     if (survey) quern_free(survey->bytes);
     quern_free(survey);
-    quern_sample_clear(&sample);
+    quern_text_sample_clear(&sample);
     return st;
 }
 

@@ -9,7 +9,7 @@ static bool recognizes(struct quern_span head)
     return quern_starts_with(line, "%%MatrixMarket") || quern_starts_with(line, "%MatrixMarket");
 }
 
-static quern_status read_banner(struct quern_plan *plan, const struct quern_record *banner,
+static quern_status read_banner(struct quern_plan *plan, const struct quern_text_record *banner,
                                 quern_error *err)
 {
     const struct quern_cell *words = banner->cells;
@@ -32,7 +32,7 @@ static quern_status read_banner(struct quern_plan *plan, const struct quern_reco
     return QUERN_OK;
 }
 
-static quern_status read_sizes(struct quern_plan *plan, const struct quern_record *record,
+static quern_status read_sizes(struct quern_plan *plan, const struct quern_text_record *record,
                                quern_error *err)
 {
     if (record->count == 3 && quern_parse_digits(record->cells[0].text, &plan->u.market.size[0]) &&
@@ -64,7 +64,7 @@ static quern_status read_request(struct quern_plan *plan, quern_error *err)
 static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
 {
     quern_status st;
-    struct quern_record record = {0};
+    struct quern_text_record record = {0};
     plan->dialect = quern_dialect_of(" ", QUERN_QUOTES_NO);
     QUERN_TRY(quern_take_record(&plan->dialect, head, &record, err));
     QUERN_TRY(read_banner(plan, &record, err));

@@ -36,10 +36,10 @@ static bool recognizes(struct quern_span head)
 static quern_status settle(struct quern_plan *plan, struct quern_span *head, quern_error *err)
 {
     quern_status st;
-    struct quern_sample sample = {0};
+    struct quern_text_sample sample = {0};
     const char *separator = plan->options.separator;
     plan->dialect = quern_dialect_of(separator ? separator : ",", QUERN_QUOTES_NO);
-    QUERN_TRY(quern_sample_read(&sample, &plan->dialect, *head, SAMPLE_ROWS, err));
+    QUERN_TRY(quern_text_sample_read(&sample, &plan->dialect, *head, SAMPLE_ROWS, err));
     size_t kept = 0;
     for (size_t row = 0; row < sample.count; row++)
         if (!sample.rows[row].marked && !item_of(sample.rows[row].text).length)
@@ -48,13 +48,13 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     plan->empty = !kept && !head->more;
     plan->width = plan->padded_width = kept ? sample.rows[0].width : 3;
     plan->column[QUERN_ROLE_USER] = 0;
-    bool rated = plan->width > 1 && !quern_holds_times(quern_sample_profile(&sample, 0, 1));
+    bool rated = plan->width > 1 && !quern_holds_times(quern_text_sample_profile(&sample, 0, 1));
     if (rated) plan->column[QUERN_ROLE_VALUE] = 1;
     if (plan->width > 1U + rated) plan->column[QUERN_ROLE_TIME] = 1U + rated;
     QUERN_SUMMARIZE(plan, "the Netflix Prize layout");
     st = quern_settle_styles(plan, &sample, err);
 done:
-    quern_sample_clear(&sample);
+    quern_text_sample_clear(&sample);
     return st;
 }
 
@@ -74,7 +74,7 @@ static quern_status cut(const struct quern_plan *plan, struct quern_span *piece,
 
 static quern_status parse(struct quern_parser *parser, quern_error *err)
 {
-    const struct quern_record *record = &parser->record;
+    const struct quern_text_record *record = &parser->record;
     struct quern_context *context = &parser->context;
     quern_id current = quern_parser_copy(
         parser, (struct quern_cell){{context->item, context->item_length}, QUERN_CELL_PLAIN});

@@ -19,6 +19,11 @@ struct quern_scientific {
     bool negative;
 };
 
+/* Reads a whole decimal number, such as 4, +4.0 or -.4e1, correctly rounded whatever the locale.
+ * Returns false for anything else, "inf", "nan" and what overflows included. Safe from any
+ * thread. */
+bool quern_parse_number(const char *text, size_t length, double *number);
+
 /* Takes the syntax of quern_parse_number(). */
 bool quern_parse_scientific(quern_id text, struct quern_scientific *number);
 

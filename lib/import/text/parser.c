@@ -185,7 +185,7 @@ quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[
 
 quern_status quern_parser_take_record(struct quern_parser *parser, bool *found, quern_error *err)
 {
-    const struct quern_record *record = &parser->record;
+    const struct quern_text_record *record = &parser->record;
     parser->line = parser->piece.line;
     QUERN_CHECK(quern_take_record(&parser->plan->dialect, &parser->piece, &parser->record, err));
     bool comment = record->marked && quern_is_plain_comment(record->text);
@@ -198,7 +198,7 @@ quern_status quern_parser_check_width(const struct quern_parser *parser, size_t 
                                       quern_error *err)
 {
     const struct quern_plan *plan = parser->plan;
-    const struct quern_record *record = &parser->record;
+    const struct quern_text_record *record = &parser->record;
     size_t count = record->count;
     while (count > plan->width && count <= plan->padded_width &&
            !record->cells[count - 1].text.length)

@@ -29,7 +29,7 @@ struct quern_parser {
     struct quern_context context;
     uint64_t line;       /* where the present row starts */
     size_t value_column; /* for messages */
-    struct quern_record record;
+    struct quern_text_record record;
 
     /* The batch. */
     size_t count;

@@ -4,19 +4,19 @@
 
 #include "import/text/plan.h"
 
-struct quern_sample_row {
+struct quern_text_sample_row {
     size_t first; /* of its cells */
     size_t width, filled;
     quern_id text;
     struct quern_span from, after; /* the text from this row on, and from the next */
-    bool marked;                   /* as in quern_record */
+    bool marked;                   /* as in quern_text_record */
 };
 
 /* Zero it to start. Its cells point into the text. It has no blank rows. */
-struct quern_sample {
+struct quern_text_sample {
     struct quern_cell *cells;
     size_t cell_count, cell_capacity;
-    struct quern_sample_row *rows;
+    struct quern_text_sample_row *rows;
     size_t count, capacity;
 };
 
@@ -31,25 +31,27 @@ struct quern_profile {
 };
 
 /* Adds a row, and copies its cells but not their text. Sets all of `row` but `first`. */
-quern_status quern_sample_add(struct quern_sample *sample, struct quern_sample_row row,
-                              const struct quern_cell *cells, quern_error *err);
+quern_status quern_text_sample_add(struct quern_text_sample *sample,
+                                   struct quern_text_sample_row row, const struct quern_cell *cells,
+                                   quern_error *err);
 
 /* Replaces the sample with the first `most` rows of `head`, or fewer if they are very wide. */
-quern_status quern_sample_read(struct quern_sample *sample, const struct quern_dialect *dialect,
-                               struct quern_span head, size_t most, quern_error *err);
+quern_status quern_text_sample_read(struct quern_text_sample *sample,
+                                    const struct quern_dialect *dialect, struct quern_span head,
+                                    size_t most, quern_error *err);
 
 /* Removes the first `count` rows, comments and repeats of the header, so that data remains. */
-void quern_sample_keep_data(struct quern_sample *sample, size_t count,
-                            const struct quern_plan *plan);
+void quern_text_sample_keep_data(struct quern_text_sample *sample, size_t count,
+                                 const struct quern_plan *plan);
 
-void quern_sample_clear(struct quern_sample *sample);
+void quern_text_sample_clear(struct quern_text_sample *sample);
 
 /* Empty beyond the end of the row. */
-quern_id quern_sample_cell(const struct quern_sample *sample, size_t row, size_t column);
+quern_id quern_text_sample_cell(const struct quern_text_sample *sample, size_t row, size_t column);
 
 /* Over the rows from `first` on. */
-struct quern_profile quern_sample_profile(const struct quern_sample *sample, size_t first,
-                                          size_t column);
+struct quern_profile quern_text_sample_profile(const struct quern_text_sample *sample, size_t first,
+                                               size_t column);
 
 static inline bool quern_mostly(size_t some, size_t all)
 {

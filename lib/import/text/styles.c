@@ -17,24 +17,24 @@ static int majority(const size_t votes[3])
     return votes[1] >= votes[2] ? 1 : 2;
 }
 
-void quern_settle_decimal(struct quern_plan *plan, const struct quern_sample *sample, size_t first,
-                          size_t last)
+void quern_settle_decimal(struct quern_plan *plan, const struct quern_text_sample *sample,
+                          size_t first, size_t last)
 {
     size_t votes[3] = {0};
     if (plan->decimal != QUERN_DECIMAL_AUTO) return;
     for (size_t row = 0; row < sample->count; row++)
         for (size_t column = first; column <= last; column++)
-            votes[quern_mark_shown(quern_sample_cell(sample, row, column))]++;
+            votes[quern_mark_shown(quern_text_sample_cell(sample, row, column))]++;
     plan->decimal = (quern_decimal)unanimous(votes);
     if (!majority(votes) && plan->previous) plan->decimal = plan->previous->decimal;
     if (plan->decimal == QUERN_DECIMAL_COMMA) QUERN_SUMMARIZE(plan, "decimal commas");
 }
 
-static void settle_time_style(struct quern_plan *plan, const struct quern_sample *sample)
+static void settle_time_style(struct quern_plan *plan, const struct quern_text_sample *sample)
 {
     size_t votes[3] = {0}, filled = 0, compact = 0;
     for (size_t row = 0; row < sample->count; row++) {
-        quern_id cell = quern_sample_cell(sample, row, plan->column[QUERN_ROLE_TIME]);
+        quern_id cell = quern_text_sample_cell(sample, row, plan->column[QUERN_ROLE_TIME]);
         votes[quern_order_shown(cell)]++;
         filled += !quern_is_missing(cell);
         compact += quern_is_compact_date(cell);
@@ -46,7 +46,7 @@ static void settle_time_style(struct quern_plan *plan, const struct quern_sample
         style->order = plan->previous->time_style.order;
 }
 
-static void settle_times(struct quern_plan *plan, const struct quern_sample *sample)
+static void settle_times(struct quern_plan *plan, const struct quern_text_sample *sample)
 {
     const int64_t year_1973 = 100000000000000;
     size_t column = plan->column[QUERN_ROLE_TIME], readings[QUERN_READ_BAD + 1] = {0}, early = 0;
@@ -54,7 +54,7 @@ static void settle_times(struct quern_plan *plan, const struct quern_sample *sam
     for (size_t row = 0; row < sample->count; row++) {
         int64_t time = 0;
         enum quern_reading reading =
-            quern_read_time(quern_sample_cell(sample, row, column), plan->time_style, &time);
+            quern_read_time(quern_text_sample_cell(sample, row, column), plan->time_style, &time);
         readings[reading]++;
         early += reading == QUERN_READ_OK && time >= 0 && time < year_1973;
     }
@@ -87,14 +87,14 @@ static void doubt_counts(struct quern_plan *plan)
                     quern_plan_label(plan, column).text);
 }
 
-quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_sample *sample,
+quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_text_sample *sample,
                                  quern_error *err)
 {
     size_t value = plan->column[QUERN_ROLE_VALUE];
     if (quern_plan_reads(plan, QUERN_ROLE_VALUE) && !plan->weights) {
         quern_settle_decimal(plan, sample, value, value);
         doubt_counts(plan);
-        plan->wordy = !quern_sample_profile(sample, 0, value).numbers;
+        plan->wordy = !quern_text_sample_profile(sample, 0, value).numbers;
     }
     if (quern_plan_reads(plan, QUERN_ROLE_TIME)) settle_times(plan, sample);
     if (plan->weights && value == QUERN_NO_COLUMN && !plan->options.pairs)

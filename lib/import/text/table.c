@@ -27,26 +27,26 @@ struct shape {
 
 /* ---- Kinds of row ---- */
 
-static bool is_comment(const struct quern_sample *sample, size_t row)
+static bool is_comment(const struct quern_text_sample *sample, size_t row)
 {
     return quern_is_plain_comment(sample->rows[row].text);
 }
 
-static size_t next_unmarked(const struct quern_sample *sample, size_t row)
+static size_t next_unmarked(const struct quern_text_sample *sample, size_t row)
 {
     while (row < sample->count && sample->rows[row].marked)
         row++;
     return row;
 }
 
-static bool has_name_for(const struct quern_plan *plan, const struct quern_sample *sample,
+static bool has_name_for(const struct quern_plan *plan, const struct quern_text_sample *sample,
                          size_t row, enum quern_role role)
 {
     uint64_t position;
     quern_id requested = plan->requested[role];
     bool by_name = requested.length && !quern_parse_digits(requested, &position);
     for (size_t i = 0; i < sample->rows[row].width; i++) {
-        quern_id cell = quern_sample_cell(sample, row, i);
+        quern_id cell = quern_text_sample_cell(sample, row, i);
         if (by_name ? quern_same_bytes(cell, requested) || quern_names_agree(cell, requested)
                     : i < MOST_NAMES && quern_name_fit(cell, role))
             return true;
@@ -55,44 +55,44 @@ static bool has_name_for(const struct quern_plan *plan, const struct quern_sampl
 }
 
 /* Whether a cell of `row` is found again below it in a row that differs, as an id would be. */
-static bool recurs(const struct quern_sample *sample, size_t row)
+static bool recurs(const struct quern_text_sample *sample, size_t row)
 {
     for (size_t below = row + 1; below < sample->count; below++) {
         size_t same = 0;
         for (size_t i = 0; i < 2; i++)
-            same += quern_same_bytes(quern_sample_cell(sample, row, i),
-                                     quern_sample_cell(sample, below, i));
-        if (same == 1 && quern_sample_cell(sample, row, 0).length) return true;
+            same += quern_same_bytes(quern_text_sample_cell(sample, row, i),
+                                     quern_text_sample_cell(sample, below, i));
+        if (same == 1 && quern_text_sample_cell(sample, row, 0).length) return true;
     }
     return false;
 }
 
-static bool has_short_cells(const struct quern_sample *sample, size_t row)
+static bool has_short_cells(const struct quern_text_sample *sample, size_t row)
 {
-    return quern_sample_cell(sample, row, 0).length <= 2 &&
-           quern_sample_cell(sample, row, 1).length <= 2;
+    return quern_text_sample_cell(sample, row, 0).length <= 2 &&
+           quern_text_sample_cell(sample, row, 1).length <= 2;
 }
 
 /* In "# user item rating" the mark is a cell of its own. */
-static bool starts_with_lone_mark(const struct quern_sample *sample, size_t row)
+static bool starts_with_lone_mark(const struct quern_text_sample *sample, size_t row)
 {
-    quern_id first = quern_sample_cell(sample, row, 0);
+    quern_id first = quern_text_sample_cell(sample, row, 0);
     return sample->rows[row].marked && quern_comment_mark(first) == first.length;
 }
 
-static bool has_only_known_names(const struct quern_sample *sample, size_t row, size_t first)
+static bool has_only_known_names(const struct quern_text_sample *sample, size_t row, size_t first)
 {
     for (size_t i = first; i < sample->rows[row].width; i++)
-        if (!quern_name_is_known(quern_sample_cell(sample, row, i))) return false;
+        if (!quern_name_is_known(quern_text_sample_cell(sample, row, i))) return false;
     return true;
 }
 
-static bool is_named_header(const struct quern_plan *plan, const struct quern_sample *sample,
+static bool is_named_header(const struct quern_plan *plan, const struct quern_text_sample *sample,
                             size_t row)
 {
     if (row >= sample->count || sample->rows[row].width < 2) return false;
     /* user,book,4 is a rating, but pandas calls a column of counts 0. */
-    quern_id third = quern_sample_cell(sample, row, 2);
+    quern_id third = quern_text_sample_cell(sample, row, 2);
     bool terse = has_short_cells(sample, row),
          counts = row == 0 && !terse && quern_is_word(third, "0");
     if (!plan->options.columns &&
@@ -109,29 +109,30 @@ static bool is_named_header(const struct quern_plan *plan, const struct quern_sa
 }
 
 /* What pandas writes for a frame without names: ",0,1,2". */
-static bool is_numbered_header(const struct quern_sample *sample, size_t row, size_t first)
+static bool is_numbered_header(const struct quern_text_sample *sample, size_t row, size_t first)
 {
     for (size_t i = first; i < sample->rows[row].width; i++) {
         uint64_t number;
-        if (!quern_parse_digits(quern_sample_cell(sample, row, i), &number) || number != i - first)
+        if (!quern_parse_digits(quern_text_sample_cell(sample, row, i), &number) ||
+            number != i - first)
             return false;
     }
     return sample->rows[row].width >= first + 2;
 }
 
 /* For a header with unusual names: it has no number, and words stand above numbers or dates. */
-static bool is_other_header(const struct quern_sample *sample, size_t row)
+static bool is_other_header(const struct quern_text_sample *sample, size_t row)
 {
     size_t width = quern_min(sample->rows[row].width, MOST_NAMES), above_numbers = 0;
     bool known = false, above_value = false;
-    if (!quern_sample_cell(sample, row, 0).length && is_numbered_header(sample, row, 1))
+    if (!quern_text_sample_cell(sample, row, 0).length && is_numbered_header(sample, row, 1))
         return true;
     for (size_t i = 0; i < width; i++)
-        if (quern_is_number(quern_sample_cell(sample, row, i))) return false;
+        if (quern_is_number(quern_text_sample_cell(sample, row, i))) return false;
     for (size_t i = 0; i < width; i++) {
-        quern_id cell = quern_sample_cell(sample, row, i);
-        struct quern_profile own = quern_sample_profile(sample, row, i);
-        struct quern_profile below = quern_sample_profile(sample, row + 1, i);
+        quern_id cell = quern_text_sample_cell(sample, row, i);
+        struct quern_profile own = quern_text_sample_profile(sample, row, i);
+        struct quern_profile below = quern_text_sample_profile(sample, row + 1, i);
         bool word =
             own.filled > below.filled && own.numbers + own.dates == below.numbers + below.dates;
         if (!word && i == 2 && cell.length) return false; /* NA, true or a date */
@@ -145,14 +146,15 @@ static bool is_other_header(const struct quern_sample *sample, size_t row)
 }
 
 /* Whether two rows have numbers and words in the same places, with a number among them. */
-static bool resembles(const struct quern_sample *sample, size_t row, size_t data)
+static bool resembles(const struct quern_text_sample *sample, size_t row, size_t data)
 {
     bool number = false;
     if (data >= sample->count || sample->rows[row].marked ||
         sample->rows[row].width != sample->rows[data].width)
         return false;
     for (size_t i = 0; i < sample->rows[row].width; i++) {
-        quern_id a = quern_sample_cell(sample, row, i), b = quern_sample_cell(sample, data, i);
+        quern_id a = quern_text_sample_cell(sample, row, i),
+                 b = quern_text_sample_cell(sample, data, i);
         if (!a.length != !b.length || quern_is_number(a) != quern_is_number(b)) return false;
         number |= quern_is_number(a);
     }
@@ -160,9 +162,9 @@ static bool resembles(const struct quern_sample *sample, size_t row, size_t data
 }
 
 /* Without a header below it, only a lone phrase is taken for a title. */
-static bool is_lone_title(const struct quern_sample *sample, size_t row, size_t width)
+static bool is_lone_title(const struct quern_text_sample *sample, size_t row, size_t width)
 {
-    quern_id text = quern_sample_cell(sample, row, 0);
+    quern_id text = quern_text_sample_cell(sample, row, 0);
     bool letter = false;
     if (sample->rows[row].filled != 1 || (sample->rows[row].width == 2 && width == 2)) return false;
     for (size_t i = 0; i < text.length; i++) {
@@ -175,7 +177,7 @@ static bool is_lone_title(const struct quern_sample *sample, size_t row, size_t 
 /* ---- The shape of a table ---- */
 
 /* The commonest width among the first rows, or of equals the earliest that is above 1. */
-static size_t usual_width(const struct quern_sample *sample)
+static size_t usual_width(const struct quern_text_sample *sample)
 {
     size_t widths[TRIAL_ROWS], count = 0, best = 0, best_votes = 0;
     for (size_t row = 0; row < sample->count && count < TRIAL_ROWS; row++)
@@ -193,7 +195,7 @@ static size_t usual_width(const struct quern_sample *sample)
     return best;
 }
 
-static bool find_named_header(const struct quern_plan *plan, const struct quern_sample *sample,
+static bool find_named_header(const struct quern_plan *plan, const struct quern_text_sample *sample,
                               struct shape *shape)
 {
     size_t titles = 0;
@@ -216,12 +218,12 @@ static bool find_named_header(const struct quern_plan *plan, const struct quern_
 }
 
 static struct shape find_shape(const struct quern_plan *plan, quern_header_rule header,
-                               const struct quern_sample *sample)
+                               const struct quern_text_sample *sample)
 {
     struct shape shape = {SIZE_MAX, 0, usual_width(sample), false};
     if (header != QUERN_HEADER_NO && find_named_header(plan, sample, &shape)) return shape;
     for (; shape.data < sample->count; shape.data++) {
-        const struct quern_sample_row *row = &sample->rows[shape.data];
+        const struct quern_text_sample_row *row = &sample->rows[shape.data];
         bool comment = row->marked && (row->width != shape.width || is_comment(sample, shape.data));
         if (!comment && !is_lone_title(sample, shape.data, shape.width)) break;
     }
@@ -241,7 +243,7 @@ static struct shape find_shape(const struct quern_plan *plan, quern_header_rule 
 /* ---- The separator ---- */
 
 /* Blanks are found within cells so often that they must explain a row fully to count. */
-static bool explained_by_blanks(const struct quern_sample *sample, size_t row)
+static bool explained_by_blanks(const struct quern_text_sample *sample, size_t row)
 {
     quern_id text = sample->rows[row].text;
     bool mixed = memchr(text.bytes, '\t', text.length) && memchr(text.bytes, ' ', text.length);
@@ -258,21 +260,22 @@ static bool explained_by_blanks(const struct quern_sample *sample, size_t row)
 }
 
 /* From 0 to 1: a row that has the table's width, and better, two ids and a number. */
-static double row_merit(const struct quern_sample *sample, size_t row, size_t width, bool blanks)
+static double row_merit(const struct quern_text_sample *sample, size_t row, size_t width,
+                        bool blanks)
 {
     size_t own = sample->rows[row].width;
     if (own < 2) return 0;
     if (own != width) return 0.1;
     if (blanks && !explained_by_blanks(sample, row)) return 0.5;
-    if (!quern_sample_cell(sample, row, 1).length) return 0.6;
+    if (!quern_text_sample_cell(sample, row, 1).length) return 0.6;
     for (size_t i = 2; i < quern_min(width, MOST_NAMES); i++) {
-        quern_id cell = quern_sample_cell(sample, row, i);
+        quern_id cell = quern_text_sample_cell(sample, row, i);
         if (quern_is_number(cell) || quern_is_missing(cell)) return 1;
     }
     return 0.7;
 }
 
-static double table_merit(const struct quern_sample *sample, struct shape shape, bool blanks)
+static double table_merit(const struct quern_text_sample *sample, struct shape shape, bool blanks)
 {
     double sum = 0;
     size_t rows = 0;
@@ -300,7 +303,7 @@ static void take_separator_line(struct quern_span *head, char *separator)
 }
 
 static quern_status choose_separator(struct quern_plan *plan, quern_header_rule header,
-                                     struct quern_span *head, struct quern_sample *sample,
+                                     struct quern_span *head, struct quern_text_sample *sample,
                                      quern_error *err)
 {
     char declared[2] = "";
@@ -311,7 +314,7 @@ static quern_status choose_separator(struct quern_plan *plan, quern_header_rule 
          i++) {
         struct quern_dialect dialect = quern_dialect_of(separators[i].bytes, plan->options.quoting);
         bool blanks = quern_splits_at_blanks(&dialect);
-        QUERN_CHECK(quern_sample_read(sample, &dialect, *head, TRIAL_ROWS, err));
+        QUERN_CHECK(quern_text_sample_read(sample, &dialect, *head, TRIAL_ROWS, err));
         double merit = table_merit(sample, find_shape(plan, header, sample), blanks);
         if (merit > best_merit) {
             best = separators[i].bytes;
@@ -342,20 +345,20 @@ static void summarize(struct quern_plan *plan)
 /* ---- Settling ---- */
 
 /* R's write.table() starts each row with its number in quotes, and gives that column no name. */
-static bool omits_row_numbers(const struct quern_sample *sample, size_t header)
+static bool omits_row_numbers(const struct quern_text_sample *sample, size_t header)
 {
     for (size_t row = header + 1; row < sample->count; row++) {
-        const struct quern_sample_row *own = &sample->rows[row];
+        const struct quern_text_sample_row *own = &sample->rows[row];
         if (own->width != sample->rows[header].width + 1 ||
             sample->cells[own->first].kind != QUERN_CELL_QUOTED)
             return false;
     }
-    return quern_sample_profile(sample, header + 1, 0).counts_rows &&
-           quern_sample_profile(sample, header + 1, sample->rows[header].width).filled;
+    return quern_text_sample_profile(sample, header + 1, 0).counts_rows &&
+           quern_text_sample_profile(sample, header + 1, sample->rows[header].width).filled;
 }
 
-static quern_status take_header(struct quern_plan *plan, struct quern_sample *sample, size_t row,
-                                quern_error *err)
+static quern_status take_header(struct quern_plan *plan, struct quern_text_sample *sample,
+                                size_t row, quern_error *err)
 {
     struct quern_cell *cells = sample->cells + sample->rows[row].first;
     size_t width = sample->rows[row].width;
@@ -364,8 +367,8 @@ static quern_status take_header(struct quern_plan *plan, struct quern_sample *sa
     return quern_plan_set_names(plan, cells, width, omits_row_numbers(sample, row), err);
 }
 
-static quern_status check_width(const struct quern_plan *plan, const struct quern_sample *sample,
-                                quern_error *err)
+static quern_status check_width(const struct quern_plan *plan,
+                                const struct quern_text_sample *sample, quern_error *err)
 {
     quern_id text = sample->rows[next_unmarked(sample, 0) % sample->count].text;
     if (plan->width < 2)
@@ -380,7 +383,7 @@ static quern_status check_width(const struct quern_plan *plan, const struct quer
 }
 
 /* Some programs end each row with a separator, but not the header. */
-static void allow_padding(struct quern_plan *plan, const struct quern_sample *sample)
+static void allow_padding(struct quern_plan *plan, const struct quern_text_sample *sample)
 {
     size_t width = sample->rows[0].width, padded = 0;
     for (size_t row = 0; row < sample->count; row++)
@@ -390,7 +393,7 @@ static void allow_padding(struct quern_plan *plan, const struct quern_sample *sa
 
 /* Says what was passed over or taken for data that could have been the other. */
 static void doubt_start(struct quern_plan *plan, quern_header_rule header,
-                        const struct quern_sample *sample, struct shape shape)
+                        const struct quern_text_sample *sample, struct shape shape)
 {
     if (!plan->names && header == QUERN_HEADER_AUTO && shape.data < sample->count &&
         is_numbered_header(sample, shape.data, 0) && shape.width > 2)
@@ -407,11 +410,11 @@ static void doubt_start(struct quern_plan *plan, quern_header_rule header,
 }
 
 quern_status quern_find_table(struct quern_plan *plan, quern_header_rule header,
-                              struct quern_span *head, struct quern_sample *sample,
+                              struct quern_span *head, struct quern_text_sample *sample,
                               quern_error *err)
 {
     QUERN_CHECK(choose_separator(plan, header, head, sample, err));
-    QUERN_CHECK(quern_sample_read(sample, &plan->dialect, *head, SAMPLE_ROWS, err));
+    QUERN_CHECK(quern_text_sample_read(sample, &plan->dialect, *head, SAMPLE_ROWS, err));
     struct shape shape = find_shape(plan, header, sample);
     plan->width = plan->padded_width = shape.width;
     if (shape.header != SIZE_MAX) QUERN_CHECK(take_header(plan, sample, shape.header, err));
@@ -422,7 +425,7 @@ quern_status quern_find_table(struct quern_plan *plan, quern_header_rule header,
         *head = sample->rows[sample->count - 1].after;
     doubt_start(plan, header, sample, shape);
     plan->preamble = shape.data - (shape.header < shape.data);
-    quern_sample_keep_data(sample, shape.data, plan);
+    quern_text_sample_keep_data(sample, shape.data, plan);
     plan->empty = !sample->count && !head->more;
     if (!plan->width && head->more)
         return QUERN_REFUSE(plan, err, "there is no row in the first %d MB",

@@ -7,7 +7,7 @@
 /* Sets the plan's dialect, width and names, or else `empty`, and moves `head` to the first row.
  * `sample` receives the first rows of data. `header` stands in for the option. */
 quern_status quern_find_table(struct quern_plan *plan, quern_header_rule header,
-                              struct quern_span *head, struct quern_sample *sample,
+                              struct quern_span *head, struct quern_text_sample *sample,
                               quern_error *err);
 
 #endif

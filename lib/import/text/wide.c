@@ -19,15 +19,16 @@ static bool is_rating(const struct quern_plan *plan, quern_id text)
 }
 
 /* Whether the rows start with the number of their ratings, as Jester's do. */
-static bool starts_with_counts(const struct quern_plan *plan, const struct quern_sample *sample)
+static bool starts_with_counts(const struct quern_plan *plan,
+                               const struct quern_text_sample *sample)
 {
     size_t agreeing = 0;
     for (size_t row = 0; row < sample->count; row++) {
         uint64_t declared, found = 0;
         for (size_t column = 1; column < sample->rows[row].width; column++)
-            found += is_rating(plan, quern_sample_cell(sample, row, column));
-        agreeing +=
-            quern_parse_digits(quern_sample_cell(sample, row, 0), &declared) && declared == found;
+            found += is_rating(plan, quern_text_sample_cell(sample, row, column));
+        agreeing += quern_parse_digits(quern_text_sample_cell(sample, row, 0), &declared) &&
+                    declared == found;
     }
     return agreeing > sample->count * 9 / 10;
 }
@@ -47,14 +48,14 @@ static quern_status number_items(struct quern_plan *plan, quern_error *err)
 
 /* Items may well be named by numbers, so a header is assumed unless the rows start with counts. */
 static quern_status choose_header(const struct quern_plan *plan, struct quern_span head,
-                                  struct quern_sample *sample, quern_header_rule *header,
+                                  struct quern_text_sample *sample, quern_header_rule *header,
                                   quern_error *err)
 {
     struct quern_plan trial = *plan;
     *header = plan->options.header;
     if (*header != QUERN_HEADER_AUTO) return QUERN_OK;
     QUERN_CHECK(quern_find_table(&trial, QUERN_HEADER_NO, &head, sample, err));
-    bool counted = quern_is_number(quern_sample_cell(sample, 0, 0));
+    bool counted = quern_is_number(quern_text_sample_cell(sample, 0, 0));
     if (counted && !starts_with_counts(plan, sample))
         return QUERN_REFUSE(plan, err,
                             "the table starts with a number; say whether its first row names the "
@@ -68,7 +69,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
 {
     quern_status st;
     quern_header_rule header;
-    struct quern_sample sample = {0};
+    struct quern_text_sample sample = {0};
     struct quern_span start = *head;
     QUERN_TRY(choose_header(plan, *head, &sample, &header, err));
     QUERN_SUMMARIZE(plan, "a row a user and a column an item");
@@ -86,7 +87,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     }
     quern_settle_decimal(plan, &sample, plan->u.wide.first_item, plan->width - 1);
 done:
-    quern_sample_clear(&sample);
+    quern_text_sample_clear(&sample);
     return st;
 }
 

@@ -20,8 +20,8 @@ typedef struct quern_builder quern_builder;
 
 /* What becomes of a pair that has several ratings. A merged rating gets their latest time. */
 typedef enum quern_duplicates {
-    QUERN_DUPLICATES_DEFAULT = 0, /* LAST, or SUM for implicit data */
-    QUERN_DUPLICATES_LAST = 1,    /* the latest by time, then by the order of input */
+    QUERN_DUPLICATES_AUTO = 0, /* LAST, or SUM for implicit data */
+    QUERN_DUPLICATES_LAST = 1, /* the latest by time, then by the order of input */
     QUERN_DUPLICATES_MEAN = 2,
     QUERN_DUPLICATES_SUM = 3,
     QUERN_DUPLICATES_KEEP = 4, /* all of them, in the order of input */
@@ -65,7 +65,7 @@ typedef struct quern_builder_report {
     size_t size;
     uint64_t added;          /* ratings given */
     uint64_t repeats;        /* those beyond the first of their pair, whether merged or kept */
-    quern_duplicates policy; /* what was done with them; never DEFAULT */
+    quern_duplicates policy; /* what was done with them; never AUTO */
     uint64_t dropped_ratings, dropped_users, dropped_items; /* under the minimum counts */
     uint64_t spilled_bytes;                                 /* written to temporary files */
 } quern_builder_report;

@@ -7,7 +7,8 @@
  * On failure it sets the handles that it would have returned to NULL and leaves nothing to free.
  *
  * Option and result structs begin with their own size, so that later releases can add fields.
- * Fill options with their _init function; NULL stands for the defaults. */
+ * Fill options with their _init function; NULL stands for the defaults. Set the `size` of a result
+ * before passing it. Either kind without a size is QUERN_EINVAL. */
 #ifndef QUERN_CORE_H
 #define QUERN_CORE_H
 

@@ -54,7 +54,7 @@ typedef struct quern_image_import_options {
 } quern_image_import_options;
 
 /* What the last input turned out to be, and the totals so far. */
-typedef struct quern_image_import_report {
+typedef struct quern_image_import_info {
     size_t size;
     quern_image_format format; /* AUTO for a quern_array_source */
     quern_image_shape shape;
@@ -69,7 +69,7 @@ typedef struct quern_image_import_report {
     quern_pixel_type pixel_type;
     uint32_t classes, targets;
     int64_t least_label, greatest_label;
-} quern_image_import_report;
+} quern_image_import_info;
 
 /* An array in a format that the caller reads. */
 typedef struct quern_array_source {
@@ -109,7 +109,7 @@ quern_status quern_image_importer_read_arrays(quern_image_importer *importer,
                                               const quern_array_source *labels, quern_error *err);
 
 /* Follows the reading, and is valid until the importer is freed. Cannot fail. */
-const quern_image_import_report *quern_image_importer_report(const quern_image_importer *importer);
+const quern_image_import_info *quern_image_importer_describe(const quern_image_importer *importer);
 
 /* Completes the batch as quern_images_writer_finish() does. */
 quern_status quern_image_importer_finish(quern_image_importer *importer, quern_images **out,

@@ -149,11 +149,6 @@ void quern_import_close(quern_import *import);
  * QUERN_EINPUT. Safe from any thread. */
 quern_status quern_parse_time(const char *text, size_t length, int64_t *time, quern_error *err);
 
-/* Reads a whole decimal number, such as 4, +4.0 or -.4e1, correctly rounded whatever the locale.
- * Returns false for anything else, "inf", "nan" and what overflows included. Safe from any
- * thread. */
-bool quern_parse_number(const char *text, size_t length, double *number);
-
 #ifdef __cplusplus
 }
 #endif

@@ -59,7 +59,8 @@ void quern_network_options_init(quern_network_options *options, size_t size);
 /* Makes the network that the config text[0..length) describes, with He's normal weights, zero
  * biases, no preprocessing and no labels. `name` (may be NULL) stands for the text in messages.
  * On QUERN_OK the caller owns *out and releases it with quern_network_close(); otherwise *out is
- * NULL. Fails with QUERN_EINVAL, naming the line or layer at fault, or QUERN_ENOMEM. */
+ * NULL. Fails with QUERN_EINPUT, naming the line or layer at fault, QUERN_EINVAL or QUERN_ENOMEM.
+ */
 quern_status quern_network_create(const char *text, size_t length, const char *name,
                                   const quern_network_options *options, quern_network **out,
                                   quern_error *err);

@@ -26,23 +26,21 @@
 extern "C" {
 #endif
 
-#define QUERN_NETWORK_DEFAULT_MEMORY (UINT64_C(1) << 30)
-
 typedef struct quern_evaluator quern_evaluator;
 
 /* The loss of one sample with outputs z and targets t; a label stands for a one-hot t. */
 typedef enum quern_network_loss {
-    QUERN_NETWORK_LOSS_DEFAULT = 0,  /* that of the network's last training, else squared */
-    QUERN_NETWORK_LOSS_SQUARED,      /* |z - t|^2 */
-    QUERN_NETWORK_LOSS_CROSS_ENTROPY /* -t . log softmax(z), for a t that sums to 1 */
+    QUERN_NETWORK_LOSS_AUTO = 0,         /* that of the network's last training, else squared */
+    QUERN_NETWORK_LOSS_SQUARED = 1,      /* |z - t|^2 */
+    QUERN_NETWORK_LOSS_CROSS_ENTROPY = 2 /* -t . log softmax(z), for a t that sums to 1 */
 } quern_network_loss;
 
 /* What a linearization keeps of each sample. All three give the same products but for rounding. */
 typedef enum quern_products {
-    QUERN_PRODUCTS_AUTO = 0,    /* the fastest that fits the memory budget */
-    QUERN_PRODUCTS_STORED,      /* the forward pass and the layer Jacobians */
-    QUERN_PRODUCTS_MATRIX_FREE, /* the forward pass */
-    QUERN_PRODUCTS_RECOMPUTED   /* nothing: each product repeats the forward pass */
+    QUERN_PRODUCTS_AUTO = 0,        /* the fastest that fits the memory budget */
+    QUERN_PRODUCTS_STORED = 1,      /* the forward pass and the layer Jacobians */
+    QUERN_PRODUCTS_MATRIX_FREE = 2, /* the forward pass */
+    QUERN_PRODUCTS_RECOMPUTED = 3   /* nothing: each product repeats the forward pass */
 } quern_products;
 
 /* The images to work on: part of a batch, or arrays of the caller's. */
@@ -112,8 +110,8 @@ quern_status quern_evaluator_linearize(quern_evaluator *evaluator, const quern_s
 quern_status quern_evaluator_jv(quern_evaluator *evaluator, const double *v, double *out,
                                 quern_error *err);
 
-/* out[parameters] = J' u, for u[count][outputs]. */
-quern_status quern_evaluator_jtu(quern_evaluator *evaluator, const double *u, double *out,
+/* out[parameters] = J' u, for a vector u[count][outputs]. */
+quern_status quern_evaluator_jtv(quern_evaluator *evaluator, const double *u, double *out,
                                  quern_error *err);
 
 /* out[parameters] = J' H J v / count, where H is the loss's Hessian by the outputs: 2 I for the
@@ -124,19 +122,19 @@ quern_status quern_evaluator_gauss_newton(quern_evaluator *evaluator, const doub
 /* Receives the results for samples first..first+count-1, in order and on the calling thread:
  * `bytes` bytes of floats or doubles, by the network's precision, valid until it returns. Any
  * status but QUERN_OK ends the call with that status and what the sink wrote to `err`. */
-typedef quern_status (*quern_jacobian_sink)(uint64_t first, size_t count, const void *values,
-                                            size_t bytes, void *user, quern_error *err);
+typedef quern_status (*quern_jacobian_fn)(uint64_t first, size_t count, const void *values,
+                                          size_t bytes, void *user, quern_error *err);
 
 /* Streams J as [count][outputs][parameters]. A chunk stays within the memory budget, but holds at
  * least one sample. */
 quern_status quern_evaluator_jacobian(quern_evaluator *evaluator, const quern_samples *samples,
-                                      quern_jacobian_sink sink, void *user, quern_error *err);
+                                      quern_jacobian_fn sink, void *user, quern_error *err);
 
 /* Streams the outputs' derivative by the values before ReLU of layer `layer`, counted from 0, as
  * [count][outputs][channels][height][width] with the sizes of quern_network_layer(). */
 quern_status quern_evaluator_layer_jacobian(quern_evaluator *evaluator,
                                             const quern_samples *samples, uint32_t layer,
-                                            quern_jacobian_sink sink, void *user, quern_error *err);
+                                            quern_jacobian_fn sink, void *user, quern_error *err);
 
 #ifdef __cplusplus
 }

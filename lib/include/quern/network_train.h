@@ -18,23 +18,18 @@ extern "C" {
 #endif
 
 typedef enum quern_optimizer {
-    QUERN_OPTIMIZER_DEFAULT = 0, /* that of the run which the network holds, else Newton */
-    QUERN_OPTIMIZER_NEWTON,
-    QUERN_OPTIMIZER_SGD,
-    QUERN_OPTIMIZER_ADAM
+    QUERN_OPTIMIZER_AUTO = 0, /* that of the run which the network holds, else Newton */
+    QUERN_OPTIMIZER_NEWTON = 1,
+    QUERN_OPTIMIZER_SGD = 2,
+    QUERN_OPTIMIZER_ADAM = 3
 } quern_optimizer;
 
-/* Why a run ended. */
-typedef enum quern_network_stop {
-    QUERN_NETWORK_FINISHED = 0, /* it did all its iterations */
-    QUERN_NETWORK_CANCELLED,    /* a callback asked for it */
-    QUERN_NETWORK_NO_DESCENT,   /* Newton's direction does not descend */
-    QUERN_NETWORK_NO_STEP,      /* the line search found no step that lowers the objective */
-    QUERN_NETWORK_NOT_FINITE    /* the loss or a weight overflowed */
-} quern_network_stop;
-
-/* A phrase that says so, in static storage. Never fails. */
-const char *quern_network_stop_reason(quern_network_stop stop);
+/* Why a run that did not fail ended. The last two mean that it can make no more progress. */
+typedef enum quern_network_ending {
+    QUERN_NETWORK_FINISHED = 0,   /* it did all its iterations */
+    QUERN_NETWORK_NO_DESCENT = 1, /* Newton's direction does not descend */
+    QUERN_NETWORK_NO_STEP = 2     /* the line search found no step that lowers the objective */
+} quern_network_ending;
 
 /* One iteration's figures. Those that do not apply are NaN, or 0 for counts. */
 typedef struct quern_network_iteration {
@@ -92,16 +87,18 @@ typedef struct quern_network_train_options {
     double checkpoint_seconds; /* the least time between two saves (default 60) */
 
     unsigned threads; /* 0: default */
-    quern_network_iteration_fn on_iteration;
-    void *on_iteration_user;
+
+    /* Each may be NULL, and gets `user`. */
     quern_progress_fn progress;
-    void *progress_user;
+    quern_network_iteration_fn on_iteration;
+    void *user;
 } quern_network_train_options;
 
+/* Set `size` to sizeof the struct before passing it. */
 typedef struct quern_network_train_result {
-    size_t size; /* set by the caller */
-    quern_network_stop stop;
-    quern_optimizer optimizer; /* the settings that were used */
+    size_t size;
+    quern_network_ending ending; /* meaningful on QUERN_OK */
+    quern_optimizer optimizer;   /* the settings that were used */
     quern_network_loss loss;
     uint64_t iterations;          /* finished by this call */
     quern_network_iteration kept; /* `iteration` is 0 if the weights are still those it was given */
@@ -115,17 +112,17 @@ void quern_network_train_options_init(quern_network_train_options *options, size
  * `progress` may be NULL. Fails with QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM or
  * QUERN_ECANCELLED, changing nothing. Needs the network alone; threads may share `images`. */
 quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
-                                             quern_progress_fn progress, void *progress_user,
+                                             quern_progress_fn progress, void *user,
                                              quern_error *err);
 
 /* Trains `network` in place on `images`, which have labels or targets. A network without labels
  * takes theirs. If the network holds a run with the same optimizer and loss, that run continues:
  * with the same options, threads and kernels, it ends in the same bits as an unbroken one.
  *
- * A run that ends early for a reason of its own returns QUERN_OK with the reason in `result` (may
- * be NULL). Other failures are QUERN_ECANCELLED, QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM and
- * QUERN_EIO (the checkpoint). Whatever happens, `result` is filled and the network holds the best
- * weights so far, ready to be saved. Needs the network alone; threads may share the images. */
+ * Fails with QUERN_EDIVERGED (the loss or a weight is no longer finite), QUERN_ECANCELLED,
+ * QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_EIO (the checkpoint). Even then `result` (may
+ * be NULL) is filled and the network holds the best weights so far, ready to be saved. Needs the
+ * network alone; threads may share the images. */
 quern_status quern_network_train(quern_network *network, const quern_images *images,
                                  const quern_network_train_options *options,
                                  quern_network_train_result *result, quern_error *err);

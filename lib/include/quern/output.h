@@ -23,17 +23,6 @@ quern_status quern_output_create(const char *path, quern_output **out, quern_err
 quern_status quern_output_write(quern_output *output, const void *data, size_t size,
                                 quern_error *err);
 
-/* False for a pipe or a terminal. Cannot fail. */
-bool quern_output_can_patch(const quern_output *output);
-
-/* Whether an uncommitted output is written directly, as a device or a pipe is, so that its path
- * will not give the bytes back. */
-bool quern_output_is_direct(const quern_output *output);
-
-/* Overwrites bytes that were appended earlier. */
-quern_status quern_output_patch(quern_output *output, uint64_t offset, const void *data,
-                                size_t size, quern_error *err);
-
 /* Puts all bytes on disk but leaves the target alone. To replace several files together, sync each
  * and then commit each. */
 quern_status quern_output_sync(quern_output *output, quern_error *err);

@@ -1,4 +1,5 @@
 /* The public calls of quern/train.h. */
+#include "base/options.h"
 #include "mf/train/defaults.h"
 #include "mf/train/fit.h"
 #include "mf/train/run.h"
@@ -15,6 +16,7 @@ quern_status quern_train(const quern_ratings *data, const quern_train_options *o
     quern_train_options settled;
     quern_status st;
     *out = NULL;
+    QUERN_CHECK(quern_struct_check(result, err));
     QUERN_TRY(quern_trainer_open(&trainer, data, options, err));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
     QUERN_TRY(quern_search_briefly(&trainer, &settled, err));
@@ -32,6 +34,7 @@ quern_status quern_tune(const quern_ratings *data, const quern_train_options *op
     quern_train_options settled;
     quern_status st;
     *out = NULL;
+    QUERN_CHECK(quern_struct_check(result, err));
     QUERN_TRY(quern_trainer_open(&trainer, data, options, err));
     if (trainer.given.from)
         QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "tuning cannot start from an earlier model"));

@@ -246,6 +246,7 @@ quern_status quern_builder_finish(quern_builder *builder, const char *path, quer
     if (out) *out = NULL;
     if (!path && !out)
         return QUERN_FAIL(err, QUERN_EINVAL, "finishing needs a path, or a place for the ratings");
+    QUERN_CHECK(quern_struct_check(report, err));
     QUERN_TRY(close_lanes(builder, err));
     if (path) QUERN_TRY(quern_output_create(path, &job.output, err));
     for (int side = 0; side < 2; side++)

@@ -23,7 +23,7 @@ quern_status quern_job_prepare(quern_builder_options *options, struct quern_stor
     if (options->threads > QUERN_MAX_THREADS)
         return QUERN_FAIL(err, QUERN_EINVAL, "%u threads are more than the limit of %d",
                           options->threads, QUERN_MAX_THREADS);
-    if (options->duplicates == QUERN_DUPLICATES_DEFAULT)
+    if (options->duplicates == QUERN_DUPLICATES_AUTO)
         options->duplicates = options->implicit ? QUERN_DUPLICATES_SUM : QUERN_DUPLICATES_LAST;
     return quern_store_create(options->memory / 8 * STORE_EIGHTHS, options->spill_directory, store,
                               err);

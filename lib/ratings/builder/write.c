@@ -1,4 +1,5 @@
 /* Putting encoded ratings, their grid and their ids into the envelope. */
+#include "base/output.h"
 #include "base/sizes.h"
 #include "ratings/builder/job.h"
 #include "ratings/reader.h"
