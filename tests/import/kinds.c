@@ -83,6 +83,13 @@ static const struct example readable[] = {
     {"id,movie,stars\n12,301,4\n12,87,3.5\n40,301,5\n", PLAIN},
     {"\"user\" \"item\" \"rating\"\n\"1\" 12 301 4\n\"2\" 12 87 3.5\n\"3\" 40 301 5\n", PLAIN},
     {"who,what\nu1,i1\nu2,i1\n", "who|what;u1|i1;u2|i1;", {0}, "may be a header"},
+    {"p,q\nu1,i1\nu2,i1\n", "p|q;u1|i1;u2|i1;", {0}, "'p,q', is read as data"},
+    {"source,target_id\nann,tea\n", "source|target_id;ann|tea;", {0}, "may be a header"},
+    {"V1,V2\nann,tea\n", "V1|V2;ann|tea;", {0}, "may be a header"},
+    {"from,x,to\nann,y,bo\n", "from|to;ann|bo;", {.columns = "1,3"}, "may be a header"},
+    {"from,to\nann,bo\n", "from|to;ann|bo;", {.header = QUERN_HEADER_NO}},
+    {"david,squid\nann,tea\nbo,jam\n", "david|squid;ann|tea;bo|jam;"},
+    {"v1,c1\nv2,c2\nv3,c3\n", "v1|c1;v2|c2;v3|c3;"},
     {"a,x,2e30\nb,x,3.5e30\n", "a|x|2e+30;b|x|3.5e+30;"},
     {"user,item,opinion\n12,301,4\n", "12|301|4;"},
     {"user,item,0\n12,301,4\n", "12|301|4;"},
@@ -241,6 +248,31 @@ START_TEST(refuses_each_fault)
     }
 }
 
+/* Puts `first` above 60 rows of made-up words, `kinds` to a column. Users start with `prefix`. */
+static bool doubts_first_row(const char *first, const char *prefix, int kinds)
+{
+    char text[2000], *end = stpcpy(text, first);
+    for (int row = 0; row < 60; row++) {
+        int user = row % kinds, item = row * 7 % kinds;
+        end += sprintf(end, "%s%c%c,%.*s%c%c\n", prefix, 'a' + user % 8, 'a' + user / 8, item % 3,
+                       "oo", 'a' + item % 8, 'a' + item / 8);
+    }
+    ASSERT_OK(import_text(text, strlen(text), (quern_import_options){0}));
+    ck_assert_uint_eq(counts.rows, 61);
+    return strstr(doubt, "may be a header") != NULL;
+}
+
+START_TEST(doubts_a_first_row_unlike_the_rest)
+{
+    ck_assert(!doubts_first_row("wer,was\n", "z", 60));
+    ck_assert(doubts_first_row("wer,was\n", "z", 10));  /* all other ids recur */
+    ck_assert(!doubts_first_row("zaa,was\n", "z", 10)); /* and so does this one */
+    ck_assert(doubts_first_row("Wer,Was\n", "z", 60));
+    ck_assert(doubts_first_row("wer,was\n", "@", 60));
+    ck_assert(doubts_first_row("wer,was\n", "7", 60));
+    ck_assert(doubts_first_row("wer,was\n", "zzzz", 60));
+}
+
 START_TEST(counts_what_it_leaves_out)
 {
     ASSERT_OK(IMPORT("Title\nuser,item,rating,date\na,x,1,2024-01-01\n# note\nb,x,NA,2024-01-01\n"
@@ -289,6 +321,50 @@ START_TEST(keeps_to_its_limits)
     free(text);
 }
 
+/* A text, and then one long line again and again, up to `most` bytes. */
+struct endless {
+    struct memory_text text;
+    char line[1 << 16];
+    size_t given, most;
+};
+
+static quern_status read_endless(void *user, void *buffer, size_t capacity, size_t *got,
+                                 quern_error *error)
+{
+    struct endless *endless = user;
+    if (!endless->text.left && endless->given < endless->most)
+        endless->text = (struct memory_text){endless->line, sizeof endless->line, 0};
+    quern_status st = read_memory(&endless->text, buffer, capacity, got, error);
+    endless->given += *got;
+    return st;
+}
+
+static quern_status import_endless(const char *start, const char *line)
+{
+    static struct endless endless;
+    quern_import *import;
+    endless = (struct endless){.text = {start, strlen(start), 0}, .most = 260 << 20};
+    memset(endless.line, 'x', sizeof endless.line);
+    memcpy(endless.line, line, strlen(line) + 1);
+    endless.line[strlen(line)] = 'x';
+    endless.line[sizeof endless.line - 1] = '\n';
+    ASSERT_OK(
+        quern_import_open(&(quern_stream){"text", read_endless, &endless}, NULL, &import, &err));
+    quern_status st = QUERN_OK;
+    for (quern_builder_rows rows = {.count = 1}; st == QUERN_OK && rows.count;)
+        st = quern_import_next(import, &rows, &err);
+    quern_import_close(import);
+    return st;
+}
+
+START_TEST(limits_lines_with_no_data_but_not_rows_left_out)
+{
+    const char *start =
+        "user,item,rating,note\na,x,1,\nb,x,1,\nc,x,1,\nd,x,1,\ne,x,1,\nf,x,1,\ng,x,1,\n";
+    ASSERT_FAILS(import_endless(start, "user,item,rating,"), QUERN_ELIMIT, "limit of 256 MB");
+    ASSERT_OK(import_endless(start, "a,x,NA,"));
+}
+
 START_TEST(refuses_unusable_options)
 {
     ASSERT_FAILS(IMPORT("", .columns = "user"), QUERN_EINVAL, "--columns");
@@ -304,9 +380,11 @@ void test_suite(TCase *tests)
 {
     tcase_add_test(tests, reads_each_kind);
     tcase_add_test(tests, refuses_each_fault);
+    tcase_add_test(tests, doubts_a_first_row_unlike_the_rest);
     tcase_add_test(tests, counts_what_it_leaves_out);
     tcase_add_test(tests, finds_no_rows_in_empty_texts);
     tcase_add_test(tests, decodes_utf16);
     tcase_add_test(tests, keeps_to_its_limits);
+    tcase_add_test(tests, limits_lines_with_no_data_but_not_rows_left_out);
     tcase_add_test(tests, refuses_unusable_options);
 }

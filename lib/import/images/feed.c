@@ -2,11 +2,12 @@
 #include "import/images/feed.h"
 
 #include "base/sizes.h"
+#include "import/idle.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { READ_BYTES = 64 * 1024, MOST_LINE_MIB = 256, MOST_BLANK_LINES = 1 << 24 };
+enum { READ_BYTES = 64 * 1024, MOST_LINE_MIB = 256 };
 
 void quern_feed_release(struct quern_feed *feed)
 {
@@ -115,13 +116,14 @@ static quern_status take_line(struct quern_feed *feed, quern_id *line, quern_err
 
     bool crlf = length + 2 <= size && bytes[length] == '\r' && bytes[length + 1] == '\n';
     feed->taken += quern_min(length + 1 + crlf, size);
+    feed->since_row += length + 1 + crlf;
     *line = (quern_id){size ? (const char *)bytes : NULL, length};
     return QUERN_OK;
 }
 
 quern_status quern_feed_line(struct quern_feed *feed, quern_id *line, quern_error *err)
 {
-    for (int blank = 0; blank < MOST_BLANK_LINES; blank++) {
+    while (feed->since_row <= QUERN_MOST_IDLE_BYTES) {
         QUERN_CHECK(take_line(feed, line, err));
         if (!line->bytes) {
             line->length = 0;
@@ -133,5 +135,6 @@ quern_status quern_feed_line(struct quern_feed *feed, quern_id *line, quern_erro
             line->length--;
         if (line->length) return QUERN_OK;
     }
-    return QUERN_BAD_LINE(feed, err, "%d blank lines in a row are too many", MOST_BLANK_LINES);
+    return QUERN_FAIL(err, QUERN_ELIMIT, "%s: " QUERN_TOO_IDLE, feed->stream.name,
+                      QUERN_MOST_IDLE_MB);
 }

@@ -12,6 +12,7 @@ struct quern_feed {
     size_t taken; /* of the buffer */
     bool ended;
     uint64_t line;           /* the number of the last one taken */
+    uint64_t since_row;      /* bytes of lines; a parser zeroes it when one has data */
     struct quern_feed *wide; /* the UTF-16 that `stream` narrows, if it does */
     bool big_endian;
 };
@@ -30,7 +31,7 @@ quern_status quern_feed_take(struct quern_feed *feed, size_t wanted, const unsig
 quern_status quern_feed_begin_text(struct quern_feed *feed, quern_error *err);
 
 /* Takes the next line that is not blank, without its end or trailing blanks; its length is 0 when
- * there is none. Lines end in LF, CRLF or CR. */
+ * there is none. Lines end in LF, CRLF or CR. Fails if `since_row` has passed its limit. */
 quern_status quern_feed_line(struct quern_feed *feed, quern_id *line, quern_error *err);
 
 /* Evaluate to QUERN_EINPUT, with the message "FILE: ..." or "FILE:LINE: ...". */

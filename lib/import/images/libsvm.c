@@ -154,6 +154,7 @@ quern_status quern_import_libsvm(quern_image_importer *importer, struct quern_fe
         zero_based |= says_zero_based(line);
         quern_id answer = next_word(&line);
         if (answer.length == 0) continue;
+        feed->since_row = 0;
         QUERN_CHECK(read_answer(importer, answer, err));
         QUERN_CHECK(read_pixels(importer, line, zero_based, err));
         QUERN_CHECK(quern_importer_put(importer, err));

@@ -167,6 +167,7 @@ static quern_status read_row(struct quern_table *table, quern_id line, quern_err
     size_t column = 0;
     quern_id field;
 
+    table->feed->since_row = 0;
     if (table->row_names) next_field(&fields, &field);
     for (; column < table->columns; column++) {
         if (take_small_integer(&fields, &table->values[column])) continue;

@@ -3,6 +3,7 @@
 #include "import/text/columns.h"
 
 #include "base/sizes.h"
+#include "import/text/first_row.h"
 #include "import/text/names.h"
 
 enum {
@@ -243,22 +244,6 @@ static quern_status find_time_after_value(struct quern_plan *plan,
     return QUERN_OK;
 }
 
-static bool has_digit(quern_id text)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (quern_is_digit(text.bytes[i])) return true;
-    return false;
-}
-
-/* With no values to give it away, a header like "who,what" can pass for a row. */
-static bool first_row_stands_out(const struct quern_text_sample *sample)
-{
-    for (size_t row = 0; row < sample->count; row++)
-        for (size_t i = 0; i < 2; i++)
-            if (has_digit(quern_text_sample_cell(sample, row, i)) != (row > 0)) return false;
-    return sample->count > 2;
-}
-
 static quern_status find_by_position(struct quern_plan *plan,
                                      const struct quern_text_sample *sample, quern_error *err)
 {
@@ -269,10 +254,6 @@ static quern_status find_by_position(struct quern_plan *plan,
     for (size_t i = 0; i < 2; i++)
         if (quern_mostly(quern_text_sample_profile(sample, 0, i).dates, sample->count))
             return ask(plan, sample, "there is no header, and dates stand where ids would", err);
-    if (plan->width == 2 && plan->options.header == QUERN_HEADER_AUTO &&
-        first_row_stands_out(sample))
-        QUERN_DOUBT(plan,
-                    "the first row is read as data, though it may be a header (see --header)");
     if (plan->width == 2) return QUERN_OK;
     if (plan->width == 3 && sample->count >= 10 &&
         quern_text_sample_profile(sample, 0, 0).counts_rows)
@@ -302,6 +283,18 @@ static quern_status find_by_position(struct quern_plan *plan,
     return ask(plan, sample, "there is no header, and column 3 does not hold numbers", err);
 }
 
+/* A name above numbers or times would have shown itself, but one above words may not. */
+static void doubt_first_row(struct quern_plan *plan, const struct quern_text_sample *sample)
+{
+    if (plan->names || plan->options.header != QUERN_HEADER_AUTO || has(plan, TIME) ||
+        (has(plan, VALUE) && !plan->weights) || !quern_first_row_stands_out(sample, plan->column))
+        return;
+    quern_id text = sample->rows[0].text;
+    QUERN_DOUBT(plan,
+                "the first row, '%s', is read as data, though it may be a header (see --header)",
+                quern_quote(text.bytes, text.length).text);
+}
+
 quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text_sample *sample,
                                 quern_error *err)
 {
@@ -314,5 +307,6 @@ quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text
     else
         QUERN_CHECK(plan->names ? find_by_name(plan, sample, err)
                                 : find_by_position(plan, sample, err));
+    doubt_first_row(plan, sample);
     return quern_settle_styles(plan, sample, err);
 }

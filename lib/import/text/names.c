@@ -148,6 +148,21 @@ bool quern_name_is_id(quern_id name)
     return quern_ends_with(text_of(&key), "id") && !quern_place_among(text_of(&key), "paid bid");
 }
 
+bool quern_name_is_generic(quern_id name)
+{
+    static const char words[] =
+        "who whom what which from to source src target dst dest destination left right head tail "
+        "subject object parent child follower followee following friend owner actor entity node "
+        "vertex key name email tag category genre topic group page url query term word document "
+        "doc thing basket order transaction playlist row col column field var v x c";
+    struct key key = key_of(name);
+    while (key.length && quern_is_digit(key.bytes[key.length - 1]))
+        key.length--;
+    return form_of(text_of(&key), words) || quern_name_is_known(text_of(&key)) ||
+           quern_is_word(text_of(&key), "id") || quern_ends_with(name, "_id") ||
+           quern_ends_with(name, " id") || quern_ends_with(text_of(&key), "name");
+}
+
 bool quern_name_is_row_index(quern_id name)
 {
     struct key key = key_of(name);

@@ -18,6 +18,9 @@ bool quern_name_is_count(quern_id name);     /* plays, clicks */
 bool quern_name_is_id(quern_id name);        /* order_id: a number that is no quantity */
 bool quern_name_is_row_index(quern_id name); /* "", "Unnamed: 0" */
 
+/* Whether it is worded as the names of columns are, whatever their role: source, tag_id, V1. */
+bool quern_name_is_generic(quern_id name);
+
 bool quern_names_agree(quern_id a, quern_id b);
 
 #endif

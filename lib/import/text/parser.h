@@ -18,6 +18,7 @@ struct quern_context {
 struct quern_counts {
     uint64_t rows, missing, filtered, untimed, marked, headers, comments, bad;
     uint64_t mirrored; /* of the rows, those that the text only implies */
+    uint64_t unrated;  /* rows of a wide table that have no rating */
 };
 
 /* Start it with quern_parser_start(). */
@@ -26,6 +27,8 @@ struct quern_parser {
 
     struct quern_buffer text;
     struct quern_span piece; /* what is left of it */
+    size_t piece_bytes;      /* of all of it */
+    uint64_t rows_before;    /* that this parser had met, kept or not, when it took the piece */
     struct quern_context context;
     uint64_t line;       /* where the present row starts */
     size_t value_column; /* for messages */

@@ -2,6 +2,7 @@
 #include "import/text/pieces.h"
 
 #include "base/sizes.h"
+#include "import/idle.h"
 #include "import/text/layout.h"
 
 #include <inttypes.h>
@@ -76,9 +77,25 @@ void quern_pieces_start_at(struct quern_pieces *pieces, struct quern_span head)
     pieces->line = head.line;
 }
 
+/* Counts the piece that `parser` has finished, if it had no row. The sum is over the whole text,
+ * and not over one stretch, so that it does not depend on the order in which threads finish. */
+static quern_status count_idle(struct quern_pieces *pieces, struct quern_parser *parser,
+                               quern_error *err)
+{
+    const struct quern_counts *counts = &parser->counts;
+    uint64_t rows =
+        counts->rows + counts->missing + counts->filtered + counts->bad + counts->unrated;
+    if (rows == parser->rows_before) pieces->idle_bytes += parser->piece_bytes;
+    parser->rows_before = rows;
+    if (pieces->idle_bytes <= QUERN_MOST_IDLE_BYTES) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_ELIMIT, "%s: " QUERN_TOO_IDLE, pieces->decoder.stream.name,
+                      QUERN_MOST_IDLE_MB);
+}
+
 quern_status quern_pieces_next(struct quern_pieces *pieces, struct quern_parser *parser,
                                quern_error *err)
 {
+    QUERN_CHECK(count_idle(pieces, parser, err));
     const struct quern_plan *plan = parser->plan;
     struct quern_buffer text = pieces->rest;
     struct quern_span *piece = &parser->piece;
@@ -95,7 +112,8 @@ quern_status quern_pieces_next(struct quern_pieces *pieces, struct quern_parser 
     }
     piece->more = false;
     pieces->line += quern_count_lines(piece->at, piece->end);
-    size_t left = parser->text.size - (size_t)(piece->end - piece->at);
+    parser->piece_bytes = (size_t)(piece->end - piece->at);
+    size_t left = parser->text.size - parser->piece_bytes;
     return left ? quern_buffer_append(&pieces->rest, piece->end, left, err) : QUERN_OK;
 }
 

@@ -10,6 +10,7 @@ struct quern_pieces {
     struct quern_decoder decoder;
     struct quern_buffer rest; /* text that has been read but not handed out */
     uint64_t line;            /* the first of `rest` */
+    uint64_t idle_bytes;      /* of the pieces that had no row */
     struct quern_context context;
 };
 

@@ -132,6 +132,7 @@ static quern_status parse(struct quern_parser *parser, quern_error *err)
             return st;
         }
     }
+    parser->counts.unrated += parser->count == before;
     return QUERN_OK;
 }
 
