@@ -39,7 +39,7 @@ static void import_once(const uint8_t *data, size_t size, const quern_import_opt
 }
 
 /* The length picks the other options, so that seeds can be ordinary files. */
-static int fuzz_text(const uint8_t *data, size_t size, quern_import_options options)
+static inline int fuzz_text(const uint8_t *data, size_t size, quern_import_options options)
 {
     options.skip_bad = size % 2 == 0;
     options.pairs = size % 7 == 0;

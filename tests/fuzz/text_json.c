@@ -1,5 +1,6 @@
 /* Any bytes as JSON objects. The library's part is to frame them and to pick their members. */
 #include "fuzz/text.h"
+#include "input/json.h"
 
 /* A lax decoder: the runs between punctuation are names and values in turn. */
 static quern_status decode(void *user, quern_id text, quern_field_fn field, void *context,
@@ -24,6 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     quern_import_options options = default_import_options();
     options.layout = QUERN_LAYOUT_JSON;
-    options.decode_json = decode;
+    options.decode_json = input_json_decoder && size % 3 == 0 ? input_json_decoder : decode;
     return fuzz_text(data, size, options);
 }

@@ -107,3 +107,20 @@ if echo ann,tea,4 | gzip | quern convert - -o r.qrn 2>err; then
     )
     absent endless.qrn
 fi
+
+# So do lines that hold no data. idle ROW LINE: nine rows, and then the line without end.
+idle() {
+    yes "$1" | head -n 9 && yes "$2"
+}
+remark="# $(printf %0999d 0)"
+idle ann,tea,4 "$remark" | fails 'limit of 256 MB' quern convert - --threads 3 -o endless.qrn
+idle 1,2,3,4,5 "$remark" | fails 'limit of 256 MB' quern cnn import - -o endless.qrn
+if [ "${QUERN_TEST_FULL:-0}" = 1 ]; then
+    idle '1 4:1' "$remark" | fails 'limit of 256 MB' quern cnn import - -o endless.qrn
+    idle ann,tea,4 '' | fails 'limit of 256 MB' quern convert - -o endless.qrn
+    yes '' | fails 'no row in the first 16 MB' quern convert - -o endless.qrn
+    idle 1,2,3,4,5 '' | fails 'limit of 256 MB' quern cnn import - -o endless.qrn
+    yes '' | fails 'under 1 GiB' quern recommend m.qrn --ids -
+    yes 1 | head -n 134217729 | fails 'more ids than' quern recommend m.qrn --ids -
+fi
+absent endless.qrn

@@ -4,10 +4,11 @@
 #include "cli/cli.h"
 #include "input/source.h"
 
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 1 << 16, MOST_BYTES = 1 << 30 };
+enum { FIRST_CAPACITY = 1 << 16, MOST_BYTES = 1 << 30, MOST_IDS = 1 << 27 };
 
 static quern_status read_all(const quern_stream *stream, char **text, size_t *size,
                              quern_error *err)
@@ -30,6 +31,31 @@ static quern_status read_all(const quern_stream *stream, char **text, size_t *si
     return QUERN_OK;
 }
 
+static bool is_utf16(const char *text, size_t size)
+{
+    return size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
+}
+
+/* PowerShell and Excel's "Unicode text" write UTF-16. */
+static quern_status decode_utf16(char **text, size_t *size, const char *name, quern_error *err)
+{
+    size_t left = *size, capacity = *size / 2 * 3, room = capacity;
+    char *decoded = malloc(capacity), *from = *text, *to = decoded;
+    if (!decoded) return cli_out_of_memory(err);
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)decoder != -1) {
+        (void)iconv(decoder, &from, &left, &to, &room);
+        (void)iconv_close(decoder);
+    }
+    free(*text);
+    *text = decoded;
+    size_t stopped_at = *size - left;
+    *size = capacity - room;
+    if (left == 0) return QUERN_OK;
+    return cli_fail(err, QUERN_EINPUT, "%s: cannot decode the UTF-16 at byte %zu; save it as UTF-8",
+                    name, stopped_at);
+}
+
 struct cursor {
     char *at, *end;
     size_t line;
@@ -45,11 +71,25 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
+/* LF, CRLF and CR each end one line. */
+static char take_byte(struct cursor *cursor)
+{
+    char c = *cursor->at++;
+    cursor->line += c == '\n' || (c == '\r' && (cursor->at == cursor->end || *cursor->at != '\n'));
+    return c;
+}
+
+/* Files that were joined have byte-order marks within, and DOS ends a file with Ctrl-Z. */
 static void skip_space(struct cursor *cursor)
 {
-    for (; cursor->at < cursor->end && (is_blank(*cursor->at) || is_break(*cursor->at));
-         cursor->at++)
-        cursor->line += *cursor->at == '\n';
+    while (cursor->at < cursor->end) {
+        if (cursor->end - cursor->at >= 3 && !memcmp(cursor->at, "\xef\xbb\xbf", 3))
+            cursor->at += 3;
+        else if (is_blank(*cursor->at) || is_break(*cursor->at) || *cursor->at == '\x1a')
+            (void)take_byte(cursor);
+        else
+            break;
+    }
 }
 
 static quern_id take_plain(struct cursor *cursor)
@@ -66,28 +106,34 @@ static bool take_quoted(struct cursor *cursor, quern_id *id)
     char *to = cursor->at++;
     id->bytes = to;
     while (cursor->at < cursor->end) {
-        char c = *cursor->at++;
+        char c = take_byte(cursor);
         if (c == '"' && (cursor->at == cursor->end || *cursor->at != '"')) {
             id->length = (size_t)(to - id->bytes);
             return take_plain(cursor).length == 0;
         }
         cursor->at += c == '"';
-        cursor->line += c == '\n';
         *to++ = c;
     }
     return false;
 }
 
+/* No fewer than the ids, of which a quoted one may take several lines. */
+static size_t count_filled_lines(struct cursor cursor)
+{
+    size_t count = 0;
+    for (skip_space(&cursor); cursor.at < cursor.end; skip_space(&cursor), count++)
+        (void)take_plain(&cursor);
+    return count;
+}
+
 static quern_status split_lines(id_file *file, size_t size, const char *name, quern_error *err)
 {
     struct cursor cursor = {file->text, file->text + size, 1};
-    if (size >= 2 && (!memcmp(cursor.at, "\xff\xfe", 2) || !memcmp(cursor.at, "\xfe\xff", 2)))
-        return cli_fail(err, QUERN_EINPUT, "%s is UTF-16; save it as UTF-8", name);
-    if (size >= 3 && !memcmp(cursor.at, "\xef\xbb\xbf", 3)) cursor.at += 3;
-    size_t lines = 1;
-    for (size_t i = 0; i < size; i++)
-        lines += is_break(file->text[i]);
-    file->ids = calloc(lines, sizeof *file->ids);
+    size_t lines = count_filled_lines(cursor);
+    if (lines > MOST_IDS)
+        return cli_fail(err, QUERN_ELIMIT, "%s: has more ids than the limit of %s", name,
+                        cli_count(MOST_IDS).text);
+    file->ids = calloc(lines + 1, sizeof *file->ids);
     if (!file->ids) return cli_out_of_memory(err);
     for (skip_space(&cursor); cursor.at < cursor.end; skip_space(&cursor)) {
         size_t line = cursor.line;
@@ -103,16 +149,21 @@ static quern_status split_lines(id_file *file, size_t size, const char *name, qu
     return QUERN_OK;
 }
 
+quern_status id_file_parse(const quern_stream *stream, id_file *file, quern_error *err)
+{
+    size_t size = 0;
+    *file = (id_file){0};
+    CLI_CHECK(read_all(stream, &file->text, &size, err));
+    if (is_utf16(file->text, size)) CLI_CHECK(decode_utf16(&file->text, &size, stream->name, err));
+    return split_lines(file, size, stream->name, err);
+}
+
 quern_status id_file_read(const char *path, id_file *file, quern_error *err)
 {
     input_source *source = NULL;
-    size_t size = 0;
     *file = (id_file){0};
-    quern_status st = input_source_open(path, &source, err);
-    if (st != QUERN_OK) return st;
-    const quern_stream *stream = input_source_stream(source);
-    st = read_all(stream, &file->text, &size, err);
-    if (st == QUERN_OK) st = split_lines(file, size, stream->name, err);
+    CLI_CHECK(input_source_open(path, &source, err));
+    quern_status st = id_file_parse(input_source_stream(source), file, err);
     input_source_close(source);
     return st;
 }
