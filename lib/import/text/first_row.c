@@ -64,7 +64,7 @@ bool quern_first_row_stands_out(const struct quern_text_sample *sample, const si
     if (count < 2) return false;
     for (size_t side = 0; side < 2; side++) {
         for (size_t row = 0; row < count; row++)
-            cells[side][row] = quern_sample_cell(sample, row, columns[side]);
+            cells[side][row] = quern_text_sample_cell(sample, row, columns[side]);
         if (!is_alone(cells[side], count, 0)) return false;
     }
     bool worded = true;
