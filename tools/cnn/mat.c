@@ -26,14 +26,17 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 
 #else
 
+#include <quern/output.h>
+
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <matio.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 128, COPY_BYTES = 64 * 1024 };
+enum { HEADER_BYTES = 128, VERSION_OFFSET = 124, COPY_BYTES = 64 * 1024 };
 
 /* A matrix read as rows of `width` values, of which those past its own columns are 0. */
 struct matrix {
@@ -217,15 +220,34 @@ static bool is_whole(const char *path)
     return whole;
 }
 
+/* Version 7.3 is HDF5, which will not open /dev/fd/N unless the name that the link spells exists.
+ * For a file with no name that is "... (deleted)", so an empty file stands there meanwhile. */
+static mat_t *open_nameless(const char *path, int fd)
+{
+    char version[2], spelled[PATH_MAX] = "";
+    int stand_in = -1;
+
+    if (pread(fd, version, sizeof version, VERSION_OFFSET) == sizeof version &&
+        memchr(version, 2, sizeof version) && readlink(path, spelled, sizeof spelled - 1) > 0)
+        stand_in = open(spelled, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    if (stand_in >= 0) {
+        (void)unlink(spelled);
+        (void)close(stand_in);
+    }
+    return file;
+}
+
+/* `copy` is the descriptor that `path` stands for, or -1 if that is the file's own name. */
 static quern_status import_file(quern_image_importer *importer, quern_image_shape shape,
-                                const char *name, const char *path, quern_error *err)
+                                const char *name, const char *path, int copy, quern_error *err)
 {
     struct matrix images = {0}, labels = {0};
     quern_status st;
 
     complaint[0] = '\0';
     Mat_LogInitFunc("quern", remember_complaint);
-    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    mat_t *file = copy < 0 ? Mat_Open(path, MAT_ACC_RDONLY) : open_nameless(path, copy);
     if (!file) return damaged(name, complaint[0] ? complaint : "matio cannot open it", err);
     if (Mat_GetVersion(file) == MAT_FT_MAT5 && !is_whole(path))
         CLI_TRY(damaged(name, "it is cut short", err));
@@ -240,8 +262,7 @@ done:
     return st;
 }
 
-static quern_status copy_stream(const quern_stream *stream, int fd, const char *path,
-                                quern_error *err)
+static quern_status copy_stream(const quern_stream *stream, int fd, quern_error *err)
 {
     for (;;) {
         char buffer[COPY_BYTES];
@@ -249,7 +270,9 @@ static quern_status copy_stream(const quern_stream *stream, int fd, const char *
         CLI_CHECK(stream->read(stream->user, buffer, sizeof buffer, &got, err));
         if (got == 0) return QUERN_OK;
         if (!cli_write(fd, buffer, got))
-            return cli_fail(err, QUERN_EIO, "cannot write %s: %s", path, strerror(errno));
+            return cli_fail(err, QUERN_EIO,
+                            "%s: cannot copy it to a temporary file (see $TMPDIR): %s",
+                            stream->name, strerror(errno));
     }
 }
 
@@ -258,21 +281,23 @@ quern_status cnn_import_mat(quern_image_importer *importer,
                             const char *path, quern_error *err)
 {
     const quern_stream *stream = input_source_stream(source);
-    const char *directory = getenv("TMPDIR");
-    char copy[PATH_MAX];
+    char link[32];
+    int copy;
 
     if (input_source_mappable(source) && input_source_can_reopen(source))
-        return import_file(importer, options->shape, stream->name, path, err);
+        return import_file(importer, options->shape, stream->name, path, -1, err);
 
     /* matio reads only from a path. */
-    (void)snprintf(copy, sizeof copy, "%s/quern-XXXXXX",
-                   directory && *directory ? directory : "/tmp");
-    int fd = mkstemp(copy);
-    if (fd < 0) return cli_fail(err, QUERN_EIO, "cannot create %s: %s", copy, strerror(errno));
-    quern_status st = copy_stream(stream, fd, copy, err);
-    if (st == QUERN_OK) st = import_file(importer, options->shape, stream->name, copy, err);
-    close(fd);
-    unlink(copy);
+    CLI_CHECK(quern_scratch_open(NULL, &copy, err));
+    (void)snprintf(link, sizeof link, "/dev/fd/%d", copy);
+    quern_status st =
+        access(link, R_OK) == 0
+            ? copy_stream(stream, copy, err)
+            : cli_fail(err, QUERN_EIO,
+                       "%s: this system lacks /dev/fd; give a plain .mat file by name",
+                       stream->name);
+    if (st == QUERN_OK) st = import_file(importer, options->shape, stream->name, link, copy, err);
+    (void)close(copy);
     return st;
 }
 

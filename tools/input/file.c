@@ -3,9 +3,10 @@
 
 #include "cli/cli.h"
 
+#include <quern/output.h>
+
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,15 +112,11 @@ static bool copy_rest(struct file *file, int to)
 quern_status input_file_spool(input_layer *layer, const char *directory, quern_error *err)
 {
     struct file *file = (struct file *)layer;
-    char path[PATH_MAX], action[PATH_MAX];
-    if (!directory) directory = getenv("TMPDIR");
-    if (!directory || !*directory) directory = "/var/tmp";
-    (void)snprintf(path, sizeof path, "%s/.quern-input-XXXXXX", directory);
-    (void)snprintf(action, sizeof action, "copy the archive to %s (see --spill-dir)", directory);
-    int copy = mkostemp(path, O_CLOEXEC);
-    if (copy < 0 || unlink(path) != 0 || !copy_rest(file, copy)) {
-        quern_status st = fail(file, action, err);
-        if (copy >= 0) (void)close(copy);
+    int copy;
+    CLI_CHECK(quern_scratch_open(directory, &copy, err));
+    if (!copy_rest(file, copy)) {
+        quern_status st = fail(file, "copy the archive to a temporary file (see --spill-dir)", err);
+        (void)close(copy);
         return st;
     }
     input_file_forget(layer);

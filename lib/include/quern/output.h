@@ -33,6 +33,11 @@ quern_status quern_output_commit(quern_output *output, quern_error *err);
 /* Discards the output unless it was committed, and frees it. Accepts NULL. */
 void quern_output_free(quern_output *output);
 
+/* Opens an empty file for reading and writing that has no name, so that nothing is left of it once
+ * the caller closes *fd or is killed. A NULL `directory` means $TMPDIR, or else /var/tmp. Fails
+ * with QUERN_EIO, and *fd is then -1. Safe from any thread. */
+quern_status quern_scratch_open(const char *directory, int *fd, quern_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,15 +3,12 @@
 #include "ratings/builder/store.h"
 
 #include "base/alloc.h"
+#include "base/scratch.h"
 #include "base/sizes.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,38 +36,6 @@ struct quern_store {
     int file;
 };
 
-/* A file with no name cannot be left behind. */
-static int open_nameless(const char *directory)
-{
-    int file;
-#ifdef O_TMPFILE
-    file = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0) return file;
-#endif
-    char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/.quern-XXXXXX", directory) >= (int)sizeof path) {
-        errno = ENAMETOOLONG;
-        return -1;
-    }
-    file = mkostemp(path, O_CLOEXEC);
-    if (file >= 0) unlink(path);
-    return file;
-}
-
-static quern_status open_file(struct quern_store *store, quern_error *err)
-{
-    store->file = open_nameless(store->directory);
-    if (store->file >= 0) return QUERN_OK;
-    return QUERN_FAIL_ERRNO(err, errno, "cannot make a temporary file in %s" ADVICE,
-                            store->directory);
-}
-
-static const char *default_directory(void)
-{
-    const char *directory = getenv("TMPDIR");
-    return directory && *directory ? directory : "/var/tmp"; /* /tmp is often memory */
-}
-
 quern_status quern_store_create(uint64_t memory, const char *directory, struct quern_store **out,
                                 quern_error *err)
 {
@@ -84,9 +49,9 @@ quern_status quern_store_create(uint64_t memory, const char *directory, struct q
                                   .file = -1};
     while (store->page_size > SMALLEST_PAGE && store->page_size > memory / LEAST_PAGES)
         store->page_size /= 2;
-    store->directory = quern_copy_string(directory ? directory : default_directory(), err);
+    store->directory = quern_copy_string(quern_scratch_directory(directory), err);
     if (!store->directory) QUERN_TRY(QUERN_ENOMEM);
-    if (directory) QUERN_TRY(open_file(store, err));
+    if (directory) QUERN_TRY(quern_scratch_open(store->directory, &store->file, err));
     *out = store;
     store = NULL;
 done:
@@ -127,7 +92,7 @@ static quern_status add_page(struct quern_store *store, quern_error *err)
     } else if (store->idle_in_file) {
         take_place_of_idle(store, &store->idle_in_file, &page);
     } else {
-        if (store->file < 0) QUERN_CHECK(open_file(store, err));
+        if (store->file < 0) QUERN_CHECK(quern_scratch_open(store->directory, &store->file, err));
         page.file_offset = store->file_size;
         store->file_size += store->page_size;
     }
