@@ -19,13 +19,14 @@ enum { QUERN_HAND_BATCHES = 8 };
  */
 struct quern_step {
     float rate, keep, bias_rate, bias_keep;
+    float bias; /* lives here while an epoch runs, so that one address finds all five */
 };
 
 /* Arrays of two are indexed by quern_side. */
 struct quern_sgd_model {
-    float *rows[2]; /* [count][stride], stride being a multiple of 16 */
-    float *biases[2];
-    const struct quern_step *steps[2];
+    float *rows[2];              /* [count][stride], stride being a multiple of 16 */
+    float *biases[2];            /* for `score` */
+    struct quern_step *steps[2]; /* for `update` */
     uint32_t stride;
     uint32_t batch_size;
     quern_loss loss;
@@ -41,7 +42,8 @@ struct quern_sgd_ratings {
     const uint32_t *users, *items;
     const uint32_t *rivals; /* for BPR: the item that each should outrank */
     const float *values;
-    float *slopes; /* scratch: [min(count, batch_size) + 16] */
+    float *slopes;          /* scratch: [min(count, batch_size) + 16] */
+    uint32_t next_items[2]; /* the first and the end of the items to prefetch for the next call */
 };
 
 /* No KL slope is steeper, however far a score falls short. */

@@ -38,13 +38,20 @@ static float *row(const struct quern_sgd_model *model, quern_side side, uint32_t
     return model->rows[side] + (size_t)index * model->stride;
 }
 
-static float score_pair(const struct quern_sgd_model *model, uint32_t user, uint32_t item)
+static float score_pair(const struct quern_sgd_model *model, uint32_t user, uint32_t item,
+                        float biases)
 {
     const float *p = row(model, QUERN_USERS, user), *q = row(model, QUERN_ITEMS, item);
-    float sum = model->biases[QUERN_USERS][user] + model->biases[QUERN_ITEMS][item];
+    float sum = biases;
     for (uint32_t f = 0; f < model->stride; f++)
         sum += p[f] * q[f];
     return model->mean + sum;
+}
+
+static float score_in_epoch(const struct quern_sgd_model *model, uint32_t user, uint32_t item)
+{
+    return score_pair(model, user, item,
+                      model->steps[QUERN_USERS][user].bias + model->steps[QUERN_ITEMS][item].bias);
 }
 
 static float constrain(const struct quern_sgd_model *model, float factor, float pull)
@@ -68,10 +75,8 @@ static void update_pair(const struct quern_sgd_model *model, uint32_t user, uint
         p[f] = constrained ? constrain(model, new_p, u.rate * l1[QUERN_USERS]) : new_p;
         q[f] = constrained ? constrain(model, new_q, i.rate * l1[QUERN_ITEMS]) : new_q;
     }
-    float *user_bias = &model->biases[QUERN_USERS][user];
-    float *item_bias = &model->biases[QUERN_ITEMS][item];
-    *user_bias = u.bias_keep * *user_bias + u.bias_rate * slope;
-    *item_bias = i.bias_keep * *item_bias + i.bias_rate * slope;
+    model->steps[QUERN_USERS][user].bias = u.bias_keep * u.bias + u.bias_rate * slope;
+    model->steps[QUERN_ITEMS][item].bias = i.bias_keep * i.bias + i.bias_rate * slope;
 }
 
 /* The ratings at `first`, `first + gap` and so on, up to `end`. */
@@ -82,8 +87,8 @@ static double hogwild_batch(const struct quern_sgd_model *model,
     const uint32_t *users = ratings->users, *items = ratings->items, *rivals = ratings->rivals;
     double loss = 0;
     for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
-        float score = score_pair(model, users[k], items[k]);
-        if (rivals) score -= score_pair(model, users[k], rivals[k]);
+        float score = score_in_epoch(model, users[k], items[k]);
+        if (rivals) score -= score_in_epoch(model, users[k], rivals[k]);
         loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
     }
     for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
@@ -110,8 +115,11 @@ static double hogwild_update(const struct quern_sgd_model *model,
 static void score(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
                   float *scores)
 {
-    for (uint32_t k = 0; k < ratings->count; k++)
-        scores[k] = score_pair(model, ratings->users[k], ratings->items[k]);
+    for (uint32_t k = 0; k < ratings->count; k++) {
+        const uint32_t user = ratings->users[k], item = ratings->items[k];
+        scores[k] = score_pair(model, user, item,
+                               model->biases[QUERN_USERS][user] + model->biases[QUERN_ITEMS][item]);
+    }
 }
 
 const struct quern_sgd_kernels quern_sgd_portable = {1, hogwild_update, score};

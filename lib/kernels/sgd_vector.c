@@ -1,10 +1,37 @@
 /* SGD on vectors: the arithmetic of sgd_portable.c, with one rating of a batch in each lane. */
-#include "kernels/sgd.h"
-#include "kernels/vector_math.h"
+#include "base/sizes.h"
+#include "kernels/sgd_losses_vector.h"
 
-enum { LINE_FLOATS = 16 };
+enum { LINE_FLOATS = 16, HAND = QUERN_FLOATS * QUERN_HAND_BATCHES };
 
 #define UNROLL_ROW _Pragma("GCC unroll 16")
+
+/* A full hand of one vector to a batch. Working out all its addresses at once, on vectors, saves a
+ * tenth of an update's instructions. */
+struct hand {
+    _Alignas(64) float *rows[2][HAND];
+    struct quern_step *steps[2][HAND];
+    float values[QUERN_HAND_BATCHES][QUERN_FLOATS];
+};
+
+/* Ratings `first`, `first + gap` and so on. A caller makes what it can of this constant, so that
+ * loops unroll and branches vanish. */
+struct batch {
+    const uint32_t *ids[2], *rivals;
+    const float *values;
+    const struct hand *hand; /* or NULL */
+    size_t first, gap, size;
+    size_t stride;
+    size_t ahead; /* how far on the next batch lies, to prefetch its rows; or 0 */
+    bool constrained;
+    bool resting; /* no epoch is running, so the biases are in their own arrays */
+};
+
+/* Where one id's numbers lie. */
+struct place {
+    float *row, *bias;
+    const struct quern_step *step;
+};
 
 QUERN_INLINE float *row_of(const struct quern_sgd_model *model, quern_side side, size_t index,
                            size_t stride)
@@ -15,85 +42,56 @@ QUERN_INLINE float *row_of(const struct quern_sgd_model *model, quern_side side,
     return row;
 }
 
-struct losses {
-    vfloat loss, slope;
-};
-
-QUERN_INLINE struct losses logistic_losses(vfloat margin)
+QUERN_INLINE struct place place_of(const struct quern_sgd_model *model, const struct batch *batch,
+                                   quern_side side, size_t n)
 {
-    const vfloat odds = vfloat_exp_minus(vfloat_abs(margin));
-    return (struct losses){vfloat_log(1 + odds) + vfloat_at_least(-margin, 0),
-                           vfloat_select(margin > 0, odds, vfloat_splat(1)) / (1 + odds)};
-}
-
-static struct losses other_losses(const struct quern_sgd_model *model, vfloat score, vfloat value)
-{
-    const vfloat one = vfloat_splat(1);
-    const vfloat error = (value - score) * model->inverse_scale;
-    const vfloat label = vfloat_select(value >= model->threshold, one, -one);
-    const vfloat shortfall = vfloat_at_least(1 - label * score, 0);
-    struct losses logistic;
-    vfloat ratio;
-    switch (model->loss) {
-    case QUERN_LOSS_ABSOLUTE:
-        return (struct losses){vfloat_abs(error),
-                               vfloat_where(error > 0, one) - vfloat_where(error < 0, one)};
-    case QUERN_LOSS_KL:
-        score = vfloat_at_least(score, model->least_score);
-        ratio = value / score;
-        return (struct losses){(value * vfloat_log(ratio) - value + score) * model->inverse_scale,
-                               vfloat_at_most(ratio - 1, QUERN_STEEPEST_SLOPE)};
-    case QUERN_LOSS_LOGISTIC:
-        logistic = logistic_losses(label * score);
-        return (struct losses){logistic.loss, label * logistic.slope};
-    case QUERN_LOSS_HINGE: return (struct losses){shortfall, vfloat_where(shortfall > 0, label)};
-    case QUERN_LOSS_SQUARED_HINGE:
-        return (struct losses){shortfall * shortfall / 2, label * shortfall};
-    default: /* BPR */
-        logistic = logistic_losses(score);
-        return (struct losses){vfloat_where(value > 0, logistic.loss),
-                               vfloat_where(value > 0, logistic.slope)};
-    }
-}
-
-QUERN_INLINE struct losses losses(const struct quern_sgd_model *model, vfloat score, vfloat value)
-{
-    if (model->loss != QUERN_LOSS_SQUARED) return other_losses(model, score, value);
-    const vfloat error = (value - score) * model->inverse_scale;
-    return (struct losses){error * error / 2, error};
+    const size_t k = batch->first + n * batch->gap;
+    const struct hand *hand = batch->hand;
+    const size_t index = batch->ids[side][k];
+    float *row = hand ? hand->rows[side][k] : row_of(model, side, index, batch->stride);
+    if (batch->resting) return (struct place){row, &model->biases[side][index], NULL};
+    struct quern_step *step = hand ? hand->steps[side][k] : &model->steps[side][index];
+    return (struct place){row, &step->bias, step};
 }
 
 /* Its lanes add up to the score less the mean. */
-QUERN_INLINE vfloat partial_score(const struct quern_sgd_model *model, size_t stride, size_t user,
-                                  size_t item)
+QUERN_INLINE vfloat partial_score(const struct quern_sgd_model *model, const struct batch *batch,
+                                  size_t n)
 {
-    const float *p = row_of(model, QUERN_USERS, user, stride);
-    const float *q = row_of(model, QUERN_ITEMS, item, stride);
-    vfloat sum = {model->biases[QUERN_USERS][user]};
+    const struct place user = place_of(model, batch, QUERN_USERS, n);
+    const struct place item = place_of(model, batch, QUERN_ITEMS, n);
+    vfloat sum = {*user.bias};
     UNROLL_ROW
-    for (size_t f = 0; f < stride; f += QUERN_FLOATS)
-        sum += vfloat_load(p + f) * vfloat_load(q + f);
-    return sum + (vfloat){model->biases[QUERN_ITEMS][item]};
+    for (size_t f = 0; f < batch->stride; f += QUERN_FLOATS)
+        sum += vfloat_load(user.row + f) * vfloat_load(item.row + f);
+    return sum + (vfloat){*item.bias};
 }
 
-/* The scores of `lanes` pairs that lie `gap` apart. Further lanes hold the mean. */
-QUERN_INLINE vfloat score_lanes(const struct quern_sgd_model *model, size_t stride,
-                                const uint32_t *users, const uint32_t *items, size_t gap,
-                                size_t lanes)
+/* The scores of the batch's ratings from the nth on. Lanes past its end hold the mean. */
+QUERN_INLINE vfloat score_lanes(const struct quern_sgd_model *model, const struct batch *batch,
+                                size_t n)
 {
+    const size_t lanes = batch->size - n;
     vfloat folded[QUERN_FLOATS / 4];
+    QUERN_UNROLL
     for (size_t quad = 0; quad < QUERN_FLOATS / 4; quad++) {
         vfloat sums[4];
         QUERN_UNROLL
         for (size_t i = 0; i < 4; i++) {
             const size_t lane = 4 * quad + i;
-            sums[i] = lanes >= QUERN_FLOATS || lane < lanes
-                          ? partial_score(model, stride, users[lane * gap], items[lane * gap])
-                          : (vfloat){0};
+            sums[i] = lanes >= QUERN_FLOATS || lane < lanes ? partial_score(model, batch, n + lane)
+                                                            : (vfloat){0};
         }
         folded[quad] = vfloat_fold_four(sums);
     }
     return model->mean + vfloat_fold_quads(folded);
+}
+
+QUERN_INLINE vfloat value_lanes(const struct batch *batch, size_t n)
+{
+    if (batch->hand) return vfloat_load(batch->hand->values[batch->first]);
+    return vfloat_gather(batch->values + batch->first + n * batch->gap, batch->gap,
+                         batch->size - n);
 }
 
 QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factors, float pull)
@@ -102,32 +100,30 @@ QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factor
     return model->nonnegative ? above : above + vfloat_at_most(factors + pull, 0);
 }
 
-QUERN_INLINE void update_pair(const struct quern_sgd_model *model, size_t stride, bool constrained,
-                              size_t user, size_t item, vfloat slope)
+QUERN_INLINE void update_pair(const struct quern_sgd_model *model, const struct batch *batch,
+                              size_t n, vfloat slope)
 {
-    float *p = row_of(model, QUERN_USERS, user, stride);
-    float *q = row_of(model, QUERN_ITEMS, item, stride);
-    const struct quern_step *u = &model->steps[QUERN_USERS][user];
-    const struct quern_step *i = &model->steps[QUERN_ITEMS][item];
+    const struct place user = place_of(model, batch, QUERN_USERS, n);
+    const struct place item = place_of(model, batch, QUERN_ITEMS, n);
+    const struct quern_step *u = user.step, *i = item.step;
     const vfloat user_step = u->rate * slope, user_keep = vfloat_splat(u->keep);
     const vfloat item_step = i->rate * slope, item_keep = vfloat_splat(i->keep);
     const float user_pull = u->rate * model->l1[QUERN_USERS];
     const float item_pull = i->rate * model->l1[QUERN_ITEMS];
-    float *user_bias = &model->biases[QUERN_USERS][user];
-    float *item_bias = &model->biases[QUERN_ITEMS][item];
-    *user_bias = u->bias_keep * *user_bias + u->bias_rate * slope[0];
-    *item_bias = i->bias_keep * *item_bias + i->bias_rate * slope[0];
+    *user.bias = u->bias_keep * *user.bias + u->bias_rate * slope[0];
+    *item.bias = i->bias_keep * *item.bias + i->bias_rate * slope[0];
     UNROLL_ROW
-    for (size_t f = 0; f < stride; f += QUERN_FLOATS) {
-        vfloat old_p = vfloat_load(p + f), old_q = vfloat_load(q + f);
+    for (size_t f = 0; f < batch->stride; f += QUERN_FLOATS) {
+        const vfloat old_p = vfloat_held(vfloat_load(user.row + f));
+        const vfloat old_q = vfloat_held(vfloat_load(item.row + f));
         vfloat new_p = user_keep * old_p + user_step * old_q;
         vfloat new_q = item_keep * old_q + item_step * old_p;
-        if (constrained) {
+        if (batch->constrained) {
             new_p = constrain(model, new_p, user_pull);
             new_q = constrain(model, new_q, item_pull);
         }
-        vfloat_store(p + f, new_p);
-        vfloat_store(q + f, new_q);
+        vfloat_store(user.row + f, new_p);
+        vfloat_store(item.row + f, new_q);
     }
 }
 
@@ -139,97 +135,125 @@ QUERN_INLINE void prefetch(const struct quern_sgd_model *model, quern_side side,
     for (size_t f = 0; f < stride; f += LINE_FLOATS)
         __builtin_prefetch(row + f);
     __builtin_prefetch(&model->steps[side][index]);
-    __builtin_prefetch(&model->biases[side][index]);
 }
-
-/* What a caller can make constant, so that loops unroll and branches vanish. */
-struct shape {
-    size_t stride;
-    size_t size, gap; /* of the batch, and between its ratings */
-    size_t ahead;     /* how far on the next batch lies, to prefetch its rows; or 0 */
-    bool rivals, constrained;
-};
 
 /* Returns the losses, spread over the lanes. */
-QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model,
-                                 const struct quern_sgd_ratings *ratings, size_t first,
-                                 const struct shape shape)
+QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model, const struct batch *batch,
+                                 float *slopes)
 {
-    const size_t stride = shape.stride, gap = shape.gap;
-    const uint32_t *users = ratings->users + first, *items = ratings->items + first;
-    const uint32_t *rivals = shape.rivals ? ratings->rivals + first : NULL;
-    const float *values = ratings->values + first;
-    float *slopes = ratings->slopes;
+    struct batch rivals = *batch;
+    rivals.ids[QUERN_ITEMS] = batch->rivals;
     vfloat loss = {0};
-    for (size_t n = 0; n < shape.size; n += QUERN_FLOATS) {
-        const size_t lanes = shape.size - n, k = n * gap;
-        vfloat scores = score_lanes(model, stride, users + k, items + k, gap, lanes);
-        if (shape.rivals) scores -= score_lanes(model, stride, users + k, rivals + k, gap, lanes);
-        const struct losses found = losses(model, scores, vfloat_gather(values + k, gap, lanes));
+    for (size_t n = 0; n < batch->size; n += QUERN_FLOATS) {
+        vfloat scores = score_lanes(model, batch, n);
+        if (batch->rivals) scores -= score_lanes(model, &rivals, n);
+        const struct losses found = losses(model, scores, value_lanes(batch, n));
         vfloat_store(slopes + n, found.slope);
-        loss += vfloat_where(vint_first((int32_t)lanes), found.loss);
+        loss += vfloat_where(vint_first((int32_t)(batch->size - n)), found.loss);
     }
-    const struct quern_sgd_model local = *model; /* which no store can change */
-    for (size_t n = 0; n < shape.size; n++) {
-        const vfloat slope = vfloat_splat(slopes[n]);
-        if (shape.ahead > 0) {
-            prefetch(&local, QUERN_ITEMS, items[n * gap + shape.ahead], stride);
-            prefetch(&local, QUERN_USERS, users[n * gap + shape.ahead], stride);
+    for (size_t n = 0; n < batch->size; n++) {
+        const vfloat slope = vfloat_held(vfloat_splat(slopes[n]));
+        if (batch->ahead > 0) {
+            const size_t next = batch->first + n * batch->gap + batch->ahead;
+            prefetch(model, QUERN_ITEMS, batch->ids[QUERN_ITEMS][next], batch->stride);
+            prefetch(model, QUERN_USERS, batch->ids[QUERN_USERS][next], batch->stride);
         }
-        update_pair(&local, stride, shape.constrained, users[n * gap], items[n * gap], slope);
-        if (shape.rivals)
-            update_pair(&local, stride, shape.constrained, users[n * gap], rivals[n * gap], -slope);
+        update_pair(model, batch, n, slope);
+        if (batch->rivals) update_pair(model, &rivals, n, -slope);
     }
     return loss;
 }
 
-/* A full hand, one vector to a batch, with neither rivals nor constraints. */
-QUERN_INLINE vfloat update_plain_hand(const struct quern_sgd_model *model,
-                                      const struct quern_sgd_ratings *ratings, size_t start,
-                                      size_t stride)
+QUERN_INLINE struct batch batch_at(const struct quern_sgd_ratings *ratings, size_t start,
+                                   size_t stride)
 {
-    const size_t hand = (size_t)QUERN_FLOATS * QUERN_HAND_BATCHES;
-    struct shape shape = {.stride = stride,
-                          .size = QUERN_FLOATS,
-                          .gap = QUERN_HAND_BATCHES,
-                          .ahead = model->prefetch};
+    return (struct batch){.ids = {ratings->users + start, ratings->items + start},
+                          .values = ratings->values + start,
+                          .stride = stride};
+}
+
+QUERN_INLINE void deal(const struct quern_sgd_model *model, const struct batch *all,
+                       struct hand *restrict hand)
+{
+    QUERN_UNROLL
+    for (int side = 0; side < 2; side++) {
+        for (size_t k = 0; k < HAND; k++) {
+            hand->rows[side][k] = model->rows[side] + all->ids[side][k] * all->stride;
+            hand->steps[side][k] = model->steps[side] + all->ids[side][k];
+        }
+    }
+    for (size_t n = 0; n < QUERN_FLOATS; n++) {
+        QUERN_UNROLL
+        for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++)
+            hand->values[batch][n] = all->values[n * QUERN_HAND_BATCHES + batch];
+    }
+}
+
+/* All the full hands, with one vector to a batch and neither rivals nor constraints. */
+QUERN_INLINE vfloat update_plain_hands(const struct quern_sgd_model *model,
+                                       const struct quern_sgd_ratings *ratings, size_t stride,
+                                       bool cold)
+{
+    enum { MOST_ROWS_AHEAD = 4 }; /* to a batch; more would queue up behind one another */
+    const size_t end = ratings->next_items[1];
+    size_t next_item = ratings->next_items[0];
+    const size_t pace =
+        quern_min((end - next_item) * QUERN_FLOATS / ratings->count + 1, MOST_ROWS_AHEAD);
+    struct hand hand;
+    _Alignas(64) float slopes[QUERN_FLOATS];
     vfloat loss = {0};
-    for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++) {
-        if (model->prefetch && batch == QUERN_HAND_BATCHES - 1)
-            shape.ahead = start + 2 * hand <= ratings->count ? hand - batch : 0;
-        loss += update_batch(model, ratings, start + batch, shape);
+    for (size_t start = 0; start + HAND <= ratings->count; start += HAND) {
+        struct batch batch = batch_at(ratings, start, stride);
+        batch.hand = &hand;
+        batch.gap = QUERN_HAND_BATCHES;
+        batch.size = QUERN_FLOATS;
+        batch.ahead = cold;
+        deal(model, &batch, &hand);
+        for (; batch.first < QUERN_HAND_BATCHES; batch.first++) {
+            for (size_t r = 0; r < pace && next_item < end; r++)
+                prefetch(model, QUERN_ITEMS, next_item++, stride);
+            if (cold && batch.first == QUERN_HAND_BATCHES - 1)
+                batch.ahead = start + HAND + HAND <= ratings->count ? HAND - batch.first : 0;
+            loss += update_batch(model, &batch, slopes);
+        }
     }
     return loss;
 }
 
-static vfloat hogwild_plain_hand(const struct quern_sgd_model *model,
-                                 const struct quern_sgd_ratings *ratings, size_t start)
+QUERN_INLINE vfloat update_by_stride(const struct quern_sgd_model *model,
+                                     const struct quern_sgd_ratings *ratings, bool cold)
 {
     switch (model->stride) {
-    case 16: return update_plain_hand(model, ratings, start, 16);
-    case 32: return update_plain_hand(model, ratings, start, 32);
-    case 48: return update_plain_hand(model, ratings, start, 48);
-    case 64: return update_plain_hand(model, ratings, start, 64);
-    case 128: return update_plain_hand(model, ratings, start, 128);
-    default: return update_plain_hand(model, ratings, start, model->stride);
+    case 16: return update_plain_hands(model, ratings, 16, cold);
+    case 32: return update_plain_hands(model, ratings, 32, cold);
+    case 48: return update_plain_hands(model, ratings, 48, cold);
+    case 64: return update_plain_hands(model, ratings, 64, cold);
+    case 128: return update_plain_hands(model, ratings, 128, cold);
+    default: return update_plain_hands(model, ratings, model->stride, cold);
     }
 }
 
-static vfloat hogwild_any_hand(const struct quern_sgd_model *model,
-                               const struct quern_sgd_ratings *ratings, size_t start, size_t size,
-                               bool constrained)
+/* These two take the model by value, so that no store to a row can change it. */
+static vfloat hogwild_plain_hands(const struct quern_sgd_model model,
+                                  const struct quern_sgd_ratings *ratings)
 {
-    const size_t batches = (size + model->batch_size - 1) / model->batch_size;
+    return model.prefetch ? update_by_stride(&model, ratings, true)
+                          : update_by_stride(&model, ratings, false);
+}
+
+static vfloat hogwild_any_hand(const struct quern_sgd_model model,
+                               const struct quern_sgd_ratings *ratings, size_t start, size_t size)
+{
+    struct batch batch = batch_at(ratings, start, model.stride);
+    batch.rivals = ratings->rivals ? ratings->rivals + start : NULL;
+    batch.gap = (size + model.batch_size - 1) / model.batch_size;
+    batch.constrained = quern_sgd_is_constrained(&model);
     vfloat loss = {0};
-    for (size_t batch = 0; batch < batches; batch++) {
-        struct shape shape = {.stride = model->stride,
-                              .size = (size - batch + batches - 1) / batches,
-                              .gap = batches,
-                              .rivals = ratings->rivals != NULL,
-                              .constrained = constrained};
-        shape.ahead =
-            model->prefetch && start + batch + (shape.size - 1) * batches + 1 < ratings->count;
-        loss += update_batch(model, ratings, start + batch, shape);
+    for (; batch.first < batch.gap; batch.first++) {
+        batch.size = (size - batch.first + batch.gap - 1) / batch.gap;
+        const size_t last = start + batch.first + (batch.size - 1) * batch.gap;
+        batch.ahead = model.prefetch && last + 1 < ratings->count;
+        loss += update_batch(&model, &batch, ratings->slopes);
     }
     return loss;
 }
@@ -237,24 +261,28 @@ static vfloat hogwild_any_hand(const struct quern_sgd_model *model,
 static double hogwild_update(const struct quern_sgd_model *model,
                              const struct quern_sgd_ratings *ratings)
 {
-    const bool constrained = quern_sgd_is_constrained(model);
-    const bool plain = model->batch_size == QUERN_FLOATS && !constrained && !ratings->rivals;
-    const size_t hand = (size_t)model->batch_size * QUERN_HAND_BATCHES;
+    const size_t hand = (size_t)model->batch_size * QUERN_HAND_BATCHES, count = ratings->count;
+    size_t start = 0;
     vfloat loss = {0};
-    for (size_t start = 0; start < ratings->count; start += hand) {
-        const size_t size = ratings->count - start < hand ? ratings->count - start : hand;
-        loss += plain && size == hand ? hogwild_plain_hand(model, ratings, start)
-                                      : hogwild_any_hand(model, ratings, start, size, constrained);
+    if (hand == HAND && count >= HAND && !quern_sgd_is_constrained(model) && !ratings->rivals) {
+        loss = hogwild_plain_hands(*model, ratings);
+        start = count - count % HAND;
     }
+    for (; start < count; start += hand)
+        loss += hogwild_any_hand(*model, ratings, start, quern_min(count - start, hand));
     return vfloat_sum(loss);
 }
 
 static void score(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
                   float *scores)
 {
-    for (size_t k = 0; k < ratings->count; k += QUERN_FLOATS)
-        vfloat_store(scores + k, score_lanes(model, model->stride, ratings->users + k,
-                                             ratings->items + k, 1, ratings->count - k));
+    const struct batch all = {.ids = {ratings->users, ratings->items},
+                              .gap = 1,
+                              .size = ratings->count,
+                              .stride = model->stride,
+                              .resting = true};
+    for (size_t n = 0; n < all.size; n += QUERN_FLOATS)
+        vfloat_store(scores + n, score_lanes(model, &all, n));
 }
 
 const struct quern_sgd_kernels QUERN_VECTOR_NAME(quern_sgd) = {QUERN_FLOATS, hogwild_update, score};

@@ -69,6 +69,16 @@ QUERN_INLINE vfloat vfloat_gather(const float *from, size_t gap, size_t count)
 #endif
 }
 
+/* `v` in a register. Otherwise gcc loads it again for each use, or undoes a splat to work on the
+ * scalar and then needs a shuffle. */
+QUERN_INLINE vfloat vfloat_held(vfloat v)
+{
+#if defined(__x86_64__)
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 /* A mask of the first `count` lanes. */
 QUERN_INLINE vint vint_first(int32_t count)
 {

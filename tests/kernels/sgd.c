@@ -52,9 +52,9 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
             for (uint32_t f = 0; f < rank; f++)
                 problem->model.rows[side][i * stride + f] = between(&random, -0.2, 0.2);
             problem->biases[side][i] = between(&random, -0.4, 0.4);
-            problem->steps[side][i] =
-                (struct quern_step){between(&random, 0, 0.02), between(&random, 0.99, 1),
-                                    between(&random, 0, 0.02), between(&random, 0.99, 1)};
+            problem->steps[side][i] = (struct quern_step){
+                between(&random, 0, 0.02), between(&random, 0.99, 1), between(&random, 0, 0.02),
+                between(&random, 0.99, 1), between(&random, -0.4, 0.4)};
         }
     }
     const uint32_t count = (uint32_t)quern_random_below(&random, MOST_RATINGS);
@@ -64,10 +64,13 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
         problem->rivals[k] = (uint32_t)quern_random_below(&random, ITEMS);
         problem->values[k] = (float)quern_random_below(&random, 5);
     }
-    problem->ratings =
-        (struct quern_sgd_ratings){count,           problem->users,
-                                   problem->items,  loss == QUERN_LOSS_BPR ? problem->rivals : NULL,
-                                   problem->values, problem->slopes};
+    problem->ratings = (struct quern_sgd_ratings){count,
+                                                  problem->users,
+                                                  problem->items,
+                                                  loss == QUERN_LOSS_BPR ? problem->rivals : NULL,
+                                                  problem->values,
+                                                  problem->slopes,
+                                                  {0, seed % 3 ? ITEMS : 0}};
 }
 
 static void assert_close(const float *got, const float *expected, size_t count)
@@ -79,24 +82,23 @@ static void assert_close(const float *got, const float *expected, size_t count)
 
 START_TEST(one_step_is_as_worked_by_hand)
 {
-    float p[16] = {1, 2}, q[16] = {0.5F, -1}, user_bias = 0.25F, item_bias = 0.5F, slopes[17];
-    const struct quern_step user = {0.1F, 0.9F, 0.2F, 0.8F}, item = {0.01F, 1, 0, 0.5F};
+    float p[16] = {1, 2}, q[16] = {0.5F, -1}, slopes[17];
+    struct quern_step user = {0.1F, 0.9F, 0.2F, 0.8F, 0.25F}, item = {0.01F, 1, 0, 0.5F, 0.5F};
     const uint32_t zero = 0;
     const float value = 5.25F;
     const struct quern_sgd_model model = {.rows = {p, q},
-                                          .biases = {&user_bias, &item_bias},
                                           .steps = {&user, &item},
                                           .stride = 16,
                                           .batch_size = 1,
                                           .loss = QUERN_LOSS_SQUARED,
                                           .mean = 2,
                                           .inverse_scale = 0.5F};
-    const struct quern_sgd_ratings ratings = {1, &zero, &zero, NULL, &value, slopes};
+    const struct quern_sgd_ratings ratings = {1, &zero, &zero, NULL, &value, slopes, {0}};
     /* The score is 2 + 0.75 - 1.5, so the error is 4 and the slope 2. */
     ck_assert_double_eq(quern_sgd_portable.update(&model, &ratings), 2);
     assert_close(p, (const float[]){1, 1.6F, 0}, 3);
     assert_close(q, (const float[]){0.52F, -0.96F, 0}, 3);
-    assert_close((const float[]){user_bias, item_bias}, (const float[]){0.6F, 0.25F}, 2);
+    assert_close((const float[]){user.bias, item.bias}, (const float[]){0.6F, 0.25F}, 2);
 }
 END_TEST
 
@@ -133,8 +135,9 @@ START_TEST(vector_kernels_match_the_plain_one)
                                     1e-5 * (1 + expected));
             assert_close(vector.user_rows, plain.user_rows, (size_t)USERS * MOST_STRIDE);
             assert_close(vector.item_rows, plain.item_rows, (size_t)ITEMS * MOST_STRIDE);
-            assert_close(vector.biases[0], plain.biases[0], USERS);
-            assert_close(vector.biases[1], plain.biases[1], ITEMS);
+            for (int side = 0; side < 2; side++)
+                for (int i = 0; i < USERS; i++)
+                    assert_close(&vector.steps[side][i].bias, &plain.steps[side][i].bias, 1);
             quern_sgd_portable.score(&plain.model, &plain.ratings, plain_scores);
             kernels->score(&plain.model, &plain.ratings, vector_scores);
             assert_close(vector_scores, plain_scores, plain.ratings.count);
@@ -150,7 +153,7 @@ START_TEST(a_nan_reaches_the_loss)
         make_problem(&problem, _i, 4);
         problem.ratings.count = 1;
         problem.values[0] = 1;
-        problem.biases[QUERN_USERS][0] = NAN;
+        problem.steps[QUERN_USERS][0].bias = NAN;
         ck_assert(
             isnan(QUERN_KERNELS_FOR(isa, quern_sgd)->update(&problem.model, &problem.ratings)));
     }

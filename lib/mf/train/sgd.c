@@ -12,6 +12,8 @@
 /* Random streams from here up order the epochs; those below drew the initial factors. */
 #define FIRST_EPOCH_STREAM ((uint64_t)1 << 32)
 
+enum { CACHE_BYTES = 1 << 20 }; /* of a core's own, roughly */
+
 struct tally {
     double loss, decode, update;
     uint64_t updates;
@@ -31,7 +33,6 @@ struct quern_sgd {
     struct quern_scan data;
     const struct quern_sgd_kernels *kernels;
     struct quern_sgd_model model;
-    struct quern_step *steps[2];
     struct worker *workers;
     struct quern_rivals rivals; /* for BPR */
 
@@ -107,7 +108,7 @@ static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_
 /* Prefetching costs instructions, and pays only if a tile uses each item's row just a few times. */
 static bool rows_go_cold(const quern_ratings_info *info, uint32_t stride)
 {
-    enum { CACHE_BYTES = 1 << 20, FEW_USES = 4 };
+    enum { FEW_USES = 4 };
     return (uint64_t)info->items * stride * sizeof(float) > CACHE_BYTES &&
            info->count < (uint64_t)FEW_USES * info->items * info->user_blocks;
 }
@@ -130,10 +131,9 @@ quern_status quern_sgd_create(const struct quern_trainer *trainer,
                               .model = quern_sgd_model_of(trainer, settled, factors)};
     sgd->data.sample = *sample;
     sgd->model.prefetch = rows_go_cold(trainer->info, factors->stride);
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        QUERN_TRY(QUERN_NEW_ALIGNED(sgd->steps[side], quern_id_count(trainer->info, side), err));
-        sgd->model.steps[side] = sgd->steps[side];
-    }
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        QUERN_TRY(
+            QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(trainer->info, side), err));
     if (settled->loss == QUERN_LOSS_BPR)
         QUERN_TRY(quern_rivals_init(&sgd->rivals, trainer, settled->rival_skew, err));
     QUERN_TRY(create_workers(sgd, workers, err));
@@ -154,7 +154,7 @@ void quern_sgd_free(struct quern_sgd *sgd)
         quern_free(sgd->workers[i].rivals);
     }
     for (int side = 0; side < 2; side++) {
-        quern_free(sgd->steps[side]);
+        quern_free(sgd->model.steps[side]);
         quern_free(sgd->order[side]);
     }
     quern_rivals_release(&sgd->rivals);
@@ -181,9 +181,11 @@ static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, 
     const double bias_penalty = settled->bias_l2[side] * ratings + settled->bias_shrink[side];
     const double keep = updates / (updates + rate * penalty);
     const double bias_keep = updates / (updates + rate * bias_penalty);
-    return (struct quern_step){(float)(rate * keep), (float)keep,
-                               has_bias ? (float)(rate * bias_keep * sgd->trainer->units.scale) : 0,
-                               (float)bias_keep};
+    return (struct quern_step){
+        .rate = (float)(rate * keep),
+        .keep = (float)keep,
+        .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->trainer->units.scale) : 0,
+        .bias_keep = (float)bias_keep};
 }
 
 static void set_steps(const struct quern_sgd *sgd, quern_side side)
@@ -192,11 +194,20 @@ static void set_steps(const struct quern_sgd *sgd, quern_side side)
     struct quern_step common[COMMON_COUNTS] = {{0}};
     const uint32_t *counts = sgd->trainer->counts[side];
     const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    struct quern_step *steps = sgd->model.steps[side];
     for (uint32_t i = 0; i < ids; i++) {
         const uint32_t n = counts[i];
         if (n < COMMON_COUNTS && common[n].keep == 0) common[n] = step_for(sgd, side, n);
-        sgd->steps[side][i] = n < COMMON_COUNTS ? common[n] : step_for(sgd, side, n);
+        steps[i] = n < COMMON_COUNTS ? common[n] : step_for(sgd, side, n);
+        steps[i].bias = sgd->model.biases[side][i];
     }
+}
+
+static void take_biases_back(const struct quern_sgd *sgd, quern_side side)
+{
+    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    for (uint32_t i = 0; i < ids; i++)
+        sgd->model.biases[side][i] = sgd->model.steps[side][i].bias;
 }
 
 /* The seconds since the worker last asked. */
@@ -205,6 +216,19 @@ static double lap(struct worker *worker)
     const double before = worker->clock;
     worker->clock = quern_seconds();
     return worker->clock - before;
+}
+
+/* Both schedules mostly go on along the row. The next tile's items were last used a row ago or by
+ * another core, so they are fetched while this tile ends, unless they would crowd the cache. */
+static void name_next_items(const struct quern_sgd *sgd, const struct quern_seat *seat,
+                            uint32_t items[2])
+{
+    const struct quern_grid *grid = &sgd->trainer->grid;
+    const uint32_t block = sgd->order[QUERN_ITEMS][(seat->column + 1) % grid->blocks[QUERN_ITEMS]];
+    const uint32_t *starts = grid->starts[QUERN_ITEMS] + block;
+    const uint64_t bytes = (uint64_t)(starts[1] - starts[0]) * sgd->model.stride * sizeof(float);
+    if (sgd->span == 1 && !sgd->model.prefetch && bytes <= CACHE_BYTES / 4)
+        memcpy(items, starts, 2 * sizeof *items);
 }
 
 static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
@@ -224,9 +248,13 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
                                   quern_random_stream(sgd->epoch_seed, index), chunk->count,
                                   worker->rivals);
             worker->tally.decode += lap(worker);
-            const struct quern_sgd_ratings ratings = {chunk->count,  chunk->users,
-                                                      chunk->items,  worker->rivals,
-                                                      chunk->values, worker->slopes};
+            struct quern_sgd_ratings ratings = {.count = chunk->count,
+                                                .users = chunk->users,
+                                                .items = chunk->items,
+                                                .rivals = worker->rivals,
+                                                .values = chunk->values,
+                                                .slopes = worker->slopes};
+            if (index + 1 == chunks[1]) name_next_items(sgd, seat, ratings.next_items);
             worker->tally.loss += sgd->kernels->update(&sgd->model, &ratings);
             worker->tally.updates += chunk->count;
             worker->tally.update += lap(worker);
@@ -287,12 +315,14 @@ quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, 
     const double began = quern_seconds();
     sgd->lr = lr;
     sgd->deadline = deadline;
-    set_steps(sgd, QUERN_USERS);
-    set_steps(sgd, QUERN_ITEMS);
     shuffle_cells(sgd, report->epoch);
     float *item_biases = sgd->model.biases[QUERN_ITEMS];
     if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, -1, item_biases);
+    set_steps(sgd, QUERN_USERS);
+    set_steps(sgd, QUERN_ITEMS);
     QUERN_CHECK(quern_workers_run(workers, run_cells, sgd, err));
+    take_biases_back(sgd, QUERN_USERS);
+    take_biases_back(sgd, QUERN_ITEMS);
     if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, 1, item_biases);
 
     double loss = 0;
