@@ -226,6 +226,14 @@ quern_status quern_model_view(const quern_model *model, quern_side side, uint32_
     return QUERN_OK;
 }
 
+quern_status quern_model_overflows(const quern_model *model, quern_error *err)
+{
+    return QUERN_FAIL(err, QUERN_ELIMIT,
+                      "%s: the factors or biases are too large for scores to fit 32-bit floats; "
+                      "scale the values down and train again",
+                      quern_file_name(model->file));
+}
+
 quern_status quern_model_seen(const quern_model *model, uint32_t user, const uint32_t **items,
                               size_t *count, quern_error *err)
 {

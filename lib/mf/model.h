@@ -59,6 +59,9 @@ quern_status quern_model_resume(const quern_model *model, const double **state, 
 quern_status quern_model_check_range(const quern_model *model, quern_side side, uint32_t first,
                                      uint32_t count, quern_error *err);
 
+/* QUERN_ELIMIT, for a score that overflows though all its terms are finite. The file is sound. */
+quern_status quern_model_overflows(const quern_model *model, quern_error *err);
+
 /* Reads the whole side the first time. Safe from any thread. */
 quern_status quern_model_survey(const quern_model *model, quern_side side,
                                 const struct quern_survey **out, quern_error *err);

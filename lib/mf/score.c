@@ -47,6 +47,17 @@ static float score_pair(const quern_model *model, struct located user, struct lo
     return key + ((float)model->spec.mean + *user.bias);
 }
 
+/* A pair's score is not finite. Its rows tell whether the file is to blame. */
+static quern_status blame(const quern_model *model, uint32_t user, uint32_t item, quern_error *err)
+{
+    quern_model_rows row;
+    if (user != QUERN_NO_INDEX)
+        QUERN_CHECK(quern_model_view(model, QUERN_USERS, user, 1, &row, err));
+    if (item != QUERN_NO_INDEX)
+        QUERN_CHECK(quern_model_view(model, QUERN_ITEMS, item, 1, &row, err));
+    return quern_model_overflows(model, err);
+}
+
 quern_status quern_model_score_indices(const quern_model *model, const uint32_t *users,
                                        const uint32_t *items, size_t count, float *scores,
                                        quern_error *err)
@@ -65,9 +76,11 @@ quern_status quern_model_score_indices(const quern_model *model, const uint32_t 
             scores[first + i] = score_pair(model, user_rows[i], item_rows[i]);
     }
     /* A number that is not finite spoils any score that it enters, so the rows need no check. */
-    if (!quern_floats_finite(scores, count))
-        return QUERN_DAMAGED(model->file, err, "it gives a score that is not finite");
-    return QUERN_OK;
+    if (quern_floats_finite(scores, count)) return QUERN_OK;
+    size_t bad = 0;
+    while (isfinite(scores[bad]))
+        bad++;
+    return blame(model, users[bad], items[bad], err);
 }
 
 quern_status quern_model_predict_indices(const quern_model *model, const uint32_t *users,

@@ -83,6 +83,15 @@ void quern_search_start(const struct quern_catalogue *catalogue, struct quern_se
     memset(search->barred, 0, quern_bit_words(catalogue->total) * sizeof *search->barred);
 }
 
+/* Estimates that overflow compare as NaN, and rows would drop out of the list unseen. */
+static quern_status check_reach(const struct quern_catalogue *catalogue,
+                                const struct quern_search *search, const quern_model *model,
+                                quern_error *err)
+{
+    if (isfinite(search->norm * catalogue->later_reach[0] + catalogue->bias_size)) return QUERN_OK;
+    return quern_model_overflows(model, err);
+}
+
 quern_status quern_search_start_user(const struct quern_catalogue *catalogue,
                                      struct quern_search *search, const quern_model *model,
                                      uint32_t user, bool include_seen, bool *known,
@@ -99,6 +108,7 @@ quern_status quern_search_start_user(const struct quern_catalogue *catalogue,
         quern_search_start(catalogue, search, NULL, by_count ? 0 : (float)model->spec.data_mean);
         search->by_count = by_count;
     }
+    QUERN_CHECK(check_reach(catalogue, search, model, err));
     if (user == QUERN_NO_INDEX || include_seen) return QUERN_OK;
     const uint32_t *seen;
     size_t count;
@@ -111,12 +121,12 @@ quern_status quern_search_finish(const struct quern_catalogue *catalogue,
                                  struct quern_search *search, const quern_model *model,
                                  quern_error *err)
 {
+    QUERN_CHECK(check_reach(catalogue, search, model, err));
     quern_search_sort(search);
     for (size_t i = 0; i < search->count; i++) {
         float *score = &search->best[i].score;
         *score += search->offset;
-        if (!isfinite(*score))
-            return QUERN_DAMAGED(model->file, err, "it gives a score that is not finite");
+        if (!isfinite(*score)) return quern_model_overflows(model, err);
         if (catalogue->cosine && search->vector)
             *score = fmaxf(-1, fminf(*score / search->norm, 1));
     }

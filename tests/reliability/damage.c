@@ -100,8 +100,7 @@ END_TEST
 /* ---- Forgeries ---- */
 
 /* A forgery may be a sound file that says something else, so a use may succeed or fail for any
- * reason of its own. But it must not crash, leak or hoard, nor find damage that verify missed,
- * except that finite factors can have a product that overflows. */
+ * reason of its own. But it must not crash, leak or hoard, nor find damage that verify missed. */
 static void try_forgery(enum sample sample, struct forgery *forgery, const char *harm)
 {
     uint64_t digest;
@@ -112,8 +111,7 @@ static void try_forgery(enum sample sample, struct forgery *forgery, const char 
     for (const struct use *use = uses; use->name; use++) {
         if (use->kind != sample_kinds[sample]) continue;
         quern_status st = watch(sample, use, &digest, harm);
-        bool missed = verdict == QUERN_OK && st == QUERN_ECORRUPT &&
-                      !strstr(err.message, "a score that is not finite");
+        bool missed = verdict == QUERN_OK && st == QUERN_ECORRUPT;
         EXPECT(st != QUERN_ENOMEM && !missed, sample, harm, use->name, st);
     }
 }

@@ -329,6 +329,31 @@ START_TEST(wrong_contents_are_refused_by_verifying_and_on_first_use)
 }
 END_TEST
 
+START_TEST(a_score_that_overflows_is_a_limit_and_not_damage)
+{
+    const quern_model_spec spec = plain_spec(2);
+    quern_ratings *data = spelled_ratings("ann tea 4 ann jam 2");
+    struct quern_factors factors = random_factors(data, &spec, false);
+    /* The two products overflow the same way, or opposite ways into NaN. */
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        float *row = quern_factors_row(&factors, side, 0);
+        row[0] = 3e38F;
+        row[1] = _i && side == QUERN_ITEMS ? -3e38F : 3e38F;
+    }
+    quern_model *model = model_of(data, &spec, &factors, false);
+    const uint32_t first = 0;
+    float score;
+    ASSERT_OK(quern_model_verify(model, NULL, NULL, &err));
+    ASSERT_FAILS(quern_model_score_indices(model, &first, &first, 1, &score, &err), QUERN_ELIMIT,
+                 "too large");
+    ASSERT_FAILS(quern_recommend(model, NULL, 0, NULL, ignore_list, NULL, &err), QUERN_ELIMIT,
+                 "too large");
+    quern_model_close(model);
+    quern_factors_release(&factors);
+    quern_ratings_close(data);
+}
+END_TEST
+
 START_TEST(a_pair_reads_only_its_own_chunks)
 {
     quern_ratings *data = random_ratings((struct shape){.count = {1000, 3}});
@@ -364,5 +389,6 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, carried_ids_seen_items_and_resume_state_are_stored);
     tcase_add_loop_test(tests, wrong_contents_are_refused_by_verifying_and_on_first_use, 0,
                         (int)QUERN_LENGTH(defects));
+    tcase_add_loop_test(tests, a_score_that_overflows_is_a_limit_and_not_damage, 0, 2);
     tcase_add_test(tests, a_pair_reads_only_its_own_chunks);
 }

@@ -2,7 +2,8 @@
  *
  * An open model never changes, and any number of threads may share it in every call but
  * quern_model_close(). The caveats of mapped files in quern/file.h apply. A part of the file is
- * checked when it is first used, so a call that reads one may fail with QUERN_ECORRUPT.
+ * checked when it is first used, so a call that reads one may fail with QUERN_ECORRUPT. A score
+ * that would overflow a float is QUERN_ELIMIT, here and wherever a model ranks or is evaluated.
  *
  * Each model numbers its users and items from 0 in an order of its own, so indices do not carry
  * over to ratings or to another model. An index that does not exist is QUERN_EINVAL. */
