@@ -32,8 +32,26 @@ static void put_digits(char *text, uint64_t value, size_t count)
     if (count == 1) text[0] = (char)('0' + value);
 }
 
+/* The eight digits of a value below 10^8, the first in the lowest byte. Each step halves every
+ * group of digits at once, dividing by a multiplication and a shift. */
+static uint64_t eight_digits(uint32_t value)
+{
+    const uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    const uint64_t hundreds = fours * 5243 >> 19 & 0x0000007f0000007f;
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
+
 size_t cli_format_unsigned(char *text, uint64_t value)
 {
+    if (value < 100000000) {
+        const uint64_t digits = eight_digits((uint32_t)value);
+        const size_t zeros = (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+        const uint64_t characters = (digits | 0x3030303030303030) >> 8 * zeros;
+        memcpy(text, &characters, sizeof characters);
+        return 8 - zeros;
+    }
     size_t count = 1;
     for (uint64_t limit = 10; count < 20 && value >= limit; limit *= 10)
         count++;

@@ -17,23 +17,25 @@ static bool misleads_at_line_start(const unsigned char *field, size_t length)
            starts_with(field, length, "\xfe\xff");
 }
 
-static bool needs_quotes(const unsigned char *field, size_t length, char separator,
-                         bool starts_line)
+/* Copies a field and says whether it may stand as it is. Most are too short to repay two passes. */
+static bool copy_plain(char *text, const unsigned char *field, size_t length, char separator,
+                       bool starts_line)
 {
-    if (length == 0 || field[0] == ' ' || field[length - 1] == ' ') return true;
-    for (size_t i = 0; i < length; i++)
-        if (field[i] < ' ' || field[i] == '"' || field[i] == (unsigned char)separator) return true;
-    return starts_line && misleads_at_line_start(field, length);
+    if (length == 0 || field[0] == ' ' || field[length - 1] == ' ') return false;
+    for (size_t i = 0; i < length; i++) {
+        const unsigned char byte = field[i];
+        if (byte < ' ' || byte == '"' || byte == (unsigned char)separator) return false;
+        text[i] = (char)byte;
+    }
+    const bool starts_with_digit = field[0] >= '0' && field[0] <= '9';
+    return !starts_line || starts_with_digit || !misleads_at_line_start(field, length);
 }
 
 size_t cli_quote_field(char *text, const void *bytes, size_t length, char separator,
                        bool starts_line)
 {
     const char *field = bytes;
-    if (!needs_quotes(bytes, length, separator, starts_line)) {
-        memcpy(text, field, length);
-        return length;
-    }
+    if (copy_plain(text, bytes, length, separator, starts_line)) return length;
     char *end = text;
     *end++ = '"';
     for (size_t i = 0; i < length; i++) {

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Reading is about a quarter of the work, and only one thread does it at a time. */
-enum { MOST_THREADS = 4, STRIP = 512, MEMO_BITS = 15 };
+enum { MOST_THREADS = 4, STRIP = 512, MEMO_BITS = 15, MEMO_PROBES = 4 };
 
 struct settings {
     const char *model, *pairs;
@@ -103,14 +103,24 @@ static uint64_t key_of(quern_id id)
     return (word & (((uint64_t)1 << 8 * id.length) - 1)) | (uint64_t)id.length << 56;
 }
 
+/* The slot that holds the key, or else an empty one near by, or else one to take over. */
+static size_t slot_for(const struct memo *memo, uint64_t key)
+{
+    const size_t home = key * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS);
+    for (size_t probe = 0; probe < MEMO_PROBES; probe++)
+        if (memo->keys[home ^ probe] == key || memo->keys[home ^ probe] == 0) return home ^ probe;
+    return home;
+}
+
 static quern_status find(const struct lane *lane, quern_side side, const quern_id *ids,
                          size_t count, uint32_t *indices, quern_error *err)
 {
     const quern_model *model = lane->pipeline->model;
     struct memo *memo = &lane->memos[side];
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = key_of(ids[i]), slot = key * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS);
+        const uint64_t key = key_of(ids[i]);
         if (key == 0) return quern_model_find(model, side, ids + i, count - i, indices + i, err);
+        const size_t slot = slot_for(memo, key);
         if (memo->keys[slot] != key) {
             CLI_CHECK(quern_model_find(model, side, &ids[i], 1, &memo->indices[slot], err));
             memo->keys[slot] = key;
