@@ -15,7 +15,7 @@ const char *quern_status_name(quern_status status)
     case QUERN_EINVAL: return "invalid argument";
     case QUERN_ENOMEM: return "out of memory";
     case QUERN_EIO: return "input or output failed";
-    case QUERN_EINPUT: return "malformed input";
+    case QUERN_EINPUT: return "unusable input";
     case QUERN_ECORRUPT: return "damaged file";
     case QUERN_ENEWER: return "file from a newer quern";
     case QUERN_EKIND: return "wrong kind of file";

@@ -67,7 +67,7 @@ quern_status quern_network_adopt_labels(quern_network *network, const quern_imag
     /* A small set may lack some of the classes 0..K-1, or 1..K. */
     int64_t highest = classes[count - 1], first = highest == outputs;
     if (classes[0] < first || highest > outputs)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "the images have %" PRIu32
                           " distinct labels, but the network has %" PRIu32
                           " outputs; make the last of full_neurons %" PRIu32,

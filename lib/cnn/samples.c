@@ -31,7 +31,7 @@ static quern_status open_batch(struct quern_source *source, const quern_network_
     const quern_images_info *batch = quern_images_describe(samples->images);
     if (batch->channels != network->channels || batch->height != network->height ||
         batch->width != network->width)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "the images are %" PRIu32 "x%" PRIu32 "x%" PRIu32
                           " (channels x height x width), but the network takes %" PRIu32 "x%" PRIu32
                           "x%" PRIu32 "; make ch_input, ht_input and wd_input agree with them",
@@ -43,7 +43,7 @@ static quern_status open_batch(struct quern_source *source, const quern_network_
                           " do not fit a batch of %" PRIu64,
                           samples->count, samples->first, batch->count);
     if (answers && batch->targets && batch->targets != network->outputs)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "the images have %" PRIu32 " targets each, but the network has %" PRIu32
                           " outputs; make the last of full_neurons agree with them",
                           batch->targets, network->outputs);
@@ -78,7 +78,7 @@ quern_status quern_source_open(struct quern_source *source, const quern_samples 
     quern_status st =
         images ? open_batch(source, &network->shape.info, answers, err) : open_arrays(source, err);
     if (st == QUERN_OK && answers && !source->labelled && !source->targeted)
-        st = QUERN_FAIL(err, QUERN_EINVAL,
+        st = QUERN_FAIL(err, QUERN_EINPUT,
                         "the images have no labels or targets to compare the outputs with");
     return quern_blame_batch(images, st, err);
 }
@@ -125,7 +125,7 @@ static quern_status find_output(const quern_samples *samples, const quern_networ
     uint32_t outputs = network->shape.info.outputs;
     if (network->labelled) {
         if (quern_network_find_label(network, label, output)) return QUERN_OK;
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "an image has the label %" PRId64 ", which the network has no output "
                           "for; label the images as those it was trained on",
                           label);
@@ -137,7 +137,7 @@ static quern_status find_output(const quern_samples *samples, const quern_networ
     }
     *output = (uint32_t)label;
     if (label >= 0 && label < outputs) return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_EINVAL,
+    return QUERN_FAIL(err, QUERN_EINPUT,
                       "an image has the label %" PRId64
                       ", but the network's outputs stand for 0 to %" PRIu32,
                       label, outputs - 1);

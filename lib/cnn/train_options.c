@@ -26,6 +26,11 @@ void quern_network_train_options_init(quern_network_train_options *options, size
     quern_struct_store(options, size, &defaults, sizeof defaults);
 }
 
+quern_optimizer quern_network_optimizer(const quern_network *network)
+{
+    return network->run.optimizer;
+}
+
 /* Whether low <= value < high. */
 static bool within(double value, double low, double high)
 {

@@ -303,7 +303,7 @@ static quern_status store_metrics(const struct job *job, quern_ranking_metrics *
         metrics.overlap += tally->overlap;
     }
     if (metrics.users == 0)
-        return QUERN_FAIL(err, QUERN_EINVAL, "%s has nothing to rank: %s",
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s has nothing to rank: %s",
                           quern_file_name(quern_ratings_file(job->on.data)),
                           metrics.overlap ? "each relevant pair is excluded as training data; "
                                             "evaluate on ratings that were held out"

@@ -65,17 +65,17 @@ static quern_status check_fit(const struct job *job, quern_error *err)
     const char *data = quern_file_name(quern_ratings_file(job->data));
     if (job->report.added[QUERN_USERS] == data_count(job, QUERN_USERS) &&
         job->report.added[QUERN_ITEMS] == data_count(job, QUERN_ITEMS))
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has no user or item that %s knows; check the order of its columns "
                           "and the spelling of its ids",
                           data, model);
     const quern_ratings_info *info = quern_ratings_describe(job->data);
     if (job->model->spec.loss == QUERN_LOSS_KL && info->min < 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has values down to %g, but the kl loss of %s needs them from 0 up",
                           data, info->min, model);
     if (info->implicit && info->min == 1 && info->max == 1 && !job->model->info.implicit)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has pairs without values, but %s predicts values; add a column of "
                           "ratings",
                           data, model);

@@ -103,7 +103,7 @@ static quern_status require_ids(const struct listing *job, quern_error *err)
 static quern_status check_similar(const struct listing *job, quern_error *err)
 {
     if (job->model->spec.rank == 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has no factors to compare; train one with a rank of 1 or more",
                           quern_file_name(job->model->file));
     if (job->options.exclude)

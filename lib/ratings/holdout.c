@@ -90,7 +90,7 @@ done:
 static quern_status cannot_split(const struct quern_scan *scan, const char *reason,
                                  quern_error *err)
 {
-    return QUERN_FAIL(err, QUERN_EINVAL, "cannot split %s: %s",
+    return QUERN_FAIL(err, QUERN_EINPUT, "cannot split %s: %s",
                       quern_file_name(quern_ratings_file(scan->ratings)), reason);
 }
 

@@ -234,10 +234,10 @@ START_TEST(an_overflow_shows_and_does_not_linger)
 }
 END_TEST
 
-static void assert_refused(quern_evaluator *evaluator, quern_samples samples, const char *words)
+static void assert_refused(quern_evaluator *evaluator, quern_samples samples, quern_status status,
+                           const char *words)
 {
-    ASSERT_FAILS(quern_evaluator_loss(evaluator, &samples, NULL, NULL, NULL, &err), QUERN_EINVAL,
-                 words);
+    ASSERT_FAILS(quern_evaluator_loss(evaluator, &samples, NULL, NULL, NULL, &err), status, words);
 }
 
 START_TEST(refuses_samples_that_do_not_suit)
@@ -246,23 +246,24 @@ START_TEST(refuses_samples_that_do_not_suit)
     set_up();
     quern_evaluator *evaluator = evaluator_with_options();
     quern_samples own = samples_of(pixels, 1), part = all;
-    assert_refused(evaluator, samples_of(pixels, 0), "no samples");
-    assert_refused(evaluator, samples_of(NULL, 1), "neither");
-    assert_refused(evaluator, own, "no labels or targets");
+    assert_refused(evaluator, samples_of(pixels, 0), QUERN_EINVAL, "no samples");
+    assert_refused(evaluator, samples_of(NULL, 1), QUERN_EINVAL, "neither");
+    assert_refused(evaluator, own, QUERN_EINPUT, "no labels or targets");
     own.labels = (int64_t[]){3};
-    assert_refused(evaluator, own, "label 3, but the network's outputs stand for 0 to 2");
+    assert_refused(evaluator, own, QUERN_EINPUT,
+                   "label 3, but the network's outputs stand for 0 to 2");
     own.targets = (double[]){0, (double)INFINITY, 0};
-    assert_refused(evaluator, own, "both");
+    assert_refused(evaluator, own, QUERN_EINVAL, "both");
     own.labels = NULL;
-    assert_refused(evaluator, own, "target that is not finite");
+    assert_refused(evaluator, own, QUERN_EINVAL, "target that is not finite");
     pixels[5] = (double)NAN;
-    assert_refused(evaluator, own, "pixel that is not finite");
+    assert_refused(evaluator, own, QUERN_EINVAL, "pixel that is not finite");
     part.first = 1;
-    assert_refused(evaluator, part, "do not fit");
+    assert_refused(evaluator, part, QUERN_EINVAL, "do not fit");
     part.indices = (uint64_t[COUNT]){COUNT};
-    assert_refused(evaluator, part, "40");
+    assert_refused(evaluator, part, QUERN_EINVAL, "40");
     ASSERT_OK(quern_network_set_labels(network, (int64_t[]){7, 8, 9}, OUTPUTS, &err));
-    assert_refused(evaluator, all, "label 20");
+    assert_refused(evaluator, all, QUERN_EINPUT, "label 20");
     ASSERT_FAILS(quern_evaluator_layer_jacobian(evaluator, &all, 3, refuse_the_third, NULL, &err),
                  QUERN_EINVAL, "no such layer");
     tear_down(evaluator);

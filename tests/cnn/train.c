@@ -321,7 +321,7 @@ START_TEST(a_set_may_lack_some_classes)
         "LC=0; ht_input=1; wd_input=1; ch_input=1; full_neurons=3", QUERN_PRECISION_F32);
     choose(QUERN_OPTIMIZER_NEWTON, 1);
     if (partial_labels[_i].first < 0) {
-        ASSERT_FAILS(train(network, images), QUERN_EINVAL, "2 distinct labels");
+        ASSERT_FAILS(train(network, images), QUERN_EINPUT, "2 distinct labels");
         ck_assert_ptr_null(quern_network_labels(network));
     } else {
         ASSERT_OK(train(network, images));
@@ -350,14 +350,16 @@ START_TEST(refuses_before_it_trains)
     quern_images *images, *other = banded_images(3, 1);
     quern_network *network = line(&images);
     choose(QUERN_OPTIMIZER_SGD, 1);
-    ASSERT_FAILS(train(network, other), QUERN_EINVAL, "1x6x6");
+    ASSERT_FAILS(train(network, other), QUERN_EINPUT, "1x6x6");
     options.valid = other;
-    ASSERT_FAILS(train(network, images), QUERN_EINVAL, "1x6x6");
+    ASSERT_FAILS(train(network, images), QUERN_EINPUT, "1x6x6");
     options.valid = NULL;
     options.momentum = 1;
     ASSERT_FAILS(train(network, images), QUERN_EINVAL, "momentum");
     options.c = (double)NAN;
     ASSERT_FAILS(train(network, images), QUERN_EINVAL, "C must be");
+    ASSERT_FAILS(quern_network_train(network, images, NULL, &(quern_network_train_result){0}, &err),
+                 QUERN_EINVAL, "no size");
     choose(QUERN_OPTIMIZER_SGD, 1);
     options.checkpoint = "missing/checkpoint.qrn";
     ASSERT_FAILS(train(network, images), QUERN_EIO, "missing");

@@ -242,7 +242,7 @@ START_TEST(bad_requests_and_cancelling_are_reported)
     struct world world = make_world(&scenarios[2], true);
     quern_list_options options = list_options(&world);
     ASSERT_FAILS(quern_similar(world.model, QUERN_ITEMS, NULL, 0, NULL, check_list, &world, &err),
-                 QUERN_EINVAL, "no factors");
+                 QUERN_EINPUT, "no factors");
     options.progress = refuse;
     ASSERT_FAILS(quern_recommend(world.model, NULL, 0, &options, check_list, &world, &err),
                  QUERN_ECANCELLED, "ranking");
@@ -426,7 +426,7 @@ START_TEST(metrics_match_the_worked_case)
     ck_assert_double_eq_tol(ranking.model.percentile_rank, 0.5, 1e-12);
     ck_assert_double_eq_tol(ranking.model.coverage, 0.5, 1e-12);
     ck_assert_double_eq(ranking.baseline.hit_rate, 0); /* every item ties */
-    ASSERT_FAILS(quern_eval_ranking(model, train, NULL, &ranking, &err), QUERN_EINVAL, "held out");
+    ASSERT_FAILS(quern_eval_ranking(model, train, NULL, &ranking, &err), QUERN_EINPUT, "held out");
 
     quern_value_metrics values = {.size = sizeof values};
     ASSERT_OK(quern_eval_values(model, test, NULL, &values, &err));

@@ -173,7 +173,7 @@ START_TEST(folding_in_changes_only_what_it_should)
     ASSERT_FAILS(quern_fold_in(model, fresh, &options, &again, NULL, &err), QUERN_ECANCELLED,
                  "folding in");
     quern_ratings *swapped = spelled_ratings("i1 u1 3");
-    ASSERT_FAILS(quern_fold_in(model, swapped, NULL, &again, NULL, &err), QUERN_EINVAL, "columns");
+    ASSERT_FAILS(quern_fold_in(model, swapped, NULL, &again, NULL, &err), QUERN_EINPUT, "columns");
     quern_ratings_close(swapped);
     quern_model_close(folded);
     quern_model_close(model);

@@ -1,6 +1,8 @@
 /* What training learns: the stated objective's minimum, on any scale and with every loss. */
 #include "training/planted.h"
 
+#include "base/random.h"
+
 #include "base/sizes.h"
 
 #include <math.h>
@@ -81,13 +83,15 @@ START_TEST(training_ends_where_the_stated_objective_is_flat)
     options.rank = _i == 0 ? 0 : 3;
     options.solver = _i == 3 ? QUERN_SOLVER_ALS : QUERN_SOLVER_SGD;
     options.epochs = _i == 3 ? 60 : 1000;
-    options.decay = QUERN_DECAY_EXPONENTIAL;
-    options.lr = _i == 3 ? QUERN_AUTO : 0.04;
-    options.final_lr = 0.0003;
+    if (options.solver == QUERN_SOLVER_SGD) {
+        options.decay = QUERN_DECAY_EXPONENTIAL;
+        options.lr = 0.04;
+        options.final_lr = 0.0003;
+    }
     options.bias_rounds = 0;
     for (int side = 0; side < 2; side++) {
-        options.l2[side] = 0.03 + 0.04 * side;
-        options.shrink[side] = 2 - side;
+        options.l2[side] = options.rank > 0 ? 0.03 + 0.04 * side : 0;
+        options.shrink[side] = options.rank > 0 ? 2 - side : 0;
         options.l1[side] = _i == 2 ? 0.03 + 0.02 * side : 0;
         options.bias_l2[side] = 0.2 - 0.1 * side;
         options.bias_shrink[side] = 3 + 5 * side;
@@ -266,8 +270,36 @@ START_TEST(tuning_improves_what_is_open_and_drops_poor_trials)
 }
 END_TEST
 
+/* Pairs that are drawn evenly leave nothing to learn, so only a leak can beat chance. */
+START_TEST(cross_validation_hides_held_out_popularity)
+{
+    enum { USERS = 2000, ITEMS = 2000, EACH = 4, FOLDS = 2 };
+    struct quern_random random = quern_random_stream(3, 0);
+    quern_builder *builder;
+    quern_ratings *noise;
+    ASSERT_OK(quern_builder_create(NULL, &builder, &err));
+    for (int64_t k = 0; k < (int64_t)USERS * EACH; k++) {
+        const int64_t user = k / EACH, item = (int64_t)quern_random_below(&random, ITEMS);
+        ASSERT_OK(quern_builder_add_integers(builder, &user, &item, NULL, NULL, 1, &err));
+    }
+    ASSERT_OK(quern_builder_finish(builder, NULL, &noise, NULL, &err));
+    quern_train_options options = quick_options();
+    options.loss = QUERN_LOSS_BPR;
+    options.rank = 0;
+    options.epochs = 1;
+    options.lr = 1e-6;
+    double losses[FOLDS];
+    ASSERT_OK(quern_cross_validate(noise, &options, FOLDS, losses, &err));
+    const double chance = 0.003; /* about 2 of the items are relevant, and 10 are listed */
+    ck_assert_double_lt(1 - (losses[0] + losses[1]) / 2, 1.6 * chance);
+    quern_builder_free(builder);
+    quern_ratings_close(noise);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
+    tcase_add_test(tests, cross_validation_hides_held_out_popularity);
     tcase_add_loop_test(tests, defaults_reach_the_noise_on_any_scale, 0, QUERN_LENGTH(scales));
     tcase_add_loop_test(tests, training_ends_where_the_stated_objective_is_flat, 0, 4);
     tcase_add_loop_test(tests, each_loss_beats_a_constant_by_its_own_measure, QUERN_LOSS_SQUARED,

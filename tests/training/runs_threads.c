@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <math.h>
 #include <pthread.h>
+#include <string.h>
 
 static const struct planting several_tiles = {.users = 700, .items = 300, .density = 0.3};
 
@@ -139,6 +140,10 @@ START_TEST(the_settled_options_repeat_the_run)
     quern_train_options options = watched_options(&history);
     options.search = true;
     options.epochs = 5;
+    options.solver = _i == 1 ? QUERN_SOLVER_ALS : QUERN_SOLVER_AUTO;
+    options.loss = _i == 2 ? QUERN_LOSS_CONFIDENCE : _i == 3 ? QUERN_LOSS_BPR : QUERN_LOSS_AUTO;
+    if (_i == 4) options.rank = 0;
+    if (_i == 5) options.biases = 0;
     quern_model *first = trained(data.train, &options);
     options = history.settled;
     quern_model *second = trained(data.train, &options);
@@ -249,6 +254,11 @@ START_TEST(divergence_fails_unless_the_step_was_ours_to_lower)
     options.deviation = 2;
     model = trained(data.train, &options);
     ck_assert_uint_gt(history.starts, 2);
+
+    double losses[10];
+    history.starts = 0;
+    ASSERT_OK(quern_cross_validate(data.train, &options, 10, losses, &err));
+    ck_assert_uint_gt(history.starts, 1);
     quern_model_close(model);
     planted_free(data);
 }
@@ -313,12 +323,39 @@ START_TEST(options_that_cannot_work_are_refused)
     case 5: options.loss = QUERN_LOSS_BPR, options.solver = QUERN_SOLVER_ALS, words = "sgd"; break;
     case 6: options.rank = options.biases = 0, words = "nothing to train"; break;
     case 7: options.loss = QUERN_LOSS_BPR, options.clip = 1, words = "clipped"; break;
-    case 8: options.loss = QUERN_LOSS_BPR, options.threshold = 4, words = "--threshold is"; break;
-    case 9: options.confidence = 40, words = "--confidence is"; break;
+    case 8: options.loss = QUERN_LOSS_BPR, options.threshold = 4, words = "--threshold"; break;
+    case 9: options.confidence = 40, words = "--confidence"; break;
     case 10: options.decay = QUERN_DECAY_EXPONENTIAL, options.final_lr = 0, words = "reach"; break;
+    case 11: options.lr = 0, words = "above 0"; break;
+    case 12: options.drop_absent = true, words = "--from"; break;
     default: options.solver = QUERN_SOLVER_ALS, options.lr = 1, words = "no steps"; break;
     }
-    ASSERT_FAILS(quern_train(data.train, &options, &model, NULL, &err), QUERN_EINVAL, words);
+    const quern_status status = _i == 3 || _i == 4 ? QUERN_EINPUT : QUERN_EINVAL;
+    ASSERT_FAILS(quern_train(data.train, &options, &model, NULL, &err), status, words);
+    planted_free(data);
+}
+END_TEST
+
+START_TEST(a_result_without_a_size_is_refused)
+{
+    const struct planted data = plant((struct planting){.users = 10, .items = 10});
+    quern_model *model = trained(data.train, NULL), *out;
+    quern_builder *builder;
+    quern_ratings *built;
+    ASSERT_OK(quern_builder_create(NULL, &builder, &err));
+    ASSERT_OK(quern_builder_add(builder, "user", "item", 1, 0, &err));
+    const quern_status statuses[] = {
+        quern_train(data.train, NULL, &out, &(quern_train_result){0}, &err),
+        quern_tune(data.train, NULL, NULL, &out, &(quern_train_result){0}, &err),
+        quern_fold_in(model, data.test, NULL, &out, &(quern_fold_in_report){0}, &err),
+        quern_eval_values(model, data.test, NULL, &(quern_value_metrics){0}, &err),
+        quern_eval_ranking(model, data.test, NULL, &(quern_ranking_metrics){0}, &err),
+        quern_builder_finish(builder, NULL, &built, &(quern_builder_report){0}, &err)};
+    for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++)
+        ck_assert_int_eq(statuses[i], QUERN_EINVAL);
+    ck_assert(!out && !built && strstr(err.message, "no size"));
+    quern_builder_free(builder);
+    quern_model_close(model);
     planted_free(data);
 }
 END_TEST
@@ -328,12 +365,13 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, strata_gives_the_same_bytes_with_any_threads, 0, 3);
     tcase_add_test(tests, two_hogwild_trainings_share_their_data);
     tcase_add_loop_test(tests, early_stopping_keeps_the_best_epoch, 0, 2);
-    tcase_add_test(tests, the_settled_options_repeat_the_run);
+    tcase_add_loop_test(tests, the_settled_options_repeat_the_run, 0, 6);
     tcase_add_loop_test(tests, a_resumed_run_gives_the_bytes_of_an_unbroken_one, 0, 4);
     tcase_add_loop_test(tests, continuing_keeps_old_ids_and_adds_new_ones, 0, 2);
     tcase_add_test(tests, continuing_on_another_scale_does_not_diverge);
     tcase_add_test(tests, divergence_fails_unless_the_step_was_ours_to_lower);
     tcase_add_loop_test(tests, a_spent_budget_still_gives_the_biases, 0, 2);
     tcase_add_test(tests, the_callers_float_mode_is_kept_and_changes_nothing);
-    tcase_add_loop_test(tests, options_that_cannot_work_are_refused, 0, 12);
+    tcase_add_loop_test(tests, options_that_cannot_work_are_refused, 0, 14);
+    tcase_add_test(tests, a_result_without_a_size_is_refused);
 }

@@ -25,10 +25,10 @@ extern "C" {
 
 typedef enum quern_status {
     QUERN_OK = 0,
-    QUERN_EINVAL = 1,     /* an argument or option cannot be used */
+    QUERN_EINVAL = 1,     /* an argument or option is wrong, or would do nothing */
     QUERN_ENOMEM = 2,     /* memory or threads ran out, or would */
     QUERN_EIO = 3,        /* the system refused to open, read or write */
-    QUERN_EINPUT = 4,     /* input in an outside format is malformed, ambiguous or empty */
+    QUERN_EINPUT = 4,     /* data is malformed, ambiguous or empty, or does not suit the task */
     QUERN_ECORRUPT = 5,   /* a .qrn file is cut or damaged */
     QUERN_ENEWER = 6,     /* a .qrn file needs a newer quern */
     QUERN_EKIND = 7,      /* not a .qrn file, or one of another kind */

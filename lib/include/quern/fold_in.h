@@ -37,9 +37,9 @@ typedef struct quern_fold_in_report {
  * and penalties. Every other row is copied, and stored seen items gain those of the data.
  *
  * The caller owns *out, which needs neither argument afterwards and has indices of its own.
- * `report` may be NULL. Threads may share the model and the data. Fails with QUERN_EINVAL (the two
- * have no id in common, or the values do not suit the model's loss, too), QUERN_ENOMEM,
- * QUERN_ELIMIT, QUERN_ECORRUPT, QUERN_EDIVERGED or QUERN_ECANCELLED. */
+ * `report` may be NULL. Threads may share the model and the data. Fails with QUERN_EINVAL,
+ * QUERN_EINPUT (the two have no id in common, or the values do not suit the model's loss),
+ * QUERN_ENOMEM, QUERN_ELIMIT, QUERN_ECORRUPT, QUERN_EDIVERGED or QUERN_ECANCELLED. */
 quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
                            const quern_fold_in_options *options, quern_model **out,
                            quern_fold_in_report *report, quern_error *err);

@@ -74,7 +74,7 @@ typedef struct quern_ranking_metrics {
 } quern_ranking_metrics;
 
 /* Ranks all of the model's items for each user of `data`, and finds where that user's relevant
- * items fall. Ties never favour them. Data with no relevant pair is QUERN_EINVAL. */
+ * items fall. Ties never favour them. Data with no relevant pair is QUERN_EINPUT. */
 quern_status quern_eval_ranking(const quern_model *model, const quern_ratings *data,
                                 const quern_eval_options *options, quern_ranking_metrics *out,
                                 quern_error *err);

@@ -9,9 +9,9 @@
  * maximum of a pool wins and ReLU's slope at 0 is 0.
  *
  * Every call that takes samples or follows a linearization can fail with QUERN_EINVAL (the
- * samples do not exist, do not suit the network, or lack the labels that are needed),
- * QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. Its results are then undefined and
- * the evaluator remains usable. Arrays belong to the caller. */
+ * samples do not exist or are not finite), QUERN_EINPUT (they do not suit the network, or lack the
+ * labels that are needed), QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. Its results are then
+ * undefined and the evaluator remains usable. Arrays belong to the caller. */
 #ifndef QUERN_NETWORK_EVALUATOR_H
 #define QUERN_NETWORK_EVALUATOR_H
 

@@ -107,10 +107,15 @@ typedef struct quern_network_train_result {
 /* Fills in the defaults; `size` is sizeof *options. */
 void quern_network_train_options_init(quern_network_train_options *options, size_t size);
 
+/* The optimizer of the run that `network` holds, or QUERN_OPTIMIZER_AUTO if it holds none. Never
+ * fails. Threads may share the network. */
+quern_optimizer quern_network_optimizer(const quern_network *network);
+
 /* Sets the preprocessing of a new network from its training images: pixels are divided by 255 (by
  * their largest magnitude if that is above 255 or at most 32) and the mean image is subtracted.
- * `progress` may be NULL. Fails with QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM or
- * QUERN_ECANCELLED, changing nothing. Needs the network alone; threads may share `images`. */
+ * `progress` may be NULL. Fails with QUERN_EINPUT (the images do not suit the network),
+ * QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED, changing nothing. Needs the network alone;
+ * threads may share `images`. */
 quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
                                              quern_progress_fn progress, void *user,
                                              quern_error *err);
@@ -120,9 +125,9 @@ quern_status quern_network_fit_preprocessing(quern_network *network, const quern
  * with the same options, threads and kernels, it ends in the same bits as an unbroken one.
  *
  * Fails with QUERN_EDIVERGED (the loss or a weight is no longer finite), QUERN_ECANCELLED,
- * QUERN_EINVAL, QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_EIO (the checkpoint). Even then `result` (may
- * be NULL) is filled and the network holds the best weights so far, ready to be saved. Needs the
- * network alone; threads may share the images. */
+ * QUERN_EINVAL, QUERN_EINPUT, QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_EIO (the checkpoint). Even then
+ * `result` (may be NULL) is filled and the network holds the best weights so far, ready to be
+ * saved. Needs the network alone; threads may share the images. */
 quern_status quern_network_train(quern_network *network, const quern_images *images,
                                  const quern_network_train_options *options,
                                  quern_network_train_result *result, quern_error *err);

@@ -132,8 +132,9 @@ void quern_split_options_init(quern_split_options *options, size_t size);
 /* Makes two sets with the codec of `ratings`, each holding only the ids that it uses. A set is
  * written to its path, or built in memory when that is NULL; neither file is replaced until both
  * are complete. *train and *test receive the open sets, which the caller owns, or NULL on failure;
- * either pointer may be NULL when its set has a path. Fails with QUERN_EINVAL (a set would be
- * empty, or there are no times to split by, too), QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELLED. */
+ * either pointer may be NULL when its set has a path. Fails with QUERN_EINVAL, QUERN_EINPUT (a set
+ * would be empty, or there are no times to split by), QUERN_EIO, QUERN_ENOMEM or QUERN_ECANCELLED.
+ */
 quern_status quern_ratings_split(const quern_ratings *ratings, const quern_split_options *options,
                                  const char *train_path, const char *test_path,
                                  quern_ratings **train, quern_ratings **test, quern_error *err);

@@ -75,7 +75,7 @@ quern_status quern_recommend(const quern_model *model, const quern_id *users, si
 
 /* The same with the others on `side` whose factors are nearest to those of each id, by cosine. The
  * filter holds indices of that side, and `exclude` must be NULL. If the model lacks any of the ids
- * no list is made, and the result is QUERN_ENOTFOUND. A model of rank 0 is QUERN_EINVAL. */
+ * no list is made, and the result is QUERN_ENOTFOUND. A model of rank 0 is QUERN_EINPUT. */
 quern_status quern_similar(const quern_model *model, quern_side side, const quern_id *ids,
                            size_t count, const quern_list_options *options, quern_list_fn receive,
                            void *user, quern_error *err);

@@ -12,7 +12,10 @@
 extern "C" {
 #endif
 
-/* In an integer or real option marked "auto": let quern choose. It is their default. */
+/* In an integer or real option marked "auto": let quern choose. It is their default.
+ *
+ * An option that the loss, the solver or the model has no use for, such as `lr` under ALS, must be
+ * auto or 0 (NAN for `threshold`), and settles to that 0 or NAN. */
 #define QUERN_AUTO (-1)
 
 enum { QUERN_MAX_BATCH_SIZE = 16384, QUERN_MAX_RIVAL_SKEW = 100 };
@@ -24,9 +27,10 @@ typedef enum quern_schedule {
 
 /* How the step goes from `lr` in the first epoch to `final_lr` in the last. */
 typedef enum quern_decay {
-    QUERN_DECAY_LINEAR = 0,
-    QUERN_DECAY_EXPONENTIAL = 1,
-    QUERN_DECAY_CONSTANT = 2 /* it stays at `lr` */
+    QUERN_DECAY_AUTO = 0, /* linear, or that of a checkpoint; it stays so under ALS */
+    QUERN_DECAY_LINEAR = 1,
+    QUERN_DECAY_EXPONENTIAL = 2,
+    QUERN_DECAY_CONSTANT = 3 /* it stays at `lr` */
 } quern_decay;
 
 /* A loss is the mean over ratings, in the data's units, and for the squared loss the root of that.
@@ -85,8 +89,9 @@ struct quern_train_options {
     const char *checkpoint; /* may be NULL */
     double checkpoint_seconds;
 
-    /* Each may be NULL. `on_start` gets the options with nothing left to choose, and is called
-     * again if an automatic step proves too large and the run starts over. */
+    /* Each may be NULL. `on_start` gets the options with nothing left to choose, which can be
+     * passed again to repeat the run. It is called again if an automatic step proves too large and
+     * the run starts over. */
     quern_progress_fn progress;
     void (*on_start)(const quern_train_options *settled, void *user);
     void (*on_epoch)(const quern_epoch *epoch, void *user);
@@ -112,8 +117,9 @@ void quern_train_options_init(quern_train_options *options, size_t size);
 
 /* Trains a model in memory. On QUERN_OK the caller owns *out, which needs none of the arguments
  * any more, and releases it with quern_model_close(). `result` may be NULL. Fails with
- * QUERN_EINVAL, QUERN_ENOMEM, QUERN_ECORRUPT, QUERN_EDIVERGED, QUERN_ECANCELLED or, for a
- * checkpoint, QUERN_EIO. */
+ * QUERN_EINVAL, QUERN_EINPUT (the values do not suit the loss, or `valid` shares no ids),
+ * QUERN_ENOMEM, QUERN_ECORRUPT, QUERN_EDIVERGED, QUERN_ECANCELLED or, for a checkpoint, QUERN_EIO.
+ */
 quern_status quern_train(const quern_ratings *data, const quern_train_options *options,
                          quern_model **out, quern_train_result *result, quern_error *err);
 
@@ -121,7 +127,8 @@ enum { QUERN_MAX_FOLDS = 100 };
 
 /* Deals the pairs into `folds` parts, at least 2, and sets losses[k] to the loss on part k of a
  * model trained on the others. Auto options are chosen once. It takes no `valid`, `from`,
- * `checkpoint` or time budget. Fails as quern_train() does. */
+ * `checkpoint` or time budget. Fails as quern_train() does, and with QUERN_EINPUT if there are too
+ * few ratings. */
 quern_status quern_cross_validate(const quern_ratings *data, const quern_train_options *options,
                                   uint32_t folds, double *losses, quern_error *err);
 

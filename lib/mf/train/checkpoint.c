@@ -12,7 +12,7 @@ enum {
     EPOCHS,
     LR,
     FINAL_LR,
-    DECAY,
+    DECAY, /* counted from QUERN_DECAY_LINEAR */
     DAMPING,
     DEVIATION,
     SCHEDULE,
@@ -59,7 +59,8 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
                                        [EPOCHS] = settled->epochs,
                                        [LR] = settled->lr,
                                        [FINAL_LR] = settled->final_lr,
-                                       [DECAY] = settled->decay,
+                                       [DECAY] =
+                                           settled->decay ? settled->decay - QUERN_DECAY_LINEAR : 0,
                                        [DAMPING] = settled->damping,
                                        [DEVIATION] = settled->deviation,
                                        [SCHEDULE] = settled->schedule,
@@ -79,10 +80,11 @@ static bool is_possible(const double *state, size_t count, const quern_model_spe
     if (count < STATE_COUNT) return false;
     for (size_t i = 0; i < STATE_COUNT; i++)
         if (!(state[i] >= 0)) return false;
+    if (spec->solver == QUERN_SOLVER_SGD && (state[LR] == 0 || state[BATCH_SIZE] < 1)) return false;
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
-           state[EPOCHS] <= INT32_MAX && state[LR] > 0 && state[DECAY] <= QUERN_DECAY_CONSTANT &&
-           state[SCHEDULE] <= QUERN_SCHEDULE_STRATA && state[BATCH_SIZE] >= 1 &&
-           state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE;
+           state[EPOCHS] <= INT32_MAX &&
+           state[DECAY] <= QUERN_DECAY_CONSTANT - QUERN_DECAY_LINEAR &&
+           state[SCHEDULE] <= QUERN_SCHEDULE_STRATA && state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE;
 }
 
 quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_options *options,
@@ -96,8 +98,10 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     QUERN_CHECK(quern_model_resume(from, &state, &count, err));
     if (!is_possible(state, count, spec))
         return QUERN_DAMAGED(quern_model_file(from), err, "its checkpoint state is impossible");
-    /* On other data, or with no epochs left to run, it is an earlier model like any other. */
-    if (spec->ratings != trainer->info->count ||
+    /* On other data, by another method, or with no epochs left to run, it is an earlier model like
+     * any other. */
+    if (spec->ratings != trainer->info->count || (options->loss && options->loss != spec->loss) ||
+        (options->solver && options->solver != spec->solver) ||
         (options->epochs != QUERN_AUTO && options->epochs <= state[DONE]))
         return QUERN_OK;
 
@@ -109,7 +113,8 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     quern_settle_real(&options->deviation, state[DEVIATION]);
     quern_settle_integer(&options->bias_rounds, 0);
     if (options->batch_size == 0) options->batch_size = (uint32_t)state[BATCH_SIZE];
-    options->decay = (quern_decay)state[DECAY];
+    if (options->decay == QUERN_DECAY_AUTO)
+        options->decay = (quern_decay)(QUERN_DECAY_LINEAR + (int)state[DECAY]);
     options->schedule = (quern_schedule)state[SCHEDULE];
     options->keep_seen |= state[KEEP_SEEN] > 0;
     options->seed = spec->seed;

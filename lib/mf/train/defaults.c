@@ -7,6 +7,7 @@
 #include "mf/train/checkpoint.h"
 #include "mf/train/options.h"
 #include "mf/train/units.h"
+#include "mf/train/unused.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -36,7 +37,7 @@ static quern_status choose_loss(const struct quern_trainer *trainer, quern_train
         return QUERN_FAIL(err, QUERN_EINVAL, "the %s loss needs --solver %s",
                           quern_loss_name(options->loss), needs_als ? "als" : "sgd");
     if (options->loss == QUERN_LOSS_KL && (info->min < 0 || info->max == 0))
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "the kl loss needs values from 0 up, not all 0, and those of %s go from "
                           "%g to %g: choose another --loss",
                           quern_file_name(quern_ratings_file(trainer->data.ratings)), info->min,
@@ -61,15 +62,11 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the scores of the %s loss are not values, so they cannot be clipped",
                           quern_loss_name(loss));
-    if (options->rival_skew > 0 && (loss != QUERN_LOSS_BPR || !options->biases))
-        return QUERN_FAIL(err, QUERN_EINVAL, "--rival-skew is for the bpr loss, with biases");
     if (options->rank == 0 && !options->biases)
         return QUERN_FAIL(err, QUERN_EINVAL, "with rank 0 and no biases there is nothing to train");
-    if (options->solver == QUERN_SOLVER_ALS &&
-        (options->batch_size > 0 || options->lr != QUERN_AUTO) && trainer->resumed_epochs == 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "ALS takes no steps, so --lr and --batch-size need --solver sgd");
-    return QUERN_OK;
+    if (options->solver == QUERN_SOLVER_SGD && options->lr == 0)
+        return QUERN_FAIL(err, QUERN_EINVAL, "SGD needs a step (--lr) above 0");
+    return quern_refuse_unused(&trainer->given, options, err);
 }
 
 /* Small sets get more epochs, as they cost little. */
@@ -173,9 +170,8 @@ static quern_status choose_for_confidence(const struct quern_trainer *trainer,
     return QUERN_OK;
 }
 
-static void choose_the_rest(quern_train_options *options, double curvature)
+static void choose_the_rest(quern_train_options *options)
 {
-    const enum quern_isa isa = quern_isa_select();
     for (int side = 0; side < 2; side++) {
         quern_settle_real(&options->shrink[side], 0);
         quern_settle_real(&options->l1[side], 0);
@@ -185,13 +181,18 @@ static void choose_the_rest(quern_train_options *options, double curvature)
     quern_settle_real(&options->confidence, 0);
     quern_settle_real(&options->rival_skew, 0);
     quern_settle_integer(&options->bias_rounds, 0);
-    quern_settle_real(&options->lr, 1); /* for ALS, which takes no steps */
-    if (options->decay == QUERN_DECAY_CONSTANT) options->final_lr = options->lr;
-    quern_settle_real(&options->final_lr, quern_rounded(options->lr / 10));
-    quern_settle_real(&options->damping, 0.0015);
     quern_settle_real(&options->deviation, quern_rounded(0.16 / sqrt(fmax(options->rank, 1))));
     /* A falling step gains most at the end, so a pause in the middle is no reason to stop. */
     quern_settle_integer(&options->patience, (int32_t)fmax(3, options->epochs / 4.0));
+}
+
+static void choose_the_steps(quern_train_options *options, double curvature)
+{
+    const enum quern_isa isa = quern_isa_select();
+    if (options->decay == QUERN_DECAY_AUTO) options->decay = QUERN_DECAY_LINEAR;
+    if (options->decay == QUERN_DECAY_CONSTANT) options->final_lr = options->lr;
+    quern_settle_real(&options->final_lr, quern_rounded(options->lr / 10));
+    quern_settle_real(&options->damping, 0.0015);
     /* A batch may be all one user's, and their steps together must not overshoot. */
     const double safe_batch = 1.6 / (options->lr * curvature);
     if (options->batch_size == 0)
@@ -225,6 +226,10 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     quern_settle_integer(&settled->rank, DEFAULT_RANK);
     if (settled->loss == QUERN_LOSS_BPR) choose_for_bpr(trainer->info, settled);
     if (!quern_loss_ranks(settled->loss)) QUERN_CHECK(choose_for_values(trainer, settled, err));
-    choose_the_rest(settled, settled->loss == QUERN_LOSS_BPR ? 0.25 : trainer->units.curvature);
+    choose_the_rest(settled);
+    if (settled->solver == QUERN_SOLVER_SGD)
+        choose_the_steps(settled,
+                         settled->loss == QUERN_LOSS_BPR ? 0.25 : trainer->units.curvature);
+    quern_clear_unused(settled);
     return QUERN_OK;
 }

@@ -61,7 +61,7 @@ quern_status quern_train_options_check(const quern_train_options *options, quern
         {"bias_shrink of users", options->bias_shrink[QUERN_USERS], 0, most, true},
         {"bias_shrink of items", options->bias_shrink[QUERN_ITEMS], 0, most, true},
         {"epochs", options->epochs, 1, INT32_MAX, true},
-        {"lr", options->lr, 1 / most, most, true},
+        {"lr", options->lr, 0, most, true},
         {"final_lr", options->final_lr, 0, most, true},
         {"decay", options->decay, 0, QUERN_DECAY_CONSTANT, false},
         {"damping", options->damping, 0, most, true},
@@ -104,6 +104,7 @@ void quern_train_options_follow(quern_train_options *options, const quern_model_
         quern_settle_real(&options->l2[side], spec->l2[side]);
         quern_settle_real(&options->shrink[side], spec->shrink[side]);
         quern_settle_real(&options->l1[side], spec->l1[side]);
+        if (!spec->biases) continue; /* new ones get the usual penalties */
         quern_settle_real(&options->bias_l2[side], spec->bias_l2[side]);
         quern_settle_real(&options->bias_shrink[side], spec->bias_shrink[side]);
     }
@@ -125,7 +126,7 @@ quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
                              .scale = units->scale,
                              .min = units->min,
                              .max = units->max,
-                             .threshold = settled->threshold,
+                             .threshold = isnan(settled->threshold) ? 0 : settled->threshold,
                              .confidence = settled->confidence,
                              .rival_skew = settled->rival_skew,
                              .seed = settled->seed,
@@ -138,6 +139,18 @@ quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
         spec.bias_shrink[side] = settled->bias_shrink[side];
     }
     return spec;
+}
+
+bool quern_lower_step(const struct quern_trainer *trainer, quern_train_options *settled,
+                      int restarts)
+{
+    enum { MOST_RESTARTS = 4 };
+    if (trainer->given.lr != QUERN_AUTO || trainer->given.final_lr != QUERN_AUTO ||
+        settled->solver != QUERN_SOLVER_SGD || restarts == MOST_RESTARTS)
+        return false;
+    settled->lr = quern_rounded(settled->lr / 4);
+    settled->final_lr = quern_rounded(settled->final_lr / 4);
+    return true;
 }
 
 double quern_rounded(double value)

@@ -13,6 +13,11 @@ void quern_train_options_follow(quern_train_options *options, const quern_model_
 quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
                                   const quern_train_options *settled);
 
+/* For a run that diverged after so many restarts: lowers the step for another, or returns false if
+ * the caller chose it or it has been lowered enough. */
+bool quern_lower_step(const struct quern_trainer *trainer, quern_train_options *settled,
+                      int restarts);
+
 /* To three digits, so that the printed value is the one that was used. */
 double quern_rounded(double value);
 

@@ -8,6 +8,46 @@
 #include <inttypes.h>
 #include <math.h>
 
+struct count_pass {
+    uint32_t *counts;
+    quern_side side;
+};
+
+static quern_status count_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
+                                unsigned worker, quern_error *err)
+{
+    (void)index, (void)worker, (void)err;
+    const struct count_pass *pass = context;
+    const uint32_t *ids = pass->side == QUERN_USERS ? chunk->users : chunk->items;
+    for (uint32_t k = 0; k < chunk->count; k++)
+        pass->counts[ids[k]]++;
+    return QUERN_OK;
+}
+
+/* BPR starts from the items' popularity and draws rivals by it, so the file's own counts would tell
+ * it which items the held-out ratings have. */
+static quern_status narrow_counts(struct quern_run *run, quern_error *err)
+{
+    struct quern_scan scan = run->trainer->data;
+    scan.sample = run->sample;
+    run->narrowed = *run->trainer;
+    run->narrowed_info = *run->trainer->info;
+    run->narrowed.info = &run->narrowed_info;
+    for (scan.side = QUERN_USERS; scan.side <= QUERN_ITEMS; scan.side++) {
+        uint32_t **counts = &run->narrowed_counts[scan.side];
+        QUERN_CHECK(QUERN_NEW(*counts, quern_id_count(run->narrowed.info, scan.side), err));
+        struct count_pass pass = {*counts, scan.side};
+        QUERN_CHECK(quern_scan_run(&scan, "counting ratings", count_chunk, &pass, err));
+        run->narrowed.counts[scan.side] = *counts;
+    }
+    uint64_t total = 0;
+    for (uint32_t item = 0; item < run->narrowed_info.items; item++)
+        total += run->narrowed_counts[QUERN_ITEMS][item];
+    run->narrowed_info.count = quern_max(total, 1);
+    run->trainer = &run->narrowed;
+    return QUERN_OK;
+}
+
 quern_status quern_run_init(struct quern_run *run, const struct quern_trainer *trainer,
                             const quern_train_options *settled, const struct quern_sample *sample,
                             quern_error *err)
@@ -21,11 +61,13 @@ quern_status quern_run_init(struct quern_run *run, const struct quern_trainer *t
     QUERN_CHECK(quern_require_memory(quern_mul(2, quern_factors_bytes(rank, rows)),
                                      "training a model of this rank", err));
     QUERN_CHECK(quern_factors_alloc(&run->factors, rank, rows, err));
-    QUERN_CHECK(quern_start_factors(trainer, settled, sample, &run->factors, err));
+    if (sample->folds > 0 && settled->loss == QUERN_LOSS_BPR) QUERN_CHECK(narrow_counts(run, err));
+    QUERN_CHECK(quern_start_factors(run->trainer, settled, sample, &run->factors, err));
     if (settled->solver == QUERN_SOLVER_ALS)
         return quern_als_create(trainer->data.ratings, &run->sample, &run->spec,
                                 trainer->data.workers, &run->als, err);
-    return quern_sgd_create(trainer, &run->settled, &run->sample, &run->factors, &run->sgd, err);
+    return quern_sgd_create(run->trainer, &run->settled, &run->sample, &run->factors, &run->sgd,
+                            err);
 }
 
 void quern_run_end(struct quern_run *run)
@@ -40,6 +82,8 @@ void quern_run_release(struct quern_run *run)
 {
     quern_run_end(run);
     quern_factors_release(&run->factors);
+    quern_free(run->narrowed_counts[QUERN_USERS]);
+    quern_free(run->narrowed_counts[QUERN_ITEMS]);
 }
 
 static double step_at(const quern_train_options *settled, uint32_t epoch, uint32_t planned)

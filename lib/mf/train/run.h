@@ -10,6 +10,9 @@ struct quern_run {
     quern_train_options settled;
     quern_model_spec spec;
     struct quern_sample sample;
+    struct quern_trainer narrowed; /* for BPR on a sample: `trainer`, with only its counts */
+    quern_ratings_info narrowed_info;
+    uint32_t *narrowed_counts[2];
     struct quern_factors factors;
     struct quern_sgd *sgd;
     struct quern_als *als;

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "mf/train/defaults.h"
 #include "mf/train/fit.h"
+#include "mf/train/options.h"
 #include "mf/train/run.h"
 #include "mf/train/search.h"
 #include "mf/train/validation.h"
@@ -62,12 +63,24 @@ static quern_status validate_fold(const struct quern_trainer *trainer,
     QUERN_TRY(quern_validation_create(trainer, settled->loss, NULL, sample, &validation, err));
     QUERN_TRY(quern_validation_loss(validation, settled, &run.factors, loss, err));
     if (isnan(*loss))
-        st = QUERN_FAIL(err, QUERN_EINVAL, "%s has too few ratings for %" PRIu32 " folds",
+        st = QUERN_FAIL(err, QUERN_EINPUT, "%s has too few ratings for %" PRIu32 " folds",
                         quern_file_name(quern_ratings_file(trainer->data.ratings)), sample->folds);
 done:
     quern_validation_free(validation);
     quern_run_release(&run);
     return st;
+}
+
+static quern_status validate_folds(const struct quern_trainer *trainer,
+                                   const quern_train_options *settled, uint32_t folds,
+                                   double *losses, quern_error *err)
+{
+    QUERN_CALL_BACK(trainer, trainer->given.on_start, settled);
+    for (uint32_t fold = 0; fold < folds; fold++) {
+        const struct quern_sample sample = {.seed = settled->seed, .folds = folds, .fold = fold};
+        QUERN_CHECK(validate_fold(trainer, settled, &sample, &losses[fold], err));
+    }
+    return QUERN_OK;
 }
 
 quern_status quern_cross_validate(const quern_ratings *data, const quern_train_options *options,
@@ -76,6 +89,7 @@ quern_status quern_cross_validate(const quern_ratings *data, const quern_train_o
     struct quern_trainer trainer;
     const quern_train_options *given = &trainer.given;
     quern_train_options settled;
+    quern_error failure;
     quern_status st;
     if (folds < 2 || folds > QUERN_MAX_FOLDS)
         return QUERN_FAIL(err, QUERN_EINVAL, "cross-validation takes 2 to %d folds, not %" PRIu32,
@@ -87,11 +101,11 @@ quern_status quern_cross_validate(const quern_ratings *data, const quern_train_o
                              "or time budget"));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
     QUERN_TRY(quern_search_briefly(&trainer, &settled, err));
-    QUERN_CALL_BACK(&trainer, given->on_start, &settled);
-    for (uint32_t fold = 0; fold < folds; fold++) {
-        const struct quern_sample sample = {.seed = settled.seed, .folds = folds, .fold = fold};
-        QUERN_TRY(validate_fold(&trainer, &settled, &sample, &losses[fold], err));
+    for (int restarts = 0;; restarts++) {
+        st = validate_folds(&trainer, &settled, folds, losses, &failure);
+        if (st != QUERN_EDIVERGED || !quern_lower_step(&trainer, &settled, restarts)) break;
     }
+    if (st != QUERN_OK && err) *err = failure;
 done:
     quern_trainer_close(&trainer);
     return st;

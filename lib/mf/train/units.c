@@ -29,7 +29,7 @@ static quern_status find_classes(struct quern_trainer *trainer, const quern_trai
     QUERN_CHECK(quern_scan_run(&trainer->data, "counting classes", count_positives, &census, err));
     const uint64_t positives = atomic_load(&census.positives);
     if ((positives == 0 || positives == count) && !options->from)
-        return QUERN_FAIL(err, QUERN_EINVAL,
+        return QUERN_FAIL(err, QUERN_EINPUT,
                           "the %s loss needs values on both sides of the threshold, %g, and %s has "
                           "none %s it: set --threshold, or use --loss bpr for one class",
                           quern_loss_name(options->loss), options->threshold,
@@ -50,21 +50,6 @@ static quern_status find_classes(struct quern_trainer *trainer, const quern_trai
     return QUERN_OK;
 }
 
-/* Whoever sets one of these expects the values to be read differently, and they would not be. */
-static quern_status refuse_idle_options(const quern_train_options *given, quern_loss loss,
-                                        quern_error *err)
-{
-    if (!quern_loss_is_binary(loss) && !isnan(given->threshold) && given->threshold != 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "--threshold is for the logistic and hinge losses, not the %s loss",
-                          quern_loss_name(loss));
-    if (loss != QUERN_LOSS_CONFIDENCE && given->confidence > 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "--confidence is for the confidence loss, not the %s loss",
-                          quern_loss_name(loss));
-    return QUERN_OK;
-}
-
 quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options *options,
                               const quern_model_spec *earlier, quern_error *err)
 {
@@ -73,7 +58,6 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
     const quern_loss loss = options->loss;
     const bool binary = quern_loss_is_binary(loss);
     struct quern_units *units = &trainer->units;
-    QUERN_CHECK(refuse_idle_options(&trainer->given, loss, err));
     *units = (struct quern_units){
         .scale = 1, .min = info->min, .max = info->max, .curvature = 1, .spread = 1};
     if (isnan(options->threshold))

@@ -26,7 +26,7 @@ struct quern_validation {
 /* The factors would not enter the loss, so the first epoch would be kept as the best. */
 static quern_status refuse_strangers(quern_side side, quern_error *err)
 {
-    return QUERN_FAIL(err, QUERN_EINVAL,
+    return QUERN_FAIL(err, QUERN_EINPUT,
                       "the validation data has no %s that training has; check the order of the "
                       "columns and the spelling of the ids",
                       quern_side_name(side));
