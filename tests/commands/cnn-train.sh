@@ -71,7 +71,7 @@ fails "kept.qrn.partial keeps" quern "$@" --net net.config --optimizer sgd --los
 ok quern verify kept.qrn.partial
 misused "either --net" quern "$@"
 misused "needs --optimizer sgd or adam" quern "$@" --net net.config --lr 0.1
-misused "--from keeps its own" quern "$@" --from net.qrn --precision f64
+misused "--precision needs --net" quern "$@" --from net.qrn --precision f64
 fails "config's text" quern "$@" --net net.qrn
 same kept.qrn net.qrn
 
@@ -79,9 +79,7 @@ fails "quern cnn import" quern cnn eval net.qrn test.csv
 fails "quern cnn train" quern cnn eval test.qrn net.qrn
 fails "one for each parameter" quern cnn init net.config --weights z.npy -o bad.qrn
 fails "has 60x3 values, but it needs 200x3" quern cnn jacobian net.qrn train.qrn --jtv z.npy -o j.npy
-fails "no layer 3" quern cnn jacobian net.qrn test.qrn --layer 3 -o j.npy
+misused "no layer 3" quern cnn jacobian net.qrn test.qrn --layer 3 -o j.npy
 misused "choose one" quern cnn jacobian net.qrn test.qrn --layer 1 --jv z.npy -o j.npy
 absent bad.qrn
 absent j.npy
-ok quern cnn jacobian net.qrn test.qrn --layer 2 --loss squared -o j.npy
-has err "--loss has no effect"

@@ -78,7 +78,8 @@ touch job/_SUCCESS job/.part-00000.csv.crc
 gives 'a x 5\na y 2\nb x 3\n' job
 gives 'a x 5\na y 2\nb x 3\n' job/part-*
 fails 'unlike the input before it' quern convert small.csv events.csv -o none.qrn
-fails 'would overwrite the input' quern convert job -o job/part-00002.csv
+mv job/part-00002.csv job/part-00002
+fails 'would overwrite the input' quern convert job -o job/part-00002
 
 # Any id survives dump and convert.
 printf '"a\tb","x""y",1\n"c\nd"," e ",2\n"#f",007,3\n"// g",7,4\n"```",NA,5\nuser,item,6\n' >ids.csv

@@ -135,5 +135,5 @@ holds "($(awk -F '\t' -v item="$item" '
 ok quern export model.qrn --format tsv -o -
 same out model.tsv
 fails 'overwrite the input' quern export model.qrn --format tsv -o model.qrn
-fails 'not a directory' quern export model.qrn --format npy -o model.qrn
+fails 'not a directory' quern export model.qrn --format npy -o out
 ok quern verify model.qrn

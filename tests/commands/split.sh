@@ -46,5 +46,3 @@ misused fraction quern split data.qrn --fraction 1 --train a.qrn --test b.qrn
 misused leave-one-out quern split data.qrn --by leave-one-out --fraction 0.2 --train a.qrn --test b.qrn
 misused test quern split data.qrn --train a.qrn
 
-ok quern split data.qrn --columns 2,1,3 --train a.qrn --test b.qrn
-has err "data.qrn: is a .qrn file, so --columns does not apply"

@@ -16,13 +16,14 @@ done
 fails 'would overwrite the input' quern convert - -o hard <r.csv
 fails 'would overwrite the input' quern train r.csv -o m.qrn --log soft
 same r.csv original
-fails 'the same file' quern split r.qrn --train a.qrn --test ./a.qrn
+misused 'the same file' quern split r.qrn --train a.qrn --test ./a.qrn
 fails 'is a directory' quern train r.qrn -o .
 fails 'nowhere/m.qrn' quern train r.qrn -o nowhere/m.qrn
 equal "$(lines err)" 1
 ok quern train r.qrn -o m.qrn --rank 2 --epochs 1 --quiet
 is err ''
-fails 'm.qrn' quern train r.qrn --from m.qrn -o n.qrn --log m.qrn
+ln -s m.qrn current
+fails 'current is a .qrn file' quern train r.qrn --from m.qrn -o n.qrn --log current
 ok quern verify m.qrn
 
 # A closed pipe ends quietly; a full disk and a closed stream do not.

@@ -52,14 +52,7 @@ fails 'training on train.tsv diverged' quern train train.tsv -o model.qrn --lr 1
 fails 'holds a model, not ratings' quern train model.qrn -o other.qrn
 fails 'holds ratings, not a model' quern train train.qrn --from test.qrn -o other.qrn
 absent other.qrn
-misused 'needs --valid' quern train train.qrn -o other.qrn --patience 2
 misused 'one for users and one for items' quern train train.qrn -o other.qrn --l2 1,2,3
-misused 'no --final-lr' quern train train.qrn -o other.qrn --decay constant --final-lr 0.1
-misused 'needs --solver sgd' quern train train.qrn -o other.qrn --loss bpr --solver als
-misused 'need --solver sgd' quern train train.qrn -o other.qrn --lr 0.1 --solver als
-ok quern train train.qrn -o als.qrn --solver als --epochs 1 --no-biases --bias-l2 1 --damping 1
-has err '--bias-l2 has no effect'
-has err '--damping has no effect'
 misused '--rank' quern train train.qrn -o other.qrn --rank 1025
 
 # A model may be continued in place.

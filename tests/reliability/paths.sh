@@ -48,7 +48,9 @@ while read -r input words; do
     cp "$input" original
     ln -f "$input" hard
     ln -sf "$input" soft
-    for output in "$input" hard soft; do
+    # Its own name may be refused sooner, for its extension.
+    if writing "$input" 2>err; then fail "$input was replaced"; fi
+    for output in hard soft; do
         fails 'would overwrite the input' writing "$output"
     done
     same "$input" original

@@ -20,7 +20,8 @@ typedef enum {
     CLI_CHOICE,    /* any enum or integer: the value of one of `choices` */
     CLI_TEXT,      /* const char * */
     CLI_INPUT,     /* const char *: a file to read, or "-" */
-    CLI_OUTPUT,    /* const char *: a file to write; checked before the command runs */
+    CLI_OUTPUT,    /* const char *: a file to write, of the format that its placeholder ends with;
+                      checked before the command runs */
     CLI_DIRECTORY, /* const char * */
 } cli_type;
 
@@ -50,6 +51,7 @@ typedef struct {
     bool below_max;       /* max itself is refused */
     const cli_choice *choices; /* ends with {0} */
     bool required;             /* an option that must be given */
+    const char *needs;         /* an option without which this one would do nothing */
     bool optional;             /* an operand that may be absent */
     bool many;        /* a cli_list: the last operand, or an option that may be repeated (numbers
                          may also be joined by commas) */

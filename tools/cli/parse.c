@@ -105,6 +105,8 @@ static quern_status check_complete(cli_context *cli, quern_error *err)
         if (slot->given.count == 0 && argument->required)
             return cli_usage(cli, err, "missing %s %s: %s", cli_slot_label(slot).text,
                              cli_placeholder(argument).text, argument->help);
+        if (slot->given.count > 0 && argument->needs && !cli_given(cli, argument->needs))
+            return cli_usage(cli, err, "--%s needs --%s", argument->name, argument->needs);
         for (size_t j = 0; argument->type == CLI_INPUT && j < slot->given.count; j++)
             standard_inputs += strcmp(slot->given.texts[j], "-") == 0;
     }

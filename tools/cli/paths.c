@@ -1,6 +1,7 @@
 /* Checks a run's outputs before any work is done. */
 #include "cli/paths.h"
 
+#include "cli/flow.h"
 #include "cli/parse.h"
 #include "cli/report.h"
 
@@ -10,6 +11,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -93,6 +95,49 @@ quern_status cli_check_output(const cli_context *cli, const char *path, quern_er
     return status;
 }
 
+/* What a file with this extension (may be NULL) is taken to hold, or NULL if that is open. */
+static const char *format_of(const char *extension)
+{
+    static const char *const formats[][2] = {{".qrn", "a .qrn file"},
+                                             {".npy", "a NumPy array"},
+                                             {".csv", "text"},
+                                             {".tsv", "text"},
+                                             {".txt", "text"},
+                                             {".json", "JSON"},
+                                             {".jsonl", "JSON"},
+                                             {".mtx", "a Matrix Market file"},
+                                             {".mat", "a MATLAB file"},
+                                             {".config", "a network's config"},
+                                             {".parquet", "a Parquet file"},
+                                             {".xlsx", "a spreadsheet"},
+                                             {".npz", "an archive"},
+                                             {".zip", "an archive"},
+                                             {".tar", "an archive"},
+                                             {".gz", "a compressed file"},
+                                             {".bz2", "a compressed file"},
+                                             {".xz", "a compressed file"},
+                                             {".zst", "a compressed file"}};
+    for (size_t i = 0; extension && i < sizeof formats / sizeof *formats; i++)
+        if (strcasecmp(extension, formats[i][0]) == 0) return formats[i][1];
+    return NULL;
+}
+
+quern_status cli_check_extension(cli_context *cli, const char *path, const char *extension,
+                                 quern_error *err)
+{
+    const char *promised = format_of(strrchr(cli_base_name(path), '.'));
+    const char *written = extension ? format_of(extension) : "a directory of files";
+    if (!promised || !written || strcmp(promised, written) == 0) return QUERN_OK;
+    if (!extension)
+        return cli_usage(cli, err, "%s is named like %s, but would be %s; drop the extension", path,
+                         promised, written);
+    bool dumps = strcmp(extension, ".qrn") == 0 && strcmp(promised, "text") == 0;
+    return cli_usage(cli, err, "%s is named like %s, but would be %s; end its name with %s%s", path,
+                     promised, written, extension,
+                     dumps ? " ('quern dump' and 'quern export' make text of ratings and models)"
+                           : "");
+}
+
 static const char *output_of(const cli_slot *slot)
 {
     return slot->argument->type == CLI_OUTPUT && slot->given.count ? slot->given.texts[0] : NULL;
@@ -112,7 +157,7 @@ quern_status cli_check_input(const cli_context *cli, const char *path, quern_err
     return QUERN_OK;
 }
 
-quern_status cli_check_paths(const cli_context *cli, quern_error *err)
+quern_status cli_check_paths(cli_context *cli, quern_error *err)
 {
     const cli_slot *slots = cli->parse->slots;
     struct stat results;
@@ -121,13 +166,13 @@ quern_status cli_check_paths(const cli_context *cli, quern_error *err)
     for (size_t i = 0; i < cli->parse->slot_count; i++) {
         const char *path = output_of(&slots[i]);
         if (!path) continue;
-        quern_status status = cli_check_output(cli, path, err);
-        if (status != QUERN_OK) return status;
+        CLI_CHECK(cli_check_output(cli, path, err));
+        CLI_CHECK(cli_check_extension(cli, path, strrchr(slots[i].argument->value, '.'), err));
         for (size_t j = 0; j < i; j++)
             if (output_of(&slots[j]) && same_output(output_of(&slots[j]), path))
-                return cli_fail(
-                    err, QUERN_EINVAL, "%s and %s name the same file, %s; give each its own",
-                    cli_slot_label(&slots[j]).text, cli_slot_label(&slots[i]).text, path);
+                return cli_usage(cli, err, "%s and %s name the same file, %s; give each its own",
+                                 cli_slot_label(&slots[j]).text, cli_slot_label(&slots[i]).text,
+                                 path);
     }
     return QUERN_OK;
 }

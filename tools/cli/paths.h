@@ -8,6 +8,11 @@
  * derives itself. */
 quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err);
 
+/* Refuses a name whose extension promises another format than `extension` does, which is ".qrn",
+ * say, or NULL for a directory. The framework does this for every CLI_OUTPUT argument. */
+quern_status cli_check_extension(cli_context *cli, const char *path, const char *extension,
+                                 quern_error *err);
+
 /* Refuses an input that one of the run's outputs would overwrite. The framework does this for every
  * CLI_INPUT argument; call it for a file that is found in a directory. */
 quern_status cli_check_input(const cli_context *cli, const char *path, quern_error *err);
@@ -19,6 +24,6 @@ const char *cli_base_name(const char *path);
 const char *cli_input_name(const char *path);
 
 /* Checks all of the run's outputs against its inputs and each other. */
-quern_status cli_check_paths(const cli_context *cli, quern_error *err);
+quern_status cli_check_paths(cli_context *cli, quern_error *err);
 
 #endif

@@ -85,6 +85,12 @@ quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, .
     return QUERN_EINVAL;
 }
 
+quern_status cli_blame_usage(cli_context *cli, quern_status status)
+{
+    if (status == QUERN_EINVAL) cli->parse->misused = true;
+    return status;
+}
+
 cli_phrase cli_count(uint64_t count)
 {
     cli_phrase phrase = {""};

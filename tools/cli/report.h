@@ -20,6 +20,10 @@ quern_status cli_fail(quern_error *err, quern_status status, const char *format,
 quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, ...)
     CLI_PRINTF(3, 4);
 
+/* Passes on the status of a library call whose options all came from the command line, so that
+ * QUERN_EINVAL is wrong usage. */
+quern_status cli_blame_usage(cli_context *cli, quern_status status);
+
 static inline quern_status cli_out_of_memory(quern_error *err)
 {
     cli_fail(err, QUERN_ENOMEM, "out of memory");

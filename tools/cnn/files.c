@@ -54,30 +54,11 @@ done:
     return st;
 }
 
-static quern_status advise(quern_status st, const char *advice, quern_error *err)
-{
-    if (st != QUERN_EKIND) return st;
-    quern_error cause = *err;
-    return cli_fail(err, st, "%s; %s", cause.message, advice);
-}
-
-quern_status cnn_open_network(const char *path, quern_network **out, quern_error *err)
-{
-    return advise(input_open_network(path, out, err),
-                  "a network comes from 'quern cnn train' or 'quern cnn init'", err);
-}
-
-quern_status cnn_open_images(const char *path, quern_images **out, quern_error *err)
-{
-    return advise(input_open_images(path, out, err),
-                  "a batch of images comes from 'quern cnn import'", err);
-}
-
 quern_status cnn_job_open(cli_context *cli, const char *network, const char *data,
                           quern_evaluator_options options, cnn_job *job, quern_error *err)
 {
-    CLI_CHECK(cnn_open_network(network, &job->network, err));
-    CLI_CHECK(cnn_open_images(data, &job->images, err));
+    CLI_CHECK(input_open_network(network, &job->network, err));
+    CLI_CHECK(input_open_images(data, &job->images, err));
     job->info = quern_network_describe(job->network);
     quern_samples_init(&job->samples, sizeof job->samples, job->images);
     options.threads = cli->threads;

@@ -27,9 +27,6 @@ quern_status cnn_job_open(cli_context *cli, const char *network, const char *dat
                           quern_evaluator_options options, cnn_job *job, quern_error *err);
 void cnn_job_close(cnn_job *job);
 
-quern_status cnn_open_network(const char *path, quern_network **out, quern_error *err);
-quern_status cnn_open_images(const char *path, quern_images **out, quern_error *err);
-
 /* Zeroed; the caller frees it. */
 quern_status cnn_new_vector(uint64_t count, double **out, quern_error *err);
 

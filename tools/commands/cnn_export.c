@@ -3,6 +3,7 @@
 #include "cnn/files.h"
 #include "cnn/parts.h"
 #include "commands/commands.h"
+#include "input/stored.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,13 +91,14 @@ static quern_status write_parts(const cli_context *cli, const quern_network *net
                   : QUERN_OK;
 }
 
-static quern_status export_directory(const cli_context *cli, const quern_network *network,
+static quern_status export_directory(cli_context *cli, const quern_network *network,
                                      const char *path, quern_error *err)
 {
     const bool labelled = quern_network_labels(network) != NULL;
     cli_directory directory;
     cnn_parts parts;
 
+    CLI_CHECK(cli_check_extension(cli, path, NULL, err));
     CLI_CHECK(cnn_name_parts(path, &parts, err));
     CLI_CHECK(cli_directory_begin(&directory, path, err));
     CLI_CHECK(cli_directory_end(&directory, write_parts(cli, network, &directory, err), err));
@@ -138,7 +140,7 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     const char *extension = strrchr(settings->output, '.');
     quern_network *network;
 
-    CLI_CHECK(cnn_open_network(settings->network, &network, err));
+    CLI_CHECK(input_open_network(settings->network, &network, err));
     quern_status st = extension && strcmp(extension, ".npy") == 0
                           ? export_weights(cli, network, settings->output, err)
                           : export_directory(cli, network, settings->output, err);

@@ -22,6 +22,8 @@ struct job {
     quern_image_importer *importer;
     input_source *source, *labels;
     size_t more_taken; /* of settings->more */
+    unsigned formats;  /* a bit for each one met; that of AUTO stands for MATLAB's */
+    bool had_labels;   /* from a file of their own */
 };
 
 static const cli_choice formats[] = {
@@ -189,9 +191,11 @@ static quern_status import_present(struct job *job, const char *path, quern_erro
         CLI_CHECK(quern_image_importer_read(job->importer, input_source_stream(job->source),
                                             job->labels ? input_source_stream(job->labels) : NULL,
                                             err));
+        job->had_labels |= job->labels != NULL;
         input_source_close(job->labels);
         job->labels = NULL;
     }
+    job->formats |= 1U << quern_image_importer_describe(job->importer)->format;
     report_file(job, before);
     return QUERN_OK;
 }
@@ -221,6 +225,28 @@ static quern_status import_path(struct job *job, const char *path, quern_error *
     return job->settings->member || input_source_member(job->source)
                ? import_archive(job, path, err)
                : import_present(job, path, err);
+}
+
+static quern_status refuse_idle_options(const struct job *job, quern_error *err)
+{
+    const quern_image_import_options *import = &job->settings->import;
+    const unsigned mat = 1U << QUERN_IMAGE_FORMAT_AUTO;
+    const struct {
+        const char *name;
+        bool applies;
+        const char *reason;
+    } rules[] = {
+        {"no-labels", job->formats & 1U << QUERN_IMAGE_FORMAT_CSV, "no input is CSV"},
+        {"zero-based", job->formats & 1U << QUERN_IMAGE_FORMAT_LIBSVM, "no input is LIBSVM"},
+        {"coarse", job->formats & 1U << QUERN_IMAGE_FORMAT_CIFAR100, "no input is CIFAR-100"},
+        {"format", !import->format || job->formats != mat, "the input is a MATLAB file"},
+        {"labels-member", job->had_labels, "the images hold their own labels"}};
+
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        if (!rules[i].applies && cli_given(job->cli, rules[i].name))
+            return cli_usage(job->cli, err, "--%s would do nothing, as %s", rules[i].name,
+                             rules[i].reason);
+    return QUERN_OK;
 }
 
 static void report_batch(const struct job *job)
@@ -266,10 +292,12 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     CLI_CHECK(settle_shape(cli, settings, err));
     settings->import.progress = show_progress;
     settings->import.progress_user = &job;
-    CLI_TRY(quern_image_importer_create(settings->output, &settings->import, &job.importer, err));
+    CLI_TRY(cli_blame_usage(
+        cli, quern_image_importer_create(settings->output, &settings->import, &job.importer, err)));
     CLI_TRY(import_path(&job, settings->images, err));
     while (job.more_taken < settings->more.count && !is_full(&job))
         CLI_TRY(import_path(&job, settings->more.texts[job.more_taken++], err));
+    CLI_TRY(refuse_idle_options(&job, err));
     CLI_TRY(quern_image_importer_finish(job.importer, NULL, err));
     report_batch(&job);
     if (cli->json) write_counts(cli->out, quern_image_importer_describe(job.importer));

@@ -27,7 +27,8 @@ static const cli_argument options[] = {
      "channels, height, width] or [samples, outputs, neurons]",
      .min = 1},
     {"loss", CLI_CHOICE, CLI_FIELD(struct settings, evaluator.loss), .choices = cnn_losses,
-     .help = "the loss for --gauss-newton (default: squared, whose H is 2 I)"},
+     .help = "the loss for --gauss-newton (default: squared, whose H is 2 I)",
+     .needs = "gauss-newton"},
     {"memory", CLI_SIZE, CLI_FIELD(struct settings, evaluator.memory), "SIZE",
      "the budget for a chunk of the Jacobian, or for what a product keeps (default: 1G)", .min = 1},
     {"products", CLI_CHOICE, CLI_FIELD(struct settings, evaluator.products),
@@ -48,7 +49,7 @@ static quern_status write_chunk(uint64_t first, size_t count, const void *values
     return quern_output_write(output, values, bytes, err);
 }
 
-static quern_status write_jacobian(const cli_context *cli, const struct settings *settings,
+static quern_status write_jacobian(cli_context *cli, const struct settings *settings,
                                    const cnn_job *job, quern_error *err)
 {
     uint64_t shape[5] = {job->samples.count, job->info->outputs, job->info->parameters};
@@ -59,8 +60,8 @@ static quern_status write_jacobian(const cli_context *cli, const struct settings
     if (settings->layer) {
         const quern_layer_info *layer = quern_network_layer(job->network, settings->layer - 1);
         if (!layer)
-            return cli_fail(err, QUERN_EINVAL, "%s has layers 1 to %u, and no layer %u",
-                            settings->network, job->info->layers, settings->layer);
+            return cli_usage(cli, err, "%s has layers 1 to %u, and no layer %u", settings->network,
+                             job->info->layers, settings->layer);
         shape[2] = layer->channels;
         shape[3] = layer->height;
         shape[4] = layer->width;
@@ -118,10 +119,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 
     if (products + (settings->layer > 0) > 1)
         return cli_usage(cli, err, "choose one of --jv, --jtv, --gauss-newton and --layer");
-    if (cli_given(cli, "loss") && !settings->gauss_newton)
-        cli_warn("--loss has no effect without --gauss-newton");
     if (cli_given(cli, "products") && !products)
-        cli_warn("--products has no effect without --jv, --jtv or --gauss-newton");
+        return cli_usage(cli, err, "--products needs --jv, --jtv or --gauss-newton");
     /* What a linearization keeps pays off over many products, and here there is one. */
     if (!settings->evaluator.products) settings->evaluator.products = QUERN_PRODUCTS_RECOMPUTED;
     CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->evaluator, &job, err));

@@ -1,6 +1,7 @@
 /* quern cnn train: fits a network to a batch by Newton's method, SGD or Adam. */
 #include "cnn/files.h"
 #include "commands/commands.h"
+#include "input/stored.h"
 
 #include <quern/network_train.h>
 
@@ -57,17 +58,17 @@ static const cli_argument options[] = {
     {"valid", CLI_INPUT, CLI_FIELD(struct settings, valid), "DATA.qrn",
      "keep the weights that do best on these images"},
     {"precision", CLI_CHOICE, CLI_FIELD(struct settings, precision), .choices = cnn_precisions,
-     .help = "the type that a new network computes in (default: f32)"},
+     .help = "the type that a new network computes in (default: f32)", .needs = "net"},
     {"raw-pixels", CLI_FLAG, CLI_FIELD(struct settings, raw_pixels),
-     .help = "let a new network take pixels as they are, not scaled and centred"},
+     .help = "let a new network take pixels as they are, not scaled and centred", .needs = "net"},
     {"restart", CLI_FLAG, TRAIN(restart),
-     .help = "take the weights of --from, but start the optimizer afresh"},
+     .help = "take the weights of --from, but start the optimizer afresh", .needs = "from"},
     {"log", CLI_OUTPUT, CLI_FIELD(struct settings, log), "FILE.csv",
      "write each iteration's figures"},
     {"checkpoint", CLI_OUTPUT, TRAIN(checkpoint), "FILE.qrn",
      "save the run between iterations, for --from"},
     {"checkpoint-every", CLI_REAL, TRAIN(checkpoint_seconds), "SECONDS",
-     "the least time between two checkpoints (default: 60)"},
+     "the least time between two checkpoints (default: 60)", .needs = "checkpoint"},
     {0}};
 
 #define FIELD(member) CLI_FIELD(quern_network_train_options, member)
@@ -122,35 +123,28 @@ static void init(void *data)
     quern_network_train_options_init(&settings->train, sizeof settings->train);
 }
 
-/* An option that was given but belongs to the other kind of optimizer, or NULL. */
-static const char *foreign_option(const cli_context *cli, bool newton)
-{
-    for (const cli_argument *other = newton ? gradient_options : newton_options; other->name;
-         other++)
-        if (cli_given(cli, other->name)) return other->name;
-    return NULL;
-}
-
 static quern_status check_usage(cli_context *cli, const struct settings *settings, quern_error *err)
 {
-    quern_optimizer optimizer = settings->train.optimizer;
-
     if (!settings->config == !settings->from)
         return cli_usage(cli, err, "give either --net NET.config or --from NET.qrn");
-    if (settings->from && (settings->precision || settings->raw_pixels))
-        return cli_usage(cli, err,
-                         "--precision and --raw-pixels go with --net; --from keeps its own");
     if (cli_given(cli, "epochs") && cli_given(cli, "iterations"))
         return cli_usage(cli, err, "give either --epochs or --iterations");
-    if (!optimizer && settings->from) return QUERN_OK;
+    return QUERN_OK;
+}
 
+/* Refuses the options of the other kind of optimizer. */
+static quern_status check_optimizer(cli_context *cli, quern_optimizer optimizer, quern_error *err)
+{
     bool newton = optimizer != QUERN_OPTIMIZER_SGD && optimizer != QUERN_OPTIMIZER_ADAM;
+
+    for (const cli_argument *other = newton ? gradient_options : newton_options; other->name;
+         other++)
+        if (cli_given(cli, other->name))
+            return cli_usage(cli, err, "--%s needs --optimizer %s", other->name,
+                             newton ? "sgd or adam" : "newton");
     if (newton && cli_given(cli, "epochs"))
         cli_note(cli, "--epochs counts Newton iterations here; sgd and adam need --optimizer");
-    const char *foreign = foreign_option(cli, newton);
-    if (!foreign) return QUERN_OK;
-    return cli_usage(cli, err, "--%s needs --optimizer %s", foreign,
-                     newton ? "sgd or adam" : "newton");
+    return QUERN_OK;
 }
 
 static void log_iteration(cli_writer *log, const quern_network_iteration *it)
@@ -205,9 +199,13 @@ static quern_status prepare(struct job *job, const struct settings *settings, qu
 {
     cli_context *cli = job->cli;
 
-    CLI_CHECK(cnn_open_images(settings->data, &job->images, err));
-    if (settings->valid) CLI_CHECK(cnn_open_images(settings->valid, &job->valid, err));
-    if (settings->from) return cnn_open_network(settings->from, &job->network, err);
+    if (settings->from) CLI_CHECK(input_open_network(settings->from, &job->network, err));
+    quern_optimizer optimizer = settings->train.optimizer;
+    if (!optimizer && job->network) optimizer = quern_network_optimizer(job->network);
+    CLI_CHECK(check_optimizer(cli, optimizer, err));
+    CLI_CHECK(input_open_images(settings->data, &job->images, err));
+    if (settings->valid) CLI_CHECK(input_open_images(settings->valid, &job->valid, err));
+    if (settings->from) return QUERN_OK;
     CLI_CHECK(cnn_create(cli, settings->config, settings->precision, &job->network, err));
     if (settings->raw_pixels) return QUERN_OK;
     CLI_CHECK(
@@ -226,10 +224,8 @@ static void report_result(const struct job *job, const struct settings *settings
     const quern_network_iteration *kept = &result->kept;
     const char *optimizer = cli_choice_name(optimizers, (int)result->optimizer);
     const char *loss = cli_choice_name(cnn_losses, (int)result->loss);
-    const char *foreign = foreign_option(job->cli, result->optimizer == QUERN_OPTIMIZER_NEWTON);
     cli_writer *out = job->cli->out;
 
-    if (foreign) cli_warn("--%s had no effect, as the run went on with %s", foreign, optimizer);
     if (kept->iteration == 0)
         cli_warn(
             "no iteration did better than the weights that the run began with, so those are kept");

@@ -33,10 +33,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_ratings *ratings;
     input_report report;
     double start = cli_seconds();
-    quern_status st =
-        input_convert(cli, &settings->input, settings->inputs.texts, settings->inputs.count,
-                      settings->output, &ratings, &report, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(input_convert(cli, &settings->input, settings->inputs.texts, settings->inputs.count,
+                            settings->output, &ratings, &report, err));
     size_t bytes;
     (void)quern_file_bytes(quern_ratings_file(ratings), &bytes);
     cli_note(cli, "wrote %s (%s) in %.2f s", settings->output, cli_bytes(bytes).text,

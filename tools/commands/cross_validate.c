@@ -39,7 +39,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     training_watch_begin(&watch, cli);
     CLI_TRY(training_open(cli, &settings->training, NULL, &ratings, NULL, err));
     CLI_TRY(training_watch_attach(&watch, options, NULL, err));
-    CLI_TRY(quern_cross_validate(ratings, options, settings->folds, losses, err));
+    CLI_TRY(
+        cli_blame_usage(cli, quern_cross_validate(ratings, options, settings->folds, losses, err)));
     write_scores(cli->out, watch.settled.loss, losses, settings->folds);
 done:
     quern_ratings_close(ratings);

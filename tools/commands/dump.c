@@ -84,15 +84,16 @@ static quern_status put_ratings(cli_writer *out, const struct dump *dump, quern_
     static const char *const timed[] = {"user", "item", "value", "time", NULL};
     quern_ratings_cursor *cursor;
     quern_ratings_batch batch;
-    quern_status st = quern_ratings_cursor_create(dump->ratings, &cursor, err);
-    if (st != QUERN_OK) return st;
+    quern_status st;
+    CLI_CHECK(quern_ratings_cursor_create(dump->ratings, &cursor, err));
     cli_table_begin(out, dump->times == TIMES_NONE ? plain : timed);
     do {
-        st = quern_ratings_cursor_next(cursor, &batch, err);
+        CLI_TRY(quern_ratings_cursor_next(cursor, &batch, err));
         put_batch(out, dump, &batch);
-        if (st == QUERN_OK) st = cli_writer_check(out, err);
-    } while (st == QUERN_OK && batch.count > 0);
-    if (st == QUERN_OK) cli_table_end(out);
+        CLI_TRY(cli_writer_check(out, err));
+    } while (batch.count > 0);
+    cli_table_end(out);
+done:
     quern_ratings_cursor_free(cursor);
     return st;
 }
@@ -113,6 +114,9 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     CLI_CHECK(input_open_ratings(settings->data, &dump.ratings, err));
 
     const quern_ratings_info *info = quern_ratings_describe(dump.ratings);
+    if (!info->timed && dump.times == TIMES_ISO)
+        CLI_TRY(cli_usage(cli, err, "--times iso would do nothing, as %s has no times",
+                          cli_input_name(settings->data)));
     if (!info->timed) dump.times = TIMES_NONE;
     /* Damage found half way would leave output that looks whole to the rest of a pipeline. */
     CLI_TRY(quern_file_verify(quern_ratings_file(dump.ratings), keep_going, NULL, err));

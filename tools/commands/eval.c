@@ -84,10 +84,10 @@ static quern_status evaluate(cli_context *cli, const struct settings *settings,
     bool excludes = settings->eval.exclude || info->has_seen;
     quern_value_metrics values = {.size = sizeof values};
     quern_ranking_metrics ranking = {.size = sizeof ranking};
-    quern_status st = quern_eval_values(model, data, &settings->eval, &values, err);
-    if (st == QUERN_OK && ranked)
-        st = quern_eval_ranking(model, data, &settings->eval, &ranking, err);
-    if (st != QUERN_OK) return st;
+    if (!ranked && cli_given(cli, "no-auc"))
+        return cli_usage(cli, err, "--no-auc needs --top, as nothing is ranked without it");
+    CLI_CHECK(quern_eval_values(model, data, &settings->eval, &values, err));
+    if (ranked) CLI_CHECK(quern_eval_ranking(model, data, &settings->eval, &ranking, err));
 
     if (valued)
         report_unknown_rows(cli, settings->data,
@@ -114,19 +114,17 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_model *model = NULL;
     quern_ratings *data = NULL, *exclude = NULL;
-    quern_status st = input_open_model(settings->model, &model, err);
-    if (st == QUERN_OK)
-        st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
-    if (st == QUERN_OK && settings->exclude)
-        st =
-            input_ratings_open(cli, &settings->input, INPUT_SEEN, settings->exclude, &exclude, err);
-    if (st == QUERN_OK) {
-        settings->eval.exclude = exclude;
-        settings->eval.threads = cli->threads;
-        settings->eval.progress = cli_show_progress;
-        settings->eval.progress_user = cli;
-        st = evaluate(cli, settings, model, data, err);
-    }
+    input_request requests[] = {{settings->data, INPUT_MAIN, &data},
+                                {settings->exclude, INPUT_SEEN, &exclude}};
+    quern_status st;
+    CLI_TRY(input_open_model(settings->model, &model, err));
+    CLI_TRY(input_ratings_open(cli, &settings->input, requests, 2, err));
+    settings->eval.exclude = exclude;
+    settings->eval.threads = cli->threads;
+    settings->eval.progress = cli_show_progress;
+    settings->eval.progress_user = cli;
+    st = evaluate(cli, settings, model, data, err);
+done:
     quern_ratings_close(exclude);
     quern_ratings_close(data);
     quern_model_close(model);

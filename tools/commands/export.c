@@ -31,8 +31,7 @@ static quern_status put_id(const struct source *source, quern_side side, uint32_
                            cli_writer *out, quern_error *err)
 {
     quern_id id;
-    quern_status st = quern_model_id(source->model, side, index, &id, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(quern_model_id(source->model, side, index, &id, err));
     cli_put_bytes(out, id.bytes, id.length);
     return cli_writer_check(out, err);
 }
@@ -40,28 +39,26 @@ static quern_status put_id(const struct source *source, quern_side side, uint32_
 static quern_status put_ids(const struct source *source, quern_side side, cli_writer *out,
                             quern_error *err)
 {
-    quern_status st = QUERN_OK;
-    for (uint32_t i = 0; st == QUERN_OK && i < source->count[side]; i++) {
-        st = put_id(source, side, i, out, err);
+    for (uint32_t i = 0; i < source->count[side]; i++) {
+        CLI_CHECK(put_id(source, side, i, out, err));
         cli_row_end(out);
     }
-    return st;
+    return QUERN_OK;
 }
 
 static quern_status put_rows(const struct source *source, quern_side side, cli_writer *out,
                              quern_error *err)
 {
     const quern_model_rows *rows = &source->rows[side];
-    quern_status st = QUERN_OK;
-    for (uint32_t i = 0; st == QUERN_OK && i < source->count[side]; i++) {
+    for (uint32_t i = 0; i < source->count[side]; i++) {
         cli_put_text(out, side == QUERN_USERS ? "user" : "item");
-        st = put_id(source, side, i, out, err);
+        CLI_CHECK(put_id(source, side, i, out, err));
         cli_put_float(out, rows->biases[i]);
         for (uint32_t k = 0; k < source->spec->rank; k++)
             cli_put_float(out, rows->factors[i * rows->stride + k]);
         cli_row_end(out);
     }
-    return st;
+    return QUERN_OK;
 }
 
 /* The mean's row is as wide as the others, for readers that want a rectangle. */
@@ -73,8 +70,8 @@ static quern_status put_model(const struct source *source, cli_writer *out, quer
     for (uint32_t k = 0; k < source->spec->rank; k++)
         cli_put_unsigned(out, 0);
     cli_row_end(out);
-    quern_status st = put_rows(source, QUERN_USERS, out, err);
-    return st == QUERN_OK ? put_rows(source, QUERN_ITEMS, out, err) : st;
+    CLI_CHECK(put_rows(source, QUERN_USERS, out, err));
+    return put_rows(source, QUERN_ITEMS, out, err);
 }
 
 static quern_status write_output(void *output, const void *bytes, size_t length, quern_error *err)
@@ -90,18 +87,19 @@ static quern_status write_text(const struct source *source, const quern_side *si
                                quern_output *output, quern_error *err)
 {
     cli_writer *out = NULL;
-    quern_status st = cli_writer_create(write_output, output, &out, err);
-    if (st != QUERN_OK) return st;
+    quern_status st;
+    CLI_CHECK(cli_writer_create(write_output, output, &out, err));
     cli_table_begin(out, no_columns);
-    st = side ? put_ids(source, *side, out, err) : put_model(source, out, err);
+    CLI_TRY(side ? put_ids(source, *side, out, err) : put_model(source, out, err));
     cli_table_end(out);
-    if (st == QUERN_OK) st = cli_writer_flush(out, err);
+    st = cli_writer_flush(out, err);
+done:
     cli_writer_free(out);
     return st;
 }
 
-static quern_status export_tsv(const cli_context *cli, const struct source *source,
-                               const char *path, quern_error *err)
+static quern_status export_tsv(cli_context *cli, const struct source *source, const char *path,
+                               quern_error *err)
 {
     quern_output *output = NULL;
     quern_status st;
@@ -111,10 +109,12 @@ static quern_status export_tsv(const cli_context *cli, const struct source *sour
         cli_table_end(cli->out);
         return st;
     }
-    st = cli_check_output(cli, path, err);
-    if (st == QUERN_OK) st = quern_output_create(path, &output, err);
-    if (st == QUERN_OK) st = write_text(source, NULL, output, err);
-    if (st == QUERN_OK) st = quern_output_commit(output, err);
+    CLI_CHECK(cli_check_output(cli, path, err));
+    CLI_CHECK(cli_check_extension(cli, path, ".tsv", err));
+    CLI_CHECK(quern_output_create(path, &output, err));
+    CLI_TRY(write_text(source, NULL, output, err));
+    st = quern_output_commit(output, err);
+done:
     quern_output_free(output);
     return st;
 }
@@ -124,11 +124,11 @@ static quern_status write_factors(const struct source *source, quern_side side,
 {
     const quern_model_rows *rows = &source->rows[side];
     const uint64_t shape[2] = {source->count[side], source->spec->rank};
-    quern_status st = quern_npy_write_header(output, QUERN_NPY_F32, shape, 2, err);
-    for (size_t i = 0; st == QUERN_OK && i < shape[0] && !cli_interrupted(); i++)
-        st = quern_output_write(output, rows->factors + i * rows->stride, shape[1] * sizeof(float),
-                                err);
-    return st;
+    CLI_CHECK(quern_npy_write_header(output, QUERN_NPY_F32, shape, 2, err));
+    for (size_t i = 0; i < shape[0] && !cli_interrupted(); i++)
+        CLI_CHECK(quern_output_write(output, rows->factors + i * rows->stride,
+                                     shape[1] * sizeof(float), err));
+    return QUERN_OK;
 }
 
 static quern_status write_file(const struct source *source, int file, quern_output *output,
@@ -147,11 +147,12 @@ static quern_status write_file(const struct source *source, int file, quern_outp
     }
 }
 
-static quern_status export_npy(const cli_context *cli, const struct source *source,
-                               const char *path, quern_error *err)
+static quern_status export_npy(cli_context *cli, const struct source *source, const char *path,
+                               quern_error *err)
 {
     cli_directory directory;
     quern_status st = QUERN_OK;
+    CLI_CHECK(cli_check_extension(cli, path, NULL, err));
     CLI_CHECK(cli_directory_begin(&directory, path, err));
     for (int file = 0; file < FILES; file++) {
         quern_output *output;
@@ -162,24 +163,22 @@ done:
     return cli_directory_end(&directory, st, err);
 }
 
-static quern_status export_model(const cli_context *cli, const struct settings *settings,
+static quern_status export_model(cli_context *cli, const struct settings *settings,
                                  const quern_model *model, quern_error *err)
 {
     const quern_model_info *info = quern_model_describe(model);
     struct source source = {
         .model = model, .spec = info->spec, .count = {info->users, info->items}};
-    quern_status st = QUERN_OK;
-    for (quern_side side = QUERN_USERS; st == QUERN_OK && side <= QUERN_ITEMS; side++)
-        st = quern_model_view(model, side, 0, source.count[side], &source.rows[side], err);
-    if (st != QUERN_OK) return st;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        CLI_CHECK(quern_model_view(model, side, 0, source.count[side], &source.rows[side], err));
     bool npy = settings->format == FORMAT_NPY;
-    st = (npy ? export_npy : export_tsv)(cli, &source, settings->output, err);
-    if (st == QUERN_OK && strcmp(settings->output, "-") != 0)
+    CLI_CHECK((npy ? export_npy : export_tsv)(cli, &source, settings->output, err));
+    if (strcmp(settings->output, "-") != 0)
         cli_note(cli, "%s: %s users and %s items at rank %u%s", settings->output,
                  cli_count(info->users).text, cli_count(info->items).text, info->spec->rank,
                  npy ? ", as {user,item}_{ids.txt,factors.npy,biases.npy,counts.npy} and mean.npy"
                      : "");
-    return st;
+    return QUERN_OK;
 }
 
 static quern_status run(cli_context *cli, void *given, quern_error *err)
@@ -188,8 +187,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (settings->format == FORMAT_NPY && strcmp(settings->output, "-") == 0)
         return cli_usage(cli, err, "--format npy writes a directory; only tsv can go to -o -");
     quern_model *model = NULL;
-    quern_status st = input_open_model(settings->model, &model, err);
-    if (st == QUERN_OK) st = export_model(cli, settings, model, err);
+    CLI_CHECK(input_open_model(settings->model, &model, err));
+    quern_status st = export_model(cli, settings, model, err);
     quern_model_close(model);
     return st;
 }

@@ -64,15 +64,16 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     options.progress = cli_show_progress;
     options.progress_user = cli;
 
-    quern_status st = input_open_model(settings->model, &model, err);
-    if (st == QUERN_OK)
-        st = input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &data, err);
-    if (st == QUERN_OK) st = quern_fold_in(model, data, &options, &folded, &report, err);
-    if (st == QUERN_OK)
-        st = quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli,
-                             err);
-    if (st == QUERN_OK) explain(cli, settings, &report);
-    if (st == QUERN_OK && cli->json) write_counts(cli->out, &report);
+    input_request request = {settings->data, INPUT_MAIN, &data};
+    quern_status st;
+    CLI_TRY(input_open_model(settings->model, &model, err));
+    CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    CLI_TRY(quern_fold_in(model, data, &options, &folded, &report, err));
+    CLI_TRY(
+        quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli, err));
+    explain(cli, settings, &report);
+    if (cli->json) write_counts(cli->out, &report);
+done:
     quern_model_close(folded);
     quern_ratings_close(data);
     quern_model_close(model);

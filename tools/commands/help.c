@@ -37,7 +37,9 @@ static quern_status describe_command(cli_context *cli, const struct settings *se
     size_t used = 0;
     const cli_command *command =
         cli_find_command(program, settings->words.texts, settings->words.count, &used, err);
-    if (!command) return cli_usage(cli, err, "%s", err->message);
+    if (!command) return cli_blame_usage(cli, err->status);
+    if (used < settings->words.count)
+        return cli_usage(cli, err, "unexpected argument '%s'", settings->words.texts[used]);
 
     cli_context described = {0};
     quern_status status = cli_parse_begin(&described, program, command, err);
@@ -51,6 +53,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     const struct settings *settings = data;
     const cli_program *program = cli->parse->program;
     const cli_list *words = &settings->words;
+    if (settings->completion + settings->list + (settings->man || words->count > 0) > 1)
+        return cli_usage(cli, err, "--completion and --list each go alone");
     if (settings->completion) return cli_print_completion(program, err);
     if (settings->list) {
         for (size_t i = 0; cli_command_at(program, i); i++)

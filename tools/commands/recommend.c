@@ -15,22 +15,24 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_ratings *exclude = NULL;
     listing all;
-    quern_status st = listing_open(cli, settings->model, &settings->lists, QUERN_ITEMS, "user",
-                                   "item", &all, err);
-    if (st == QUERN_OK && settings->exclude)
-        st =
-            input_ratings_open(cli, &settings->input, INPUT_SEEN, settings->exclude, &exclude, err);
-    if (st == QUERN_OK) {
-        if (!exclude && !quern_model_describe(all.model)->has_seen &&
-            !settings->lists.filter.include_seen)
-            cli_note(cli, "lists may hold items that the user has had; --exclude DATA leaves them "
-                          "out, as does a model from train --keep-seen");
-        settings->lists.options.exclude = exclude;
-        cli_table_begin(cli->out, all.columns);
-        st = quern_recommend(all.model, all.wanted.ids, all.wanted.count, &settings->lists.options,
-                             listing_print, &all, err);
-    }
-    if (st == QUERN_OK) cli_table_end(cli->out);
+    input_request request = {settings->exclude, INPUT_SEEN, &exclude};
+    quern_status st;
+    CLI_TRY(listing_open(cli, settings->model, &settings->lists, QUERN_ITEMS, "user", "item", &all,
+                         err));
+    const bool has_seen = quern_model_describe(all.model)->has_seen;
+    if (!has_seen && settings->lists.filter.include_seen)
+        CLI_TRY(cli_usage(cli, err, "--include-seen would do nothing, as %s stores no user's items",
+                          cli_input_name(settings->model)));
+    CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    if (!exclude && !has_seen)
+        cli_note(cli, "lists may hold items that the user has had; --exclude DATA leaves them "
+                      "out, as does a model from train --keep-seen");
+    settings->lists.options.exclude = exclude;
+    cli_table_begin(cli->out, all.columns);
+    CLI_TRY(quern_recommend(all.model, all.wanted.ids, all.wanted.count, &settings->lists.options,
+                            listing_print, &all, err));
+    cli_table_end(cli->out);
+done:
     quern_ratings_close(exclude);
     listing_close(&all);
     return st;

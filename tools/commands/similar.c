@@ -14,14 +14,14 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_side side = settings->users ? QUERN_USERS : QUERN_ITEMS;
     listing all;
-    quern_status st = listing_open(cli, settings->model, &settings->lists, side,
-                                   settings->users ? "user" : "item", "similar", &all, err);
-    if (st == QUERN_OK) {
-        cli_table_begin(cli->out, all.columns);
-        st = quern_similar(all.model, side, all.wanted.ids, all.wanted.count,
-                           &settings->lists.options, listing_print, &all, err);
-    }
-    if (st == QUERN_OK) cli_table_end(cli->out);
+    quern_status st;
+    CLI_TRY(listing_open(cli, settings->model, &settings->lists, side,
+                         settings->users ? "user" : "item", "similar", &all, err));
+    cli_table_begin(cli->out, all.columns);
+    CLI_TRY(quern_similar(all.model, side, all.wanted.ids, all.wanted.count,
+                          &settings->lists.options, listing_print, &all, err));
+    cli_table_end(cli->out);
+done:
     listing_close(&all);
     return st;
 }

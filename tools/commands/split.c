@@ -59,16 +59,17 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     options->progress = cli_show_progress;
     options->progress_user = cli;
 
-    quern_ratings *whole, *train, *test;
-    CLI_CHECK(input_ratings_open(cli, &settings->input, INPUT_MAIN, settings->data, &whole, err));
-    const quern_status st =
-        quern_ratings_split(whole, options, settings->train, settings->test, &train, &test, err);
-    if (st == QUERN_OK) {
-        describe_set(cli, settings->train, train, whole);
-        describe_set(cli, settings->test, test, whole);
-        describe_unseen(cli, train, whole);
-        if (cli->json) record_counts(cli->out, train, test);
-    }
+    quern_ratings *whole = NULL, *train = NULL, *test = NULL;
+    input_request request = {settings->data, INPUT_MAIN, &whole};
+    quern_status st;
+    CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    CLI_TRY(
+        quern_ratings_split(whole, options, settings->train, settings->test, &train, &test, err));
+    describe_set(cli, settings->train, train, whole);
+    describe_set(cli, settings->test, test, whole);
+    describe_unseen(cli, train, whole);
+    if (cli->json) record_counts(cli->out, train, test);
+done:
     quern_ratings_close(train);
     quern_ratings_close(test);
     quern_ratings_close(whole);

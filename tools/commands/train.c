@@ -8,16 +8,6 @@ struct settings {
     const char *output, *valid, *from, *log;
 };
 
-static quern_status check_needs(cli_context *cli, quern_error *err)
-{
-    static const char *const needs[][2] = {
-        {"patience", "valid"}, {"drop-absent", "from"}, {"checkpoint-every", "checkpoint"}};
-    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
-        if (cli_given(cli, needs[i][0]) && !cli_given(cli, needs[i][1]))
-            return cli_usage(cli, err, "--%s needs --%s", needs[i][0], needs[i][1]);
-    return QUERN_OK;
-}
-
 static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
@@ -28,12 +18,11 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    CLI_TRY(check_needs(cli, err));
     if (settings->from) CLI_TRY(input_open_model(settings->from, &from, err));
     CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
     options->from = from;
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
-    CLI_TRY(quern_train(ratings, options, &model, &result, err));
+    CLI_TRY(cli_blame_usage(cli, quern_train(ratings, options, &model, &result, err)));
     CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
     if (cli->json) {
         cli_record_begin(cli->out);
@@ -57,12 +46,13 @@ static const cli_argument options[] = {
      "ratings to score after each epoch; the best epoch is kept"},
     {"patience", CLI_INTEGER, FIELD(training.train.patience), "N",
      "stop after N epochs with no better score; 0 never stops (default: a quarter of the epochs, "
-     "at least 3)"},
+     "at least 3)",
+     .needs = "valid"},
     {"from", CLI_INPUT, FIELD(from), "MODEL.qrn",
      "continue this model, or resume this checkpoint; open settings follow it",
      .replaceable = true},
     {"drop-absent", CLI_FLAG, FIELD(training.train.drop_absent),
-     .help = "leave out its users and items that DATA lacks"},
+     .help = "leave out its users and items that DATA lacks", .needs = "from"},
     {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
      .help = "store each user's items in the model, so that it needs no --exclude"},
     {"no-search", CLI_FLAG_OFF, FIELD(training.train.search),
@@ -73,7 +63,7 @@ static const cli_argument options[] = {
     {"checkpoint", CLI_OUTPUT, FIELD(training.train.checkpoint), "FILE.qrn",
      "save the run here as it goes, to resume with --from"},
     {"checkpoint-every", CLI_REAL, FIELD(training.train.checkpoint_seconds), "SECONDS",
-     "the least time between two checkpoints (default: 60)"},
+     "the least time between two checkpoints (default: 60)", .needs = "checkpoint"},
     {0}};
 
 static const cli_example examples[] = {
@@ -88,7 +78,8 @@ const cli_command command_train = {
     .description =
         "Fits a bias and a vector of factors to each user and item. Whatever is left open is "
         "chosen from the data, on any rating scale, and the run prints the values that it settled "
-        "on. Implicit data gets a model that ranks.\n"
+        "on. Implicit data gets a model that ranks. An option that the loss, the solver or the "
+        "model has no use for is refused.\n"
         "A line per epoch goes to standard error. If the run fails, diverges or is interrupted, an "
         "existing output stays as it was. With --json, a summary goes to standard output.",
     .operands = training_operands,

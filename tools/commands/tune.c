@@ -20,7 +20,6 @@ static void on_trial(const quern_trial *trial, void *user)
     static const char *const outcomes[] = {"best", "no-better", "dropped", "diverged"};
     const cli_context *cli = ((const training_watch *)user)->cli;
     const quern_train_options *options = trial->options;
-    const bool sgd = options->solver == QUERN_SOLVER_SGD;
     if (trial->number == 1)
         cli_note(cli,
                  "columns: trial, outcome, %s, seconds, rank, epochs, lr, l2, shrink, confidence, "
@@ -33,7 +32,7 @@ static void on_trial(const quern_trial *trial, void *user)
     cli_put_fixed(cli->out, trial->seconds, 2);
     cli_put_signed(cli->out, options->rank);
     cli_put_signed(cli->out, options->epochs);
-    cli_put_double(cli->out, sgd ? options->lr : 0);
+    cli_put_double(cli->out, options->lr);
     cli_put_double(cli->out, options->l2[QUERN_USERS]);
     cli_put_double(cli->out, options->shrink[QUERN_USERS]);
     cli_put_double(cli->out, options->confidence);
@@ -43,9 +42,12 @@ static void on_trial(const quern_trial *trial, void *user)
     (void)cli_writer_flush(cli->out, &kept_for_later);
 }
 
-static quern_status record_winner(const training_watch *watch, quern_error *err)
+static quern_status record_winner(const training_watch *watch, unsigned data_traits,
+                                  quern_error *err)
 {
-    static const char *const tuning_only[] = {"valid", "time-budget", "json", "quiet", NULL};
+    enum { OWN = 4 };
+    const char *tuning_only[OWN + INPUT_MOST_IDLE + 1] = {"valid", "time-budget", "json", "quiet"};
+    input_list_idle_options(data_traits, tuning_only + OWN); /* they were meant for --valid */
     const cli_context *cli = watch->cli;
     char *command =
         cli_echo(cli, "train", tuning_only, training_flags_of(&watch->settled, cli).text);
@@ -71,10 +73,10 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     cli_record_begin(cli->out);
     cli_name(cli->out, "trial");
     cli_table_begin(cli->out, trial_columns);
-    CLI_TRY(quern_tune(ratings, options, on_trial, &model, &result, err));
+    CLI_TRY(cli_blame_usage(cli, quern_tune(ratings, options, on_trial, &model, &result, err)));
     cli_table_end(cli->out);
     CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
-    CLI_TRY(record_winner(&watch, err));
+    CLI_TRY(record_winner(&watch, settings->training.data_traits, err));
     cli_record_end(cli->out);
 done:
     quern_model_close(model);

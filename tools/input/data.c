@@ -100,14 +100,18 @@ static quern_status build(input_reading *reading, bool found, const input_option
 {
     quern_builder *builder = NULL;
     quern_builder_options first = builder_options(reading, options, role);
-    quern_status st = quern_builder_create(&first, &builder, err);
-    for (uint64_t ordinal = 0; st == QUERN_OK && found;) {
-        st = check_alike(reading, &first, err);
-        if (st == QUERN_OK) st = pour_part(reading, builder, &ordinal, err);
-        if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
+    quern_status st;
+    CLI_CHECK(quern_builder_create(&first, &builder, err));
+    for (uint64_t ordinal = 0; found;) {
+        CLI_TRY(check_alike(reading, &first, err));
+        CLI_TRY(pour_part(reading, builder, &ordinal, err));
+        CLI_TRY(input_reading_next_part(reading, &found, err));
     }
-    if (st == QUERN_OK) st = input_reading_finish(reading, err);
-    if (st == QUERN_OK) st = finish(reading, builder, output, out, report, err);
+    CLI_TRY(input_reading_finish(reading, err));
+    /* Only a conversion has an output, and it has no further input. */
+    if (output) CLI_TRY(input_refuse_idle_options(reading->cli, reading->traits, err));
+    st = finish(reading, builder, output, out, report, err);
+done:
     quern_builder_free(builder);
     return st;
 }
@@ -117,11 +121,13 @@ quern_status input_convert(cli_context *cli, const input_options *options, const
                            input_report *report, quern_error *err)
 {
     input_reading *reading;
-    bool found = false;
+    bool found;
+    quern_status st;
     *out = NULL;
-    quern_status st = input_reading_create(cli, options, INPUT_MAIN, paths, count, &reading, err);
-    if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
-    if (st == QUERN_OK) st = build(reading, found, options, INPUT_MAIN, output, out, report, err);
+    CLI_TRY(input_reading_create(cli, options, INPUT_MAIN, paths, count, &reading, err));
+    CLI_TRY(input_reading_next_part(reading, &found, err));
+    st = build(reading, found, options, INPUT_MAIN, output, out, report, err);
+done:
     input_reading_free(reading);
     return st;
 }
@@ -141,23 +147,37 @@ static bool serves_as_it_is(const input_reading *reading, const input_options *o
     return reading->implicit == info->implicit && !merged && !(filtered && role == INPUT_MAIN);
 }
 
-quern_status input_ratings_open(cli_context *cli, const input_options *options, input_role role,
-                                const char *path, quern_ratings **out, quern_error *err)
+static quern_status open_request(cli_context *cli, const input_options *options,
+                                 input_request *request, quern_error *err)
 {
     input_reading *reading;
     input_report report;
-    bool found = false;
-    *out = NULL;
-    quern_status st = input_reading_create(cli, options, role, &path, 1, &reading, err);
-    if (st == QUERN_OK) st = input_reading_next_part(reading, &found, err);
-    if (st == QUERN_OK && serves_as_it_is(reading, options, role)) {
-        *out = reading->stored;
+    bool found;
+    quern_status st;
+    CLI_TRY(input_reading_create(cli, options, request->role, &request->path, 1, &reading, err));
+    CLI_TRY(input_reading_next_part(reading, &found, err));
+    if (serves_as_it_is(reading, options, request->role)) {
+        *request->out = reading->stored;
         reading->stored = NULL;
-    } else if (st == QUERN_OK) {
-        st = build(reading, found, options, role, NULL, out, &report, err);
+    } else {
+        CLI_TRY(build(reading, found, options, request->role, NULL, request->out, &report, err));
     }
+    request->traits = reading->traits;
+done:
     input_reading_free(reading);
     return st;
+}
+
+quern_status input_ratings_open(cli_context *cli, const input_options *options,
+                                input_request *requests, size_t count, quern_error *err)
+{
+    unsigned traits = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!requests[i].path) continue;
+        CLI_CHECK(open_request(cli, options, &requests[i], err));
+        traits |= requests[i].traits;
+    }
+    return input_refuse_idle_options(cli, traits, err);
 }
 
 /* ---- Pairs ---- */
@@ -165,13 +185,16 @@ quern_status input_ratings_open(cli_context *cli, const input_options *options, 
 struct input_pairs {
     const char *path;
     input_reading *reading;
-    bool in_part;
+    bool in_part, takes_flags;
 };
 
 static quern_status next_part(input_pairs *pairs, quern_error *err)
 {
-    quern_status st = input_reading_next_part(pairs->reading, &pairs->in_part, err);
-    return st != QUERN_OK || pairs->in_part ? st : input_reading_finish(pairs->reading, err);
+    input_reading *reading = pairs->reading;
+    CLI_CHECK(input_reading_next_part(reading, &pairs->in_part, err));
+    if (!pairs->in_part) return input_reading_finish(reading, err);
+    if (!pairs->takes_flags || input_walk_has_more(&reading->walk)) return QUERN_OK;
+    return input_refuse_idle_options(reading->cli, reading->traits, err);
 }
 
 quern_status input_pairs_open(cli_context *cli, const input_options *options, const char *path,
@@ -181,6 +204,7 @@ quern_status input_pairs_open(cli_context *cli, const input_options *options, co
     *out = NULL;
     if (!pairs) return cli_out_of_memory(err);
     pairs->path = path;
+    pairs->takes_flags = !options->is_private;
     quern_status st =
         input_reading_create(cli, options, INPUT_SEEN, &pairs->path, 1, &pairs->reading, err);
     if (st == QUERN_OK) {

@@ -18,6 +18,7 @@ typedef struct {
     quern_import_options import;
     quern_builder_options builder;
     const char *member, *since, *until;
+    bool is_private; /* set by the program, so that the flags of the groups are not meant for it */
 } input_options;
 
 /* --columns, --separator, --header, --member, --skip-bad and the like. It sets all the defaults of
@@ -34,9 +35,33 @@ typedef enum {
     INPUT_SEEN,  /* such as --exclude: only which pairs occur matters; values are not read */
 } input_role;
 
-/* Maps a .qrn file, or converts text in memory. The caller closes *out. */
-quern_status input_ratings_open(cli_context *cli, const input_options *options, input_role role,
-                                const char *path, quern_ratings **out, quern_error *err);
+/* What the parts of an input turned out to be, as bits. Most options need one of them. */
+enum {
+    INPUT_TEXT = 1,
+    INPUT_TEXT_VALUES = 2, /* text of which more than the pairs is read */
+    INPUT_SEPARATED = 4,   /* text with a separator */
+    INPUT_TABLE = 8,       /* text that may have a header and quotes */
+    INPUT_MEMBERS = 16,    /* an archive or a directory */
+};
+
+typedef struct {
+    const char *path; /* NULL if this input was not given */
+    input_role role;
+    quern_ratings **out;
+    unsigned traits; /* set by opening */
+} input_request;
+
+/* Opens all the ratings that a command takes: maps a .qrn file, or converts text in memory. An
+ * option that applies to none of them is wrong usage. Close each *out after a failure too. */
+quern_status input_ratings_open(cli_context *cli, const input_options *options,
+                                input_request *requests, size_t count, quern_error *err);
+
+/* Refuses an option that was given, but means nothing to inputs with these traits. */
+quern_status input_refuse_idle_options(cli_context *cli, unsigned traits, quern_error *err);
+
+/* Stores the names of all such options, given or not. */
+enum { INPUT_MOST_IDLE = 11 };
+void input_list_idle_options(unsigned traits, const char **names);
 
 /* What a conversion counted. Only the counts of `read` are set. */
 typedef struct {
@@ -44,8 +69,8 @@ typedef struct {
     quern_builder_report built;
 } input_report;
 
-/* Converts all of `paths` (files, directories of parts, "-") into the file `output`, or in memory
- * if that is NULL. The caller closes *out. */
+/* Converts all of `paths` (files, directories of parts, "-") into the file `output`. An option that
+ * applies to none of them is wrong usage. The caller closes *out. */
 quern_status input_convert(cli_context *cli, const input_options *options, const char *const *paths,
                            size_t count, const char *output, quern_ratings **out,
                            input_report *report, quern_error *err);

@@ -74,3 +74,35 @@ static void init(void *settings)
 
 const cli_group input_text_group = {"Reading text", text_options, init};
 const cli_group input_ratings_group = {"Making ratings of it", ratings_options, NULL};
+
+static const struct {
+    const char *name;
+    unsigned trait;
+} needs[INPUT_MOST_IDLE] = {
+    {"columns", INPUT_TEXT},        {"separator", INPUT_SEPARATED}, {"header", INPUT_TABLE},
+    {"quotes", INPUT_TABLE},        {"decimal", INPUT_TEXT},        {"dates", INPUT_TEXT},
+    {"missing", INPUT_TEXT},        {"layout", INPUT_TEXT},         {"skip-bad", INPUT_TEXT},
+    {"weights", INPUT_TEXT_VALUES}, {"member", INPUT_MEMBERS}};
+
+static const char *what_is_lacking(unsigned trait, unsigned traits)
+{
+    if (trait == INPUT_MEMBERS) return "no input is an archive or a directory";
+    if (!(traits & INPUT_TEXT)) return "it is for reading text, and no input is text";
+    if (trait == INPUT_TEXT_VALUES) return "no values are read from text";
+    return "the layout of the text has no use for it";
+}
+
+quern_status input_refuse_idle_options(cli_context *cli, unsigned traits, quern_error *err)
+{
+    for (size_t i = 0; i < INPUT_MOST_IDLE; i++)
+        if (!(traits & needs[i].trait) && cli_given(cli, needs[i].name))
+            return cli_usage(cli, err, "--%s would do nothing, as %s", needs[i].name,
+                             what_is_lacking(needs[i].trait, traits));
+    return QUERN_OK;
+}
+
+void input_list_idle_options(unsigned traits, const char **names)
+{
+    for (size_t i = 0; i < INPUT_MOST_IDLE; i++)
+        if (!(traits & needs[i].trait)) *names++ = needs[i].name;
+}

@@ -71,11 +71,11 @@ quern_status input_reading_create(cli_context *cli, const input_options *options
     import->threads = cli->threads;
     import->progress = show_progress;
     import->progress_user = reading;
-    quern_status st = QUERN_OK;
-    if (role == INPUT_MAIN) st = read_bound(cli, "--since", options->since, &import->since, err);
-    if (role == INPUT_MAIN && st == QUERN_OK)
-        st = read_bound(cli, "--until", options->until, &import->until, err);
-    return st == QUERN_OK ? check_options(reading, err) : st;
+    if (role == INPUT_MAIN) {
+        CLI_CHECK(read_bound(cli, "--since", options->since, &import->since, err));
+        CLI_CHECK(read_bound(cli, "--until", options->until, &import->until, err));
+    }
+    return check_options(reading, err);
 }
 
 static bool has_period(const input_reading *reading)
@@ -87,11 +87,7 @@ static bool has_period(const input_reading *reading)
 
 static quern_status open_stored(input_reading *reading, quern_error *err)
 {
-    quern_status st = input_source_ratings(reading->walk.source, &reading->stored, err);
-    if (st != QUERN_OK) return st;
-    if (reading->options.columns)
-        cli_note(reading->cli, "%s: is a .qrn file, so --columns does not apply to it",
-                 reading->name);
+    CLI_CHECK(input_source_ratings(reading->walk.source, &reading->stored, err));
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
     reading->timed = info->timed && !reading->options.pairs;
@@ -104,18 +100,25 @@ static bool differ(const char *a, const char *b)
     return a && (!b || strcmp(a, b) != 0);
 }
 
+static unsigned traits_of_text(quern_layout layout, bool pairs)
+{
+    bool table = layout == QUERN_LAYOUT_DELIMITED || layout == QUERN_LAYOUT_WIDE;
+    return INPUT_TEXT | (pairs ? 0 : INPUT_TEXT_VALUES) | (table ? INPUT_TABLE : 0) |
+           (table || layout == QUERN_LAYOUT_NETFLIX ? INPUT_SEPARATED : 0);
+}
+
 static quern_status open_text(input_reading *reading, quern_error *err)
 {
     reading->options.previous = reading->earlier;
-    quern_status st = quern_import_open(input_source_stream(reading->walk.source),
-                                        &reading->options, &reading->text, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(quern_import_open(input_source_stream(reading->walk.source), &reading->options,
+                                &reading->text, err));
     const quern_import_info *info = quern_import_describe(reading->text);
     const quern_import_info *before =
         reading->earlier ? quern_import_describe(reading->earlier) : NULL;
     reading->implicit = info->implicit;
     reading->timed = info->timed;
     if (info->empty) return QUERN_OK;
+    reading->traits |= traits_of_text(info->layout, reading->options.pairs);
     /* Of many parts that are alike, only the first is described. */
     if (differ(info->summary, before ? before->summary : NULL))
         cli_note(reading->cli, "%s: %s", reading->name, info->summary);
@@ -168,6 +171,7 @@ quern_status input_reading_next_part(input_reading *reading, bool *found, quern_
         reading->name = input_source_stream(source)->name;
         reading->parts++;
         const char *member = input_source_member(source);
+        if (member || reading->walk.directory.count) reading->traits |= INPUT_MEMBERS;
         bool stored = quern_is_file(start.bytes, start.length) ||
                       input_has_suffix(member ? member : reading->walk.path, ".qrn");
         st = stored ? open_stored(reading, err) : open_text(reading, err);

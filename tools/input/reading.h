@@ -21,6 +21,7 @@ typedef struct {
 
     quern_import *earlier; /* the last text that had rows */
     size_t parts;          /* so far, empty ones included */
+    unsigned traits;       /* of those */
     quern_import_info totals;
     char first_bad[sizeof(quern_error)];
 

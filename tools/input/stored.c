@@ -24,13 +24,26 @@ static quern_status open_source(input_source *source, quern_kind kind, void *out
     return quern_file_open(path, &options, out, err);
 }
 
+/* Says where a file of `kind` comes from. */
+static quern_status advise(quern_kind kind, quern_error *err)
+{
+    static const char *const origins[] = {
+        "such files come from 'quern convert', 'quern train' and the 'quern cnn' commands",
+        [QUERN_KIND_RATINGS] = "a ratings file comes from 'quern convert'",
+        [QUERN_KIND_IMAGES] = "a batch of images comes from 'quern cnn import'",
+        [QUERN_KIND_MODEL] = "a model comes from 'quern train'",
+        [QUERN_KIND_NETWORK] = "a network comes from 'quern cnn train' or 'quern cnn init'"};
+    const quern_error cause = *err;
+    return cli_fail(err, cause.status, "%s; %s", cause.message, origins[kind]);
+}
+
 static quern_status open_path(const char *path, quern_kind kind, void *out, quern_error *err)
 {
     input_source *source;
     CLI_CHECK(input_source_open(path, &source, err));
     quern_status st = open_source(source, kind, out, err);
     input_source_close(source);
-    return st;
+    return st == QUERN_EKIND ? advise(kind, err) : st;
 }
 
 quern_status input_open_envelope(const char *path, quern_file **out, quern_error *err)

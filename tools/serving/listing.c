@@ -30,7 +30,7 @@ static const cli_argument options[] = {
     {"titles", CLI_INPUT, CLI_FIELD(listing_settings, titles), "FILE",
      "add a column of titles from this table, such as movies.csv"},
     {"title-columns", CLI_TEXT, CLI_FIELD(listing_settings, title_columns), "ID,TITLE",
-     "its columns, by name or position (default: 1,2)"},
+     "its columns, by name or position (default: 1,2)", .needs = "titles"},
     {0}};
 
 const cli_group listing_group = {"Lists", options, init};
@@ -41,8 +41,6 @@ static quern_status choose_wanted(cli_context *cli, const listing_settings *sett
     const cli_list *named = &settings->named;
     if ((named->count > 0) + settings->all + (settings->ids != NULL) != 1)
         return cli_usage(cli, err, "name one or more %ss, or give --all, or give --ids", owner);
-    if (settings->title_columns && !settings->titles)
-        return cli_usage(cli, err, "--title-columns needs --titles");
     if (settings->ids) return id_file_read(settings->ids, wanted, err);
     if (settings->all) return QUERN_OK;
     wanted->ids = calloc(named->count, sizeof *wanted->ids);
@@ -71,14 +69,14 @@ static quern_status read_indices(const listing *all, const char *path, uint32_t 
                                  size_t *count, quern_error *err)
 {
     id_file file;
-    quern_status st = id_file_read(path, &file, err);
-    if (st == QUERN_OK) {
-        *count = file.count;
-        *indices = calloc(file.count + 1, sizeof **indices);
-        st = *indices ? quern_model_find(all->model, all->side, file.ids, *count, *indices, err)
-                      : cli_out_of_memory(err);
-    }
-    if (st == QUERN_OK) report_unmatched(all->cli, path, *indices, *count);
+    quern_status st;
+    CLI_TRY(id_file_read(path, &file, err));
+    *count = file.count;
+    *indices = calloc(file.count + 1, sizeof **indices);
+    if (!*indices) CLI_TRY(cli_out_of_memory(err));
+    CLI_TRY(quern_model_find(all->model, all->side, file.ids, *count, *indices, err));
+    report_unmatched(all->cli, path, *indices, *count);
+done:
     id_file_release(&file);
     return st;
 }
@@ -91,23 +89,23 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
     *out = (listing){.cli = cli,
                      .side = side,
                      .columns = {owner, member, "score", settings->titles ? "title" : NULL}};
-    quern_status st = choose_wanted(cli, settings, owner, &out->wanted, err);
-    if (st == QUERN_OK) st = input_open_model(model, &out->model, err);
-    if (st == QUERN_OK && settings->candidates)
-        st = read_indices(out, settings->candidates, &out->candidates, &filter->candidate_count,
-                          err);
-    if (st == QUERN_OK && settings->block)
-        st = read_indices(out, settings->block, &out->blocked, &filter->blocked_count, err);
-    if (st == QUERN_OK && settings->titles)
-        st = titles_read(cli, settings->titles, settings->title_columns, out->model, side,
-                         &out->titles, err);
+    CLI_CHECK(choose_wanted(cli, settings, owner, &out->wanted, err));
+    CLI_CHECK(input_open_model(model, &out->model, err));
+    if (settings->candidates)
+        CLI_CHECK(read_indices(out, settings->candidates, &out->candidates,
+                               &filter->candidate_count, err));
+    if (settings->block)
+        CLI_CHECK(read_indices(out, settings->block, &out->blocked, &filter->blocked_count, err));
+    if (settings->titles)
+        CLI_CHECK(titles_read(cli, settings->titles, settings->title_columns, out->model, side,
+                              &out->titles, err));
     filter->candidates = out->candidates;
     filter->blocked = out->blocked;
     settings->options.filter = filter;
     settings->options.threads = cli->threads;
     settings->options.progress = cli_show_progress;
     settings->options.progress_user = cli;
-    return st;
+    return QUERN_OK;
 }
 
 static void put_title(cli_writer *out, quern_id title)
@@ -128,8 +126,7 @@ quern_status listing_print(const quern_list *list, void *user, quern_error *err)
                  list->id.bytes);
     for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
         quern_id id;
-        quern_status st = quern_model_id(all->model, all->side, match->index, &id, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(quern_model_id(all->model, all->side, match->index, &id, err));
         cli_put_bytes(out, list->id.bytes, list->id.length);
         cli_put_bytes(out, id.bytes, id.length);
         cli_put_float(out, match->score);

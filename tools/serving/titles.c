@@ -12,8 +12,7 @@ static quern_status keep_titles(const quern_builder_rows *rows, const quern_mode
 {
     for (size_t i = 0; i < rows->count; i++) {
         uint32_t index;
-        quern_status st = quern_model_find(model, side, &rows->users[i], 1, &index, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(quern_model_find(model, side, &rows->users[i], 1, &index, err));
         if (index == QUERN_NO_INDEX || all->by_index[index].bytes) continue;
         quern_id title = rows->items[i];
         char *copy = malloc(title.length + 1);
@@ -34,7 +33,7 @@ quern_status titles_read(cli_context *cli, const char *path, const char *columns
     if (!out->by_index) return cli_out_of_memory(err);
     out->count = count;
 
-    input_options options = {0};
+    input_options options = {.is_private = true};
     input_text_group.init(&options);
     options.import.columns = columns ? columns : "1,2";
     options.import.skip_bad = true; /* such as a row with no title */
@@ -48,14 +47,16 @@ quern_status titles_read(cli_context *cli, const char *path, const char *columns
     input_pairs *pairs = NULL;
     quern_builder_rows rows = {.count = 1};
     size_t kept = 0;
-    quern_status st = input_pairs_open(&quiet, &options, path, &pairs, err);
-    while (st == QUERN_OK && rows.count > 0) {
-        st = input_pairs_next(pairs, &rows, err);
-        if (st == QUERN_OK) st = keep_titles(&rows, model, side, out, &kept, err);
+    quern_status st;
+    CLI_TRY(input_pairs_open(&quiet, &options, path, &pairs, err));
+    while (rows.count > 0) {
+        CLI_TRY(input_pairs_next(pairs, &rows, err));
+        CLI_TRY(keep_titles(&rows, model, side, out, &kept, err));
     }
-    input_pairs_close(pairs);
-    if (st == QUERN_OK && kept == 0)
+    if (kept == 0)
         cli_warn("%s has none of the model's ids; name its columns with --title-columns", path);
+done:
+    input_pairs_close(pairs);
     return st;
 }
 

@@ -64,7 +64,7 @@ static const cli_argument model_options[] = {
 static const cli_argument run_options[] = {
     {"epochs", CLI_INTEGER, TRAIN_FIELD(epochs), "N",
      "passes over the data (default: more for less data)", .min = 1},
-    {"lr", CLI_REAL, TRAIN_FIELD(lr), "X", "the step in the first epoch (default: from the data)",
+    {"lr", CLI_REAL, TRAIN_FIELD(lr), "X", "SGD's step in the first epoch (default: from the data)",
      .min = 1e-30, .max = 1e30},
     {"final-lr", CLI_REAL, TRAIN_FIELD(final_lr), "X",
      "the step in the last (default: a tenth of the first)", .max = 1e30},
@@ -86,7 +86,7 @@ static const cli_argument run_options[] = {
      "ratings that a worker scores before applying them (default: one vector of them)", .min = 1,
      .max = QUERN_MAX_BATCH_SIZE},
     {"drop-pages", CLI_FLAG, TRAIN_FIELD(drop_pages),
-     .help = "give the data file's pages back to the system as training goes"},
+     .help = "give the data file's pages back to the system as SGD goes"},
     {0}};
 
 static void set_defaults(void *settings)
@@ -121,33 +121,17 @@ static quern_status take_sides(cli_context *cli, const char *name, const cli_lis
     return QUERN_OK;
 }
 
-/* Options that contradict each other whatever the data is. */
-static quern_status check_usage(cli_context *cli, const quern_train_options *train,
-                                quern_error *err)
+void training_warn_of_overruled(const cli_context *cli, const quern_train_options *given,
+                                const quern_train_options *settled)
 {
-    const bool als = train->solver == QUERN_SOLVER_ALS,
-               needs_als = train->loss == QUERN_LOSS_CONFIDENCE;
-    if (train->decay == QUERN_DECAY_CONSTANT && cli_given(cli, "final-lr"))
-        return cli_usage(cli, err, "a constant step has no --final-lr");
-    if (train->solver && train->loss > QUERN_LOSS_SQUARED && als != needs_als)
-        return cli_usage(cli, err, "--loss %s needs --solver %s", quern_loss_name(train->loss),
-                         needs_als ? "als" : "sgd");
-    if (als && (cli_given(cli, "lr") || cli_given(cli, "batch-size")))
-        return cli_usage(cli, err, "--lr and --batch-size need --solver sgd");
-    return QUERN_OK;
-}
-
-void training_warn_of_unused(const cli_context *cli, const quern_train_options *settled)
-{
-    static const char *const of_biases[] = {"bias-l2", "bias-shrink", "bias-rounds"};
-    static const char *const of_steps[] = {"final-lr", "decay", "damping"};
-    for (size_t i = 0; !settled->biases && i < sizeof of_biases / sizeof *of_biases; i++)
-        if (cli_given(cli, of_biases[i]))
-            cli_warn("--%s has no effect, as the model has no biases", of_biases[i]);
-    for (size_t i = 0;
-         settled->solver == QUERN_SOLVER_ALS && i < sizeof of_steps / sizeof *of_steps; i++)
-        if (cli_given(cli, of_steps[i]))
-            cli_warn("--%s has no effect, as ALS takes no steps", of_steps[i]);
+    const struct {
+        const char *name;
+        bool differs;
+    } kept[] = {{"schedule", given->schedule != settled->schedule},
+                {"seed", given->seed != settled->seed}};
+    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+        if (kept[i].differs && cli_given(cli, kept[i].name))
+            cli_warn("--%s has no effect, as a checkpoint resumes with its own", kept[i].name);
 }
 
 quern_status training_open(cli_context *cli, training_options *options, const char *valid_path,
@@ -156,16 +140,16 @@ quern_status training_open(cli_context *cli, training_options *options, const ch
     quern_train_options *train = &options->train;
     train->threads = cli->threads;
     if (cli->seed_given) train->seed = cli->seed;
-    CLI_CHECK(check_usage(cli, train, err));
     CLI_CHECK(take_sides(cli, "l2", &options->l2, train->l2, err));
     CLI_CHECK(take_sides(cli, "shrink", &options->shrink, train->shrink, err));
     CLI_CHECK(take_sides(cli, "l1", &options->l1, train->l1, err));
     CLI_CHECK(take_sides(cli, "bias-l2", &options->bias_l2, train->bias_l2, err));
     CLI_CHECK(take_sides(cli, "bias-shrink", &options->bias_shrink, train->bias_shrink, err));
-    CLI_CHECK(input_ratings_open(cli, &options->input, INPUT_MAIN, options->data, data, err));
-    if (!valid_path) return QUERN_OK;
-    CLI_CHECK(input_ratings_open(cli, &options->input, INPUT_OTHER, valid_path, valid, err));
-    train->valid = *valid;
+    input_request requests[] = {{options->data, INPUT_MAIN, data},
+                                {valid_path, INPUT_OTHER, valid}};
+    CLI_CHECK(input_ratings_open(cli, &options->input, requests, 2, err));
+    options->data_traits = requests[0].traits;
+    if (valid_path) train->valid = *valid;
     return QUERN_OK;
 }
 
@@ -206,8 +190,10 @@ static void add_model(struct line *line, const quern_train_options *settled)
     add_text(line, "loss", cli_choice_name(losses, (int)loss));
     add_text(line, "solver", cli_choice_name(solvers, (int)settled->solver));
     add_number(line, "rank", settled->rank);
-    add_sides(line, "l2", settled->l2);
-    add_sides(line, "shrink", settled->shrink);
+    if (settled->rank > 0) {
+        add_sides(line, "l2", settled->l2);
+        add_sides(line, "shrink", settled->shrink);
+    }
     if (settled->l1[QUERN_USERS] > 0 || settled->l1[QUERN_ITEMS] > 0)
         add_sides(line, "l1", settled->l1);
     if (settled->biases) {
@@ -229,7 +215,7 @@ training_flags training_flags_of(const quern_train_options *settled, const cli_c
     struct line line = {.skip_given = skip_given};
     add_model(&line, settled);
     add_number(&line, "epochs", settled->epochs);
-    add_number(&line, "deviation", settled->deviation);
+    if (settled->rank > 0) add_number(&line, "deviation", settled->deviation);
     if (settled->solver != QUERN_SOLVER_SGD) return line.flags;
     add_number(&line, "lr", settled->lr);
     add_text(&line, "decay", cli_choice_name(decays, (int)settled->decay));

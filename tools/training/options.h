@@ -12,6 +12,7 @@ typedef struct {
     input_options input;
     quern_train_options train;
     cli_list l2, shrink, l1, bias_l2, bias_shrink; /* one value, or one for each side */
+    unsigned data_traits;                          /* of DATA, once it is open */
 } training_options;
 
 extern const cli_argument training_operands[];
@@ -30,7 +31,8 @@ typedef struct {
 /* The flags that repeat a run with `settled`, less those given to `skip_given` if it is set. */
 training_flags training_flags_of(const quern_train_options *settled, const cli_context *skip_given);
 
-/* Warns of options that were given, but that the settled model or solver does not use. */
-void training_warn_of_unused(const cli_context *cli, const quern_train_options *settled);
+/* Warns of options that were given, but that a resumed run does not take. */
+void training_warn_of_overruled(const cli_context *cli, const quern_train_options *given,
+                                const quern_train_options *settled);
 
 #endif

@@ -89,7 +89,7 @@ static void on_start(const quern_train_options *settled, void *user)
 {
     training_watch *watch = user;
     if (watch->started) cli_note(watch->cli, "that step diverged, so starting again");
-    if (!watch->started) training_warn_of_unused(watch->cli, settled);
+    if (!watch->started) training_warn_of_overruled(watch->cli, &watch->settled, settled);
     cli_note(watch->cli, "settings:%s", training_flags_of(settled, NULL).text);
     watch->started = true;
     watch->settled = *settled;
@@ -131,6 +131,7 @@ quern_status training_watch_attach(training_watch *watch, quern_train_options *o
     options->on_start = on_start;
     options->on_epoch = on_epoch;
     options->user = watch;
+    watch->settled = *options;
     watch->open_seconds = cli_seconds() - watch->began;
     if (options->time_budget > 0)
         options->time_budget = fmax(options->time_budget - watch->open_seconds, instant);
