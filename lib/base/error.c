@@ -33,28 +33,31 @@ static size_t format_line(char *line, int errnum, const char *format, va_list ar
 
 /* Each of these formats aside first, since an argument may be the old message. */
 
-void quern_error_set(quern_error *err, quern_status status, const char *format, ...)
+QUERN_PRINTF(4, 0)
+static void fill(quern_error *err, quern_status status, int errnum, const char *format,
+                 va_list arguments)
 {
     if (!err) return;
     char line[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = format_line(line, 0, format, arguments);
-    va_end(arguments);
+    size_t length = format_line(line, errnum, format, arguments);
     memcpy(err->message, line, length + 1);
     err->status = status;
 }
 
-void quern_error_set_errno(quern_error *err, int errnum, const char *format, ...)
+void quern_error_set(quern_error *err, quern_status status, const char *format, ...)
 {
-    if (!err) return;
-    char line[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    size_t length = format_line(line, errnum, format, arguments);
+    fill(err, status, 0, format, arguments);
     va_end(arguments);
-    memcpy(err->message, line, length + 1);
-    err->status = QUERN_EIO;
+}
+
+void quern_error_set_errno(quern_error *err, int errnum, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fill(err, QUERN_EIO, errnum, format, arguments);
+    va_end(arguments);
 }
 
 void quern_error_prefix(quern_error *err, const char *format, ...)
