@@ -1,13 +1,15 @@
 /* Counts past 2^31 and offsets past 2^32, in files that take little room. Walking through billions
  * of ratings or bytes is left to the full run. */
 #include "base/sizes.h"
-#include "ratings/builder/plan.h"
+#include "mf/train/rivals.h"
+#include "ratings/builder/job.h"
 #include "ratings/format.h"
 #include "reliability/samples.h"
 #include "support.h"
 
 #include <quern/quern.h>
 
+#include <math.h>
 #include <string.h>
 
 enum { TILE_CHUNKS = (1 << 17) + 1 };
@@ -82,6 +84,104 @@ START_TEST(billions_of_ratings_are_counted)
     ck_assert_uint_eq(count, HALF);
     if (full_run()) ASSERT_OK(quern_ratings_verify(ratings, NULL, NULL, &err));
     quern_ratings_close(ratings);
+}
+END_TEST
+
+START_TEST(rivals_are_drawn_in_proportion_among_billions)
+{
+    quern_ratings *ratings = billions_of_ratings();
+    struct quern_trainer trainer;
+    struct quern_rivals rivals;
+
+    ASSERT_OK(quern_trainer_open(&trainer, ratings, NULL, &err));
+    ASSERT_OK(quern_rivals_init(&rivals, &trainer, 4, &err));
+    ck_assert_uint_eq(rivals.block_starts[2], 10); /* 1 + 4 tickets for each item */
+    ck_assert_double_eq(quern_rivals_expected(&rivals, HALF), HALF);
+    quern_rivals_release(&rivals);
+    quern_trainer_close(&trainer);
+    quern_ratings_close(ratings);
+}
+END_TEST
+
+static bool stop_at_training(const quern_progress *progress, void *total)
+{
+    *(uint64_t *)total = progress->total;
+    return strcmp(progress->phase, "training") != 0;
+}
+
+/* BPR makes no pass over the ratings before its first epoch, which would take minutes. */
+START_TEST(training_starts_on_billions_and_knows_how_many)
+{
+    quern_ratings *ratings = billions_of_ratings();
+    quern_train_options options;
+    quern_model *model;
+    uint64_t total = 0;
+
+    quern_train_options_init(&options, sizeof options);
+    options.loss = QUERN_LOSS_BPR;
+    options.threads = 1;
+    options.progress = stop_at_training;
+    options.user = &total;
+    ASSERT_FAILS(quern_train(ratings, &options, &model, NULL, &err), QUERN_ECANCELLED, "training");
+    ck_assert_uint_eq(total, 2 * HALF);
+    quern_ratings_close(ratings);
+}
+END_TEST
+
+/* The cursor stops only if its count agrees with the file's. */
+START_TEST(a_cursor_delivers_billions)
+{
+    quern_ratings *ratings = billions_of_ratings();
+    quern_ratings_cursor *cursor;
+    uint64_t by_user[2] = {0, 0};
+
+    ASSERT_OK(quern_ratings_cursor_create(ratings, &cursor, &err));
+    for (quern_ratings_batch batch = {.count = 1}; batch.count > 0;) {
+        ASSERT_OK(quern_ratings_cursor_next(cursor, &batch, &err));
+        if (batch.count > 0) by_user[batch.users[0]] += batch.count;
+    }
+    ck_assert(by_user[0] == HALF && by_user[1] == HALF);
+    quern_ratings_cursor_free(cursor);
+    quern_ratings_close(ratings);
+}
+END_TEST
+
+START_TEST(means_are_weighed_by_counts_of_any_size)
+{
+    struct quern_summary whole = {.count = 3 * HALF, .mean = 1, .min = 1, .max = 1};
+    quern_summary_add(&whole,
+                      &(struct quern_summary){.count = HALF, .mean = 5, .min = 5, .max = 5});
+    ck_assert_uint_eq(whole.count, 4 * HALF);
+    ck_assert_double_eq(whole.mean, 2);
+    ck_assert_double_eq_tol(quern_summary_deviation(&whole), sqrt(3), 1e-12);
+}
+END_TEST
+
+/* Each id has a multiple of 2^32 ratings, which 32 bits would take for none. */
+START_TEST(blocks_are_balanced_by_counts_of_any_size)
+{
+    enum { IDS = 4096, KINDS = 4 };
+    static uint32_t names[IDS];
+    static quern_id ids[IDS];
+    static uint64_t counts[IDS];
+    struct quern_log log = {.counts = {counts, counts}, .ids = {IDS, IDS}};
+    for (uint32_t i = 0; i < IDS; i++) {
+        names[i] = i;
+        ids[i] = (quern_id){(const char *)&names[i], sizeof *names};
+        log.total += counts[i] = (uint64_t)(1 + i % KINDS) << 32;
+    }
+    struct quern_job job = {.options = &(quern_builder_options){0}, .log = &log, .ids = {ids, ids}};
+    ASSERT_OK(quern_workers_create(1, 0, &job.workers, &err));
+    ASSERT_OK(quern_job_plan(&job, &err));
+    for (int side = 0; side < 2; side++) {
+        const struct quern_axis *axis = &job.plan.axes[side];
+        ck_assert_uint_eq(axis->ids, IDS);
+        ck_assert_uint_gt(axis->blocks, 1);
+        for (uint32_t block = 0; block < axis->blocks; block++)
+            ck_assert_uint_eq(axis->loads[block], log.total / axis->blocks);
+    }
+    quern_plan_release(&job.plan);
+    quern_workers_free(job.workers);
 }
 END_TEST
 
@@ -198,7 +298,12 @@ void test_suite(TCase *tests)
 {
     tcase_add_test(tests, the_grid_of_any_size_is_one_that_the_format_allows);
     tcase_add_test(tests, billions_of_ratings_are_counted);
+    tcase_add_test(tests, rivals_are_drawn_in_proportion_among_billions);
+    tcase_add_test(tests, training_starts_on_billions_and_knows_how_many);
+    tcase_add_test(tests, means_are_weighed_by_counts_of_any_size);
+    tcase_add_test(tests, blocks_are_balanced_by_counts_of_any_size);
     if (!full_run()) return;
     tcase_set_timeout(tests, 3600); /* a busy machine takes minutes over billions */
+    tcase_add_test(tests, a_cursor_delivers_billions);
     tcase_add_test(tests, a_model_is_served_from_beyond_4_gigabytes);
 }
