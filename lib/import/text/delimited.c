@@ -43,13 +43,18 @@ static bool is_strict(const struct quern_dialect *dialect)
     return dialect->quoting == QUERN_QUOTES_YES || strchr(",;", dialect->separator[0]);
 }
 
+static bool has_numbers(const struct quern_plan *plan)
+{
+    return plan->column[QUERN_ROLE_VALUE] != QUERN_NO_COLUMN && !plan->weights;
+}
+
 static bool could_be_rating(const struct quern_plan *plan, const struct quern_cell *cells)
 {
     const size_t *column = plan->column;
     int64_t time;
     return cells[column[QUERN_ROLE_USER]].text.length &&
            cells[column[QUERN_ROLE_ITEM]].text.length &&
-           quern_is_number(cells[column[QUERN_ROLE_VALUE]].text) &&
+           (!has_numbers(plan) || quern_is_number(cells[column[QUERN_ROLE_VALUE]].text)) &&
            (column[QUERN_ROLE_TIME] == QUERN_NO_COLUMN ||
             quern_read_time(cells[column[QUERN_ROLE_TIME]].text, plan->time_style, &time) ==
                 QUERN_READ_OK);
@@ -75,9 +80,10 @@ static quern_status check_chance_quotes(const struct quern_parser *parser, quern
     const struct quern_text_record *record = &parser->record;
     struct quern_span lines = {record->text.bytes, parser->piece.at, 0, false};
     bool several = parser->piece.line > record->line + 1, whole = false;
-    if (plan->column[QUERN_ROLE_VALUE] == QUERN_NO_COLUMN ||
-        (!several && record->count == plan->width))
-        return QUERN_OK;
+    /* Words alone prove little where commas part them, as any sentence may have one. */
+    bool telling = has_numbers(plan) || plan->column[QUERN_ROLE_TIME] != QUERN_NO_COLUMN ||
+                   !is_strict(&plan->dialect);
+    if (!telling || (!several && record->count == plan->width)) return QUERN_OK;
     QUERN_CHECK(take_unquoted_row(plan, &lines, &whole, err));
     if (whole && several) QUERN_CHECK(take_unquoted_row(plan, &lines, &whole, err));
     if (!whole) return QUERN_OK;
