@@ -226,8 +226,29 @@ START_TEST(npy_is_written_as_numpy_writes_it_and_read_back)
 }
 END_TEST
 
+START_TEST(a_later_libsvm_file_keeps_the_guessed_shape)
+{
+    static const char *const texts[] = {"1 1:5 16:2\n", "2 1:5 7:1\n"};
+    quern_image_importer *importer;
+    quern_images *images;
+
+    ASSERT_OK(quern_image_importer_create(NULL, NULL, &importer, &err));
+    for (size_t i = 0; i < QUERN_LENGTH(texts); i++) {
+        struct memory_text text = {texts[i], strlen(texts[i]), 0};
+        quern_stream stream = stream_of(&text);
+        ASSERT_OK(quern_image_importer_read(importer, &stream, NULL, &err));
+    }
+    ASSERT_OK(quern_image_importer_finish(importer, &images, &err));
+    ck_assert_uint_eq(quern_images_describe(images)->count, 2);
+    ck_assert_uint_eq(quern_images_describe(images)->width, 4);
+    quern_images_close(images);
+    quern_image_importer_free(importer);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
+    tcase_add_test(tests, a_later_libsvm_file_keeps_the_guessed_shape);
     tcase_add_loop_test(tests, every_spelling_gives_the_same_batch, 0, QUERN_LENGTH(spellings));
     tcase_add_loop_test(tests, a_fault_is_named_and_leaves_no_file, 0, QUERN_LENGTH(faults));
     tcase_add_loop_test(tests, targets_and_fractions_are_kept, 0, QUERN_LENGTH(with_targets));

@@ -144,7 +144,9 @@ quern_status quern_import_libsvm(quern_image_importer *importer, struct quern_fe
 
     if (importer->options.shape.channels)
         importer->report.shape = importer->options.shape;
-    else if (importer->images == 0)
+    else if (importer->writer) /* this file's own indices may stop short of the earlier shape */
+        importer->report.shape = (quern_image_shape){QUERN_SHAPE_OF(importer->batch)};
+    else
         QUERN_CHECK(guess_shape(importer, feed, err));
     QUERN_CHECK(quern_importer_begin(importer, QUERN_FROM_NUMBERS, true, err));
     while (!quern_importer_full(importer)) {
