@@ -137,12 +137,11 @@ static quern_status answer_strip(struct lane *lane, size_t first, size_t count, 
     const quern_id *item_ids = lane->ids[QUERN_ITEMS] + first;
     uint32_t users[STRIP], items[STRIP];
     float values[STRIP];
-    quern_status st = find(lane, QUERN_USERS, user_ids, count, users, err);
-    if (st == QUERN_OK) st = find(lane, QUERN_ITEMS, item_ids, count, items, err);
-    if (st != QUERN_OK) return st;
-    st = lane->pipeline->raw ? quern_model_score_indices(model, users, items, count, values, err)
-                             : quern_model_predict_indices(model, users, items, count, values, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(find(lane, QUERN_USERS, user_ids, count, users, err));
+    CLI_CHECK(find(lane, QUERN_ITEMS, item_ids, count, items, err));
+    CLI_CHECK(lane->pipeline->raw
+                  ? quern_model_score_indices(model, users, items, count, values, err)
+                  : quern_model_predict_indices(model, users, items, count, values, err));
     for (size_t i = 0; i < count; i++) {
         cli_put_bytes(lane->part, user_ids[i].bytes, user_ids[i].length);
         cli_put_bytes(lane->part, item_ids[i].bytes, item_ids[i].length);
@@ -242,19 +241,16 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
                                 .written = PTHREAD_COND_INITIALIZER,
                                 .out = cli->out,
                                 .err = err};
-    quern_status st = input_open_model(settings->model, &model, err);
-    if (st == QUERN_OK)
-        st = input_pairs_open(cli, &settings->input, settings->pairs, &pipeline.pairs, err);
-    if (st == QUERN_OK) {
-        unsigned threads = cli->threads ? cli->threads : quern_default_threads();
-        pipeline.model = model;
-        cli_table_begin(cli->out, columns);
-        st = run_lanes(&pipeline, threads < MOST_THREADS ? threads : MOST_THREADS, err);
-    }
-    if (st == QUERN_OK) {
-        cli_table_end(cli->out);
-        report_unknown_rows(cli, settings->pairs, pipeline.unknown);
-    }
+    const unsigned threads = cli->threads ? cli->threads : quern_default_threads();
+    quern_status st;
+    CLI_TRY(input_open_model(settings->model, &model, err));
+    CLI_TRY(input_pairs_open(cli, &settings->input, settings->pairs, &pipeline.pairs, err));
+    pipeline.model = model;
+    cli_table_begin(cli->out, columns);
+    CLI_TRY(run_lanes(&pipeline, threads < MOST_THREADS ? threads : MOST_THREADS, err));
+    cli_table_end(cli->out);
+    report_unknown_rows(cli, settings->pairs, pipeline.unknown);
+done:
     input_pairs_close(pipeline.pairs);
     quern_model_close(model);
     return st;

@@ -131,18 +131,12 @@ done:
 quern_status quern_fit(const struct quern_trainer *trainer, const quern_train_options *settled,
                        quern_model **out, quern_train_result *result, quern_error *err)
 {
-    enum { MOST_RESTARTS = 4 };
-    const bool step_is_ours = trainer->given.lr == QUERN_AUTO &&
-                              trainer->given.final_lr == QUERN_AUTO &&
-                              settled->solver == QUERN_SOLVER_SGD;
     quern_train_options options = *settled;
     quern_error failure;
     quern_status st;
     for (int restarts = 0;; restarts++) {
         st = fit_once(trainer, &options, out, result, &failure);
-        if (st != QUERN_EDIVERGED || !step_is_ours || restarts == MOST_RESTARTS) break;
-        options.lr = quern_rounded(options.lr / 4);
-        options.final_lr = quern_rounded(options.final_lr / 4);
+        if (st != QUERN_EDIVERGED || !quern_lower_step(trainer, &options, restarts)) break;
     }
     if (st != QUERN_OK && err) *err = failure;
     return st;

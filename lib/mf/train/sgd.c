@@ -21,7 +21,7 @@ struct tally {
 
 struct worker {
     _Alignas(64) struct tally tally;
-    double clock;
+    double clock, next_report;
     struct quern_chunk chunk;
     float *slopes;
     uint32_t *rivals;
@@ -231,6 +231,24 @@ static void name_next_items(const struct quern_sgd *sgd, const struct quern_seat
         memcpy(items, starts, 2 * sizeof *items);
 }
 
+/* The first worker runs on the caller's thread, and speaks for all. */
+static quern_status report_if_due(const struct quern_sgd *sgd, unsigned number, quern_error *err)
+{
+    const struct quern_scan *data = &sgd->data;
+    struct worker *worker = &sgd->workers[number];
+    if (number != 0 || worker->clock < worker->next_report) return QUERN_OK;
+    const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
+    const uint64_t total = sgd->trainer->info->count;
+    worker->next_report = worker->clock + 0.05;
+    return quern_report(data->progress, data->progress_user, "training", quern_min(done, total),
+                        total, err);
+}
+
+static bool must_stop(const struct quern_sgd *sgd, const struct worker *worker)
+{
+    return worker->clock >= sgd->deadline || quern_workers_failed(sgd->data.workers);
+}
+
 static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
                              quern_error *err)
 {
@@ -241,7 +259,8 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
     const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * grid->blocks[QUERN_ITEMS];
     for (uint32_t b = 0; b < sgd->span; b++) {
         const uint64_t tile = row + blocks[b], *chunks = grid->tile_chunks + tile;
-        for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
+        for (uint64_t index = chunks[0]; index < chunks[1] && !must_stop(sgd, worker); index++) {
+            QUERN_CHECK(report_if_due(sgd, number, err));
             QUERN_CHECK(quern_scan_decode(&sgd->data, grid, tile, index, chunk, err));
             if (worker->rivals)
                 quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL,
@@ -266,20 +285,14 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
 static quern_status run_cells(void *context, unsigned number, quern_error *err)
 {
     struct quern_sgd *sgd = context;
-    const struct quern_scan *data = &sgd->data;
-    const uint64_t total = sgd->trainer->info->count;
     struct worker *worker = &sgd->workers[number];
     struct quern_seat seat = quern_seat_of(sgd->scheduler, number);
     worker->tally = (struct tally){0};
     lap(worker);
-    for (double next_report = 0; !quern_workers_failed(data->workers);) {
-        if (number == 0 && worker->clock >= next_report) {
-            const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
-            QUERN_CHECK(quern_report(data->progress, data->progress_user, "training",
-                                     quern_min(done, total), total, err));
-            next_report = worker->clock + 0.05;
-        }
-        if (worker->clock >= sgd->deadline) break;
+    worker->next_report = 0;
+    for (;;) {
+        QUERN_CHECK(report_if_due(sgd, number, err));
+        if (must_stop(sgd, worker)) break;
         const enum quern_offer offer = quern_scheduler_claim(sgd->scheduler, &seat);
         if (offer == QUERN_OFFER_NONE) break;
         if (offer == QUERN_OFFER_WAIT) {
