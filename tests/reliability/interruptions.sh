@@ -29,7 +29,7 @@ ok quern cnn init net.config -o net.qrn
 # was kept, and the old output stays.
 mkfifo pipe
 while read -r sent words; do
-    cp old it.qrn
+    cp old target
     # shellcheck disable=SC2086 # a list of words
     start $words
     exec 3>pipe
@@ -37,15 +37,15 @@ while read -r sent words; do
     stop INT 130
     exec 3>&-
     grep -qE 'interrupted: (no file was written|nothing was kept)' err || fail "what was kept?"
-    same it.qrn old
+    same target old
 done <<EOF
-- convert pipe -o it.qrn
-r.csv convert pipe -o it.qrn
-r.qrn split pipe --train it.qrn --test other.qrn
+- convert pipe -o target
+r.csv convert pipe -o target
+r.qrn split pipe --train target --test other.qrn
 r.qrn dump pipe
-r.qrn train pipe -o it.qrn
-m.qrn train r.qrn --from pipe -o it.qrn
-- tune pipe -o it.qrn
+r.qrn train pipe -o target
+m.qrn train r.qrn --from pipe -o target
+- tune pipe -o target
 - cross-validate pipe
 m.qrn info pipe
 m.qrn verify pipe
@@ -54,14 +54,14 @@ m.qrn predict pipe r.csv
 - recommend m.qrn --all --exclude pipe
 m.qrn similar pipe i1
 - eval m.qrn pipe
-m.qrn fold-in pipe r.csv -o it.qrn
-m.qrn export pipe --format tsv -o it.qrn
-- cnn import pipe -o it.qrn
-- cnn init pipe -o it.qrn
-images.qrn cnn train pipe --net net.config -o it.qrn
+m.qrn fold-in pipe r.csv -o target
+m.qrn export pipe --format tsv -o target
+- cnn import pipe -o target
+- cnn init pipe -o target
+images.qrn cnn train pipe --net net.config -o target
 images.qrn cnn predict net.qrn pipe
 net.qrn cnn eval pipe images.qrn
-- cnn jacobian net.qrn images.qrn --jv pipe -o it.qrn
+- cnn jacobian net.qrn images.qrn --jv pipe -o target
 EOF
 
 # It ends one whose results nobody reads, as a closed pipe does without a word.
@@ -90,41 +90,41 @@ done
 
 # An import that is killed half written leaves one hidden file, which the next one removes.
 for signal in KILL KILL INT; do
-    start cnn import pipe --net net.config -o it.qrn
+    start cnn import pipe --net net.config -o target
     exec 3>pipe
     striped_images 3000 1 >&3
     await has_hidden_file
     if [ $signal = KILL ]; then stop KILL 137; else stop INT 130; fi
     exec 3>&-
-    same it.qrn old
+    same target old
     holds "$(hidden_files) <= 1"
 done
-ok quern cnn import images.csv --net net.config -o it.qrn
+ok quern cnn import images.csv --net net.config -o target
 equal "$(hidden_files)" 0
 
 # survives ARGUMENT...: a training without end, which saves a checkpoint after every epoch.
 survives() {
-    cp old it.qrn
+    cp old target
     rm -f saved.qrn
-    start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o it.qrn
+    start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o target
     await test -e saved.qrn
     stop INT 130
     has err interrupted
     # It names the file that it kept, and that file is whole.
-    same it.qrn old
-    if [ "$1" = cnn ]; then kept=it.qrn.partial; else kept=saved.qrn; fi
+    same target old
+    if [ "$1" = cnn ]; then kept=target.partial; else kept=saved.qrn; fi
     has err $kept
     ok quern verify $kept
 
     # Most of such a run is spent in saving, so that is where the kills fall.
     for round in $(seq $rounds); do
-        cp old it.qrn
+        cp old target
         rm saved.qrn
-        start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o it.qrn
+        start "$@" --epochs 1000000 --checkpoint saved.qrn --checkpoint-every 0 -o target
         await test -e saved.qrn
         sleep "0.00$((round % 10))"
         stop KILL 137
-        same it.qrn old
+        same target old
         ok quern verify saved.qrn
         holds "$(hidden_files) <= 2"
     done
@@ -144,13 +144,13 @@ resumes() {
         ok quern $command "$@" --epochs 1500 -o whole.qrn
         exec 3<>pipe
         start $command "$@" --epochs 1500 --checkpoint saved.qrn --checkpoint-every 0 --log pipe \
-            -o it.qrn
+            -o target
         await test -e saved.qrn
         stop KILL 137
         exec 3>&-
-        ok quern $command --from saved.qrn -o it.qrn
+        ok quern $command --from saved.qrn -o target
     }
-    same it.qrn whole.qrn
+    same target whole.qrn
 }
 
 ratings 20 20 | quern convert - -o small.qrn --quiet
