@@ -80,6 +80,7 @@ idle --weights eval model.qrn r.qrn --exclude r.csv --weights view=1
 idle --member convert r.csv -o new.qrn --member r.csv
 printf '%%%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 3\n' >r.mtx
 idle --separator convert r.mtx -o new.qrn --separator tab
+misused 'has no columns' quern convert r.csv -o new.qrn --layout wide --columns 1,2
 
 ok quern convert r.csv r.qrn -o both.qrn --header yes
 ok quern train r.qrn -o first.qrn --valid r.csv --header yes
@@ -93,6 +94,7 @@ ok sh -c "$(value command)"
 misused '--no-auc needs --top' quern eval model.qrn r.qrn --no-auc
 idle --include-seen recommend model.qrn u1 --include-seen
 misused '--title-columns needs --titles' quern similar model.qrn i1 --title-columns 1,2
+misused '--title-columns takes' quern similar model.qrn i1 --titles r.csv --title-columns 0
 idle '--times iso' dump r.qrn --times iso
 misused 'each go alone' quern help train --list
 misused "unexpected argument 'tune'" quern help train tune

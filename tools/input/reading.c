@@ -47,6 +47,9 @@ static quern_status read_nothing(void *user, void *buffer, size_t capacity, size
 /* Lets the library judge the options on an empty text, so that a mistake counts as wrong usage. */
 static quern_status check_options(input_reading *reading, quern_error *err)
 {
+    const quern_layout layout = reading->options.layout;
+    if (reading->options.columns && (layout == QUERN_LAYOUT_WIDE || layout == QUERN_LAYOUT_NETFLIX))
+        return cli_usage(reading->cli, err, "this --layout has no columns for --columns to choose");
     quern_import *trial;
     quern_error failure;
     quern_status st = quern_import_open(&(quern_stream){"", read_nothing, NULL}, &reading->options,
@@ -158,15 +161,14 @@ static void close_part(input_reading *reading)
 
 quern_status input_reading_next_part(input_reading *reading, bool *found, quern_error *err)
 {
-    quern_status st;
     do {
         quern_id start;
         close_part(reading);
-        st = input_walk_next(&reading->walk, err);
+        CLI_CHECK(input_walk_next(&reading->walk, err));
         input_source *source = reading->walk.source;
         *found = source != NULL;
-        if (st == QUERN_OK && source) st = input_source_peek(source, &start, err);
-        if (st != QUERN_OK || !source) return st;
+        if (!source) return QUERN_OK;
+        CLI_CHECK(input_source_peek(source, &start, err));
         CLI_CHECK(cli_check_input(reading->cli, reading->walk.path, err));
         reading->name = input_source_stream(source)->name;
         reading->parts++;
@@ -174,9 +176,9 @@ quern_status input_reading_next_part(input_reading *reading, bool *found, quern_
         if (member || reading->walk.directory.count) reading->traits |= INPUT_MEMBERS;
         bool stored = quern_is_file(start.bytes, start.length) ||
                       input_has_suffix(member ? member : reading->walk.path, ".qrn");
-        st = stored ? open_stored(reading, err) : open_text(reading, err);
-    } while (st == QUERN_OK && reading->text && quern_import_describe(reading->text)->empty);
-    return st;
+        CLI_CHECK(stored ? open_stored(reading, err) : open_text(reading, err));
+    } while (reading->text && quern_import_describe(reading->text)->empty);
+    return QUERN_OK;
 }
 
 /* ---- Rows ---- */
@@ -192,12 +194,10 @@ static quern_status take_stored(input_reading *reading, size_t *count, quern_err
             reading->totals.filtered++;
             continue;
         }
-        quern_status st = quern_ratings_id(reading->stored, QUERN_USERS, batch->users[from],
-                                           &reading->users[to], err);
-        if (st == QUERN_OK)
-            st = quern_ratings_id(reading->stored, QUERN_ITEMS, batch->items[from],
-                                  &reading->items[to], err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(quern_ratings_id(reading->stored, QUERN_USERS, batch->users[from],
+                                   &reading->users[to], err));
+        CLI_CHECK(quern_ratings_id(reading->stored, QUERN_ITEMS, batch->items[from],
+                                   &reading->items[to], err));
         reading->values[to] = batch->values[from];
         reading->times[to] = time;
         ++*count;
@@ -211,20 +211,20 @@ quern_status input_reading_rows(input_reading *reading, quern_builder_rows *rows
     *rows = (quern_builder_rows){0, reading->users, reading->items,
                                  reading->options.pairs ? NULL : reading->values,
                                  reading->timed ? reading->times : NULL};
-    quern_status st = QUERN_OK;
-    if (!reading->stored) return st;
-    if (!reading->cursor) st = quern_ratings_cursor_create(reading->stored, &reading->cursor, err);
-    while (st == QUERN_OK && !rows->count) {
+    if (!reading->stored) return QUERN_OK;
+    if (!reading->cursor)
+        CLI_CHECK(quern_ratings_cursor_create(reading->stored, &reading->cursor, err));
+    while (!rows->count) {
         if (cli_interrupted()) return cli_fail(err, QUERN_ECANCELLED, "interrupted");
         if (reading->taken == reading->batch.count) {
             reading->taken = 0;
-            st = quern_ratings_cursor_next(reading->cursor, &reading->batch, err);
-            if (st != QUERN_OK || !reading->batch.count) break;
+            CLI_CHECK(quern_ratings_cursor_next(reading->cursor, &reading->batch, err));
+            if (!reading->batch.count) break;
         }
-        st = take_stored(reading, &rows->count, err);
+        CLI_CHECK(take_stored(reading, &rows->count, err));
     }
     reading->totals.rows += rows->count;
-    return st;
+    return QUERN_OK;
 }
 
 /* ---- The end ---- */

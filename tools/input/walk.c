@@ -115,19 +115,19 @@ static quern_status next_path(input_walk *walk, quern_error *err)
 static quern_status list_archive(input_walk *walk, quern_error *err)
 {
     const char *name = cli_input_name(walk->path);
-    quern_status st = input_source_keep(walk->source, walk->spill_directory, err);
-    for (bool found = true; st == QUERN_OK && found;) {
+    CLI_CHECK(input_source_keep(walk->source, walk->spill_directory, err));
+    for (bool found = true; found;) {
         const char *member = input_source_member(walk->source);
         if (strncmp(member, "xl/workbook.", 12) == 0 ||
             strcmp(member, "META-INF/manifest.xml") == 0)
             return refuse_spreadsheet(name, err);
-        st = input_listing_add(&walk->archive, member, err);
-        if (st == QUERN_OK) st = input_source_next(walk->source, &found, err);
+        CLI_CHECK(input_listing_add(&walk->archive, member, err));
+        CLI_CHECK(input_source_next(walk->source, &found, err));
     }
     /* In a directory, --member has chosen the archive itself. */
     const char *member = walk->directory.count ? NULL : walk->member;
-    if (st == QUERN_OK) st = input_choose(&walk->archive, name, member, err);
-    return st == QUERN_OK ? input_source_rewind(walk->source, err) : st;
+    CLI_CHECK(input_choose(&walk->archive, name, member, err));
+    return input_source_rewind(walk->source, err);
 }
 
 /* Moves to the next chosen member. The listing has read the archive to its end, so that what lies
@@ -157,18 +157,19 @@ static void close_source(input_walk *walk)
 quern_status input_walk_next(input_walk *walk, quern_error *err)
 {
     bool found;
-    quern_status st = next_member(walk, &found, err);
-    if (st == QUERN_OK && !found) {
+    CLI_CHECK(next_member(walk, &found, err));
+    if (!found) {
         close_source(walk);
-        st = next_path(walk, err);
-        if (st != QUERN_OK || !walk->path) return st;
-        st = input_source_open(walk->path, &walk->source, err);
+        CLI_CHECK(next_path(walk, err));
+        if (!walk->path) return QUERN_OK;
+        quern_status st = input_source_open(walk->path, &walk->source, err);
         if (st == QUERN_EINPUT && input_has_suffix(walk->path, ".xlsx"))
             return refuse_spreadsheet(walk->path, err); /* rather than ask for libarchive */
-        if (st == QUERN_OK && input_source_member(walk->source)) st = list_archive(walk, err);
-        if (st == QUERN_OK) st = next_member(walk, &found, err);
+        CLI_CHECK(st);
+        if (input_source_member(walk->source)) CLI_CHECK(list_archive(walk, err));
+        CLI_CHECK(next_member(walk, &found, err));
     }
-    return st == QUERN_OK ? refuse_foreign(walk->source, err) : st;
+    return refuse_foreign(walk->source, err);
 }
 
 bool input_walk_has_more(const input_walk *walk)

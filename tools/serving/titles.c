@@ -48,7 +48,12 @@ quern_status titles_read(cli_context *cli, const char *path, const char *columns
     quern_builder_rows rows = {.count = 1};
     size_t kept = 0;
     quern_status st;
-    CLI_TRY(input_pairs_open(&quiet, &options, path, &pairs, err));
+    st = input_pairs_open(&quiet, &options, path, &pairs, err);
+    if (st == QUERN_EINVAL && columns)
+        st = cli_usage(cli, err,
+                       "--title-columns takes ID,TITLE, each a name or a position from 1, not '%s'",
+                       columns);
+    CLI_TRY(st);
     while (rows.count > 0) {
         CLI_TRY(input_pairs_next(pairs, &rows, err));
         CLI_TRY(keep_titles(&rows, model, side, out, &kept, err));

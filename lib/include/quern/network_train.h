@@ -63,7 +63,7 @@ typedef struct quern_network_train_options {
     bool restart;  /* start the optimizer afresh from the network's weights */
     const quern_images *valid; /* keep the weights with the best accuracy on these, then loss */
 
-    /* Newton */
+    /* Newton. Each optimizer reads only its own group. */
     uint64_t sample_size;       /* images in the Gauss-Newton matrix; 0: 5%, rounded up */
     double cg_tolerance;        /* residual over gradient norm (default 0.1) */
     uint32_t cg_steps;          /* at most (default 250) */
