@@ -126,9 +126,11 @@ misused 'end its name with .qrn' quern train r.qrn -o new.qrn --checkpoint a.qrn
 misused 'end its name with .csv' quern train r.qrn -o new.qrn --log a.json
 misused 'end its name with .npy' quern cnn jacobian net.qrn images.qrn -o a.txt
 misused 'end its name with .tsv' quern export model.qrn --format tsv -o a.npy
-misused 'would be a directory' quern export model.qrn --format npy -o a.npy
-misused 'would be a directory' quern cnn export net.qrn -o a.qrn
 for name in a.* new.qrn; do absent "$name"; done
+ok quern export model.qrn --format npy -o b.npy
+has err 'b.npy is named like a NumPy array, but is a directory'
+ok quern cnn export net.qrn -o b.npz
+has err 'but is a directory'
 mkdir in.csv
 ok quern train r.qrn -o in.csv/model.v2 --log log.txt
 

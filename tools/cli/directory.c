@@ -16,7 +16,10 @@ quern_status cli_directory_begin(cli_directory *directory, const char *path, que
 {
     struct stat found;
     *directory = (cli_directory){.path = path, .created = mkdir(path, 0777) == 0};
-    if (directory->created) return QUERN_OK;
+    if (directory->created) {
+        cli_warn_of_directory_name(path);
+        return QUERN_OK;
+    }
     if (errno != EEXIST)
         return cli_fail(err, QUERN_EIO, "cannot create the directory %s: %s", path,
                         strerror(errno));

@@ -122,15 +122,18 @@ static const char *format_of(const char *extension)
     return NULL;
 }
 
+void cli_warn_of_directory_name(const char *path)
+{
+    const char *promised = format_of(strrchr(cli_base_name(path), '.'));
+    if (promised) cli_warn("%s is named like %s, but is a directory of files", path, promised);
+}
+
 quern_status cli_check_extension(cli_context *cli, const char *path, const char *extension,
                                  quern_error *err)
 {
     const char *promised = format_of(strrchr(cli_base_name(path), '.'));
-    const char *written = extension ? format_of(extension) : "a directory of files";
+    const char *written = format_of(extension);
     if (!promised || !written || strcmp(promised, written) == 0) return QUERN_OK;
-    if (!extension)
-        return cli_usage(cli, err, "%s is named like %s, but would be %s; drop the extension", path,
-                         promised, written);
     bool dumps = strcmp(extension, ".qrn") == 0 && strcmp(promised, "text") == 0;
     return cli_usage(cli, err, "%s is named like %s, but would be %s; end its name with %s%s", path,
                      promised, written, extension,

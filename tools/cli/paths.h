@@ -8,8 +8,11 @@
  * derives itself. */
 quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err);
 
+/* No program can take a directory for the file that its name promises, so a warning is enough. */
+void cli_warn_of_directory_name(const char *path);
+
 /* Refuses a name whose extension promises another format than `extension` does, which is ".qrn",
- * say, or NULL for a directory. The framework does this for every CLI_OUTPUT argument. */
+ * say. The framework does this for every CLI_OUTPUT argument. */
 quern_status cli_check_extension(cli_context *cli, const char *path, const char *extension,
                                  quern_error *err);
 

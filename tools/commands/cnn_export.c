@@ -98,7 +98,6 @@ static quern_status export_directory(cli_context *cli, const quern_network *netw
     cli_directory directory;
     cnn_parts parts;
 
-    CLI_CHECK(cli_check_extension(cli, path, NULL, err));
     CLI_CHECK(cnn_name_parts(path, &parts, err));
     CLI_CHECK(cli_directory_begin(&directory, path, err));
     CLI_CHECK(cli_directory_end(&directory, write_parts(cli, network, &directory, err), err));

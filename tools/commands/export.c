@@ -152,7 +152,6 @@ static quern_status export_npy(cli_context *cli, const struct source *source, co
 {
     cli_directory directory;
     quern_status st = QUERN_OK;
-    CLI_CHECK(cli_check_extension(cli, path, NULL, err));
     CLI_CHECK(cli_directory_begin(&directory, path, err));
     for (int file = 0; file < FILES; file++) {
         quern_output *output;
