@@ -73,7 +73,6 @@ QUERN_INLINE vfloat score_lanes(const struct quern_sgd_model *model, const struc
 {
     const size_t lanes = batch->size - n;
     vfloat folded[QUERN_FLOATS / 4];
-    QUERN_UNROLL
     for (size_t quad = 0; quad < QUERN_FLOATS / 4; quad++) {
         vfloat sums[4];
         QUERN_UNROLL
@@ -191,8 +190,8 @@ QUERN_INLINE void deal(const struct quern_sgd_model *model, const struct batch *
 
 /* All the full hands, with one vector to a batch and neither rivals nor constraints. */
 QUERN_INLINE vfloat update_plain_hands(const struct quern_sgd_model *model,
-                                       const struct quern_sgd_ratings *ratings, size_t stride,
-                                       bool cold)
+                                       const struct quern_sgd_ratings *ratings, bool cold,
+                                       size_t stride)
 {
     enum { MOST_ROWS_AHEAD = 4 }; /* to a batch; more would queue up behind one another */
     const size_t end = ratings->next_items[1];
@@ -220,42 +219,47 @@ QUERN_INLINE vfloat update_plain_hands(const struct quern_sgd_model *model,
     return loss;
 }
 
-QUERN_INLINE vfloat update_by_stride(const struct quern_sgd_model *model,
-                                     const struct quern_sgd_ratings *ratings, bool cold)
+QUERN_INLINE vfloat update_any_hand(const struct quern_sgd_model *model,
+                                    const struct quern_sgd_ratings *ratings, size_t start,
+                                    size_t size, size_t stride)
 {
-    switch (model->stride) {
-    case 16: return update_plain_hands(model, ratings, 16, cold);
-    case 32: return update_plain_hands(model, ratings, 32, cold);
-    case 48: return update_plain_hands(model, ratings, 48, cold);
-    case 64: return update_plain_hands(model, ratings, 64, cold);
-    case 128: return update_plain_hands(model, ratings, 128, cold);
-    default: return update_plain_hands(model, ratings, model->stride, cold);
-    }
-}
-
-/* These two take the model by value, so that no store to a row can change it. */
-static vfloat hogwild_plain_hands(const struct quern_sgd_model model,
-                                  const struct quern_sgd_ratings *ratings)
-{
-    return model.prefetch ? update_by_stride(&model, ratings, true)
-                          : update_by_stride(&model, ratings, false);
-}
-
-static vfloat hogwild_any_hand(const struct quern_sgd_model model,
-                               const struct quern_sgd_ratings *ratings, size_t start, size_t size)
-{
-    struct batch batch = batch_at(ratings, start, model.stride);
+    struct batch batch = batch_at(ratings, start, stride);
     batch.rivals = ratings->rivals ? ratings->rivals + start : NULL;
-    batch.gap = (size + model.batch_size - 1) / model.batch_size;
-    batch.constrained = quern_sgd_is_constrained(&model);
+    batch.gap = (size + model->batch_size - 1) / model->batch_size;
+    batch.constrained = quern_sgd_is_constrained(model);
     vfloat loss = {0};
     for (; batch.first < batch.gap; batch.first++) {
         batch.size = (size - batch.first + batch.gap - 1) / batch.gap;
         const size_t last = start + batch.first + (batch.size - 1) * batch.gap;
-        batch.ahead = model.prefetch && last + 1 < ratings->count;
-        loss += update_batch(&model, &batch, ratings->slopes);
+        batch.ahead = model->prefetch && last + 1 < ratings->count;
+        loss += update_batch(model, &batch, ratings->slopes);
     }
     return loss;
+}
+
+/* Calls `function` with the stride as its last argument, a constant for the usual ranks. */
+#define WITH_STRIDE(stride, function, ...)                                                         \
+    ((stride) == 16    ? function(__VA_ARGS__, 16)                                                 \
+     : (stride) == 32  ? function(__VA_ARGS__, 32)                                                 \
+     : (stride) == 48  ? function(__VA_ARGS__, 48)                                                 \
+     : (stride) == 64  ? function(__VA_ARGS__, 64)                                                 \
+     : (stride) == 128 ? function(__VA_ARGS__, 128)                                                \
+                       : function(__VA_ARGS__, stride))
+
+/* These two take the model by value, so that no store to a row can change it. They stay apart, as
+ * one function would keep less in registers. */
+__attribute__((noinline)) static vfloat hogwild_plain_hands(const struct quern_sgd_model model,
+                                                            const struct quern_sgd_ratings *ratings)
+{
+    if (model.prefetch) return WITH_STRIDE(model.stride, update_plain_hands, &model, ratings, true);
+    return WITH_STRIDE(model.stride, update_plain_hands, &model, ratings, false);
+}
+
+__attribute__((noinline)) static vfloat hogwild_any_hand(const struct quern_sgd_model model,
+                                                         const struct quern_sgd_ratings *ratings,
+                                                         size_t start, size_t size)
+{
+    return WITH_STRIDE(model.stride, update_any_hand, &model, ratings, start, size);
 }
 
 static double hogwild_update(const struct quern_sgd_model *model,
