@@ -42,8 +42,11 @@ include lib/container/local.am
 include lib/kernels/local.am
 include lib/ratings/local.am
 include lib/import/local.am
-include lib/mf/local.am
-include lib/mf/train/local.am
+include lib/model/local.am
+include lib/solvers/local.am
+include lib/serve/local.am
+include lib/eval/local.am
+include lib/train/local.am
 include lib/batches/local.am
 include lib/cnn/local.am
 

@@ -1,10 +1,10 @@
 /* Counts past 2^31 and offsets past 2^32, in files that take little room. Walking through billions
  * of ratings or bytes is left to the full run. */
 #include "base/sizes.h"
-#include "mf/train/rivals.h"
 #include "ratings/builder/job.h"
 #include "ratings/format.h"
 #include "reliability/samples.h"
+#include "solvers/sgd/negatives.h"
 #include "support.h"
 
 #include <quern/quern.h>

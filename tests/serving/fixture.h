@@ -3,8 +3,8 @@
 #define QUERN_TESTS_SERVING_FIXTURE_H
 
 #include "base/random.h"
-#include "mf/build.h"
-#include "mf/model.h"
+#include "model/build.h"
+#include "model/model.h"
 #include "support.h"
 
 #include <quern/quern.h>

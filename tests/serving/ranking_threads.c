@@ -2,7 +2,7 @@
 #include "serving/fixture.h"
 
 #include "base/sizes.h"
-#include "mf/search.h"
+#include "serve/top_n.h"
 
 #include <math.h>
 #include <pthread.h>

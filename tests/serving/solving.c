@@ -2,8 +2,8 @@
 #include "serving/fixture.h"
 
 #include "base/sizes.h"
-#include "mf/als.h"
-#include "mf/probe.h"
+#include "eval/probe.h"
+#include "solvers/als/als.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "training/simulation.h"
 
-#include "mf/train/schedule.h"
+#include "solvers/sgd/schedule.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,213 @@
+/* Comparing predictions with values, a chunk at a time. */
+#include "base/options.h"
+#include "base/sizes.h"
+#include "eval/evaluation.h"
+#include "ratings/scan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* KL needs a positive prediction; this is the least, as a share of the model's scale. */
+static const double KL_FLOOR = 1e-6;
+
+enum { STRIP = 512 };
+
+struct sums {
+    double squared, absolute, log_loss, right, kl;
+};
+
+struct tally {
+    struct sums model, baseline;
+    uint64_t ratings, positive, unknown[2], either_unknown, overlap;
+};
+
+struct job {
+    struct quern_evaluation on;
+    bool binary;
+    uint32_t *in_excluded[2]; /* for each id of the data; NULL if nothing is excluded */
+    uint64_t chunks;
+    struct tally *tallies; /* one for each chunk, so that sums do not depend on threads */
+};
+
+static bool holds(const uint32_t *rising, size_t count, uint32_t index)
+{
+    return count > 0 && bsearch(&index, rising, count, sizeof index, quern_compare_indices);
+}
+
+static quern_status count_overlap(const struct job *job, const struct quern_chunk *chunk,
+                                  uint64_t *overlap, quern_error *err)
+{
+    struct quern_rated listed = {0};
+    const uint32_t *seen = NULL;
+    size_t seen_count = 0;
+    for (uint32_t i = 0; i < chunk->count; i++) {
+        uint32_t user = chunk->users[i], item = chunk->items[i];
+        if (i == 0 || user != chunk->users[i - 1]) {
+            uint32_t known = job->on.in_model[QUERN_USERS][user];
+            seen_count = 0;
+            if (known != QUERN_NO_INDEX)
+                QUERN_CHECK(quern_model_seen(job->on.model, known, &seen, &seen_count, err));
+            if (job->in_excluded[QUERN_USERS])
+                listed =
+                    quern_lists_at(&job->on.exclusion.lists, job->in_excluded[QUERN_USERS][user]);
+        }
+        *overlap += holds(seen, seen_count, job->on.in_model[QUERN_ITEMS][item]) ||
+                    (listed.count &&
+                     holds(listed.others, listed.count, job->in_excluded[QUERN_ITEMS][item]));
+    }
+    return QUERN_OK;
+}
+
+static void add_error(struct sums *sums, const quern_model_spec *spec, double value,
+                      double prediction)
+{
+    sums->squared += (value - prediction) * (value - prediction);
+    sums->absolute += fabs(value - prediction);
+    if (spec->loss != QUERN_LOSS_KL) return;
+    double z = fmax(prediction, KL_FLOOR * spec->scale);
+    sums->kl += value > 0 ? value * log(value / z) - value + z : z - value;
+}
+
+static double softplus(double x)
+{
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
+
+static void add_rating(const struct job *job, struct tally *tally, float value, float prediction)
+{
+    const quern_model_spec *spec = &job->on.model->spec;
+    float threshold = (float)job->on.options.threshold;
+    bool positive = value >= threshold;
+    tally->positive += positive;
+    if (job->binary) {
+        tally->model.log_loss += softplus(positive ? -prediction : prediction);
+        tally->model.right += positive == (prediction >= 0);
+    } else {
+        tally->model.right += positive == (prediction >= threshold);
+        add_error(&tally->model, spec, value, prediction);
+        add_error(&tally->baseline, spec, value, spec->data_mean);
+    }
+}
+
+static quern_status tally_strip(const struct job *job, const struct quern_chunk *chunk,
+                                size_t first, struct tally *tally, quern_error *err)
+{
+    size_t count = quern_min(STRIP, chunk->count - first);
+    uint32_t users[STRIP] = {0}, items[STRIP] = {0};
+    float predictions[STRIP];
+    for (size_t i = 0; i < count; i++) {
+        users[i] = job->on.in_model[QUERN_USERS][chunk->users[first + i]];
+        items[i] = job->on.in_model[QUERN_ITEMS][chunk->items[first + i]];
+        tally->unknown[QUERN_USERS] += users[i] == QUERN_NO_INDEX;
+        tally->unknown[QUERN_ITEMS] += items[i] == QUERN_NO_INDEX;
+        tally->either_unknown += users[i] == QUERN_NO_INDEX || items[i] == QUERN_NO_INDEX;
+    }
+    QUERN_CHECK(quern_model_predict_indices(job->on.model, users, items, count, predictions, err));
+    for (size_t i = 0; i < count; i++)
+        add_rating(job, tally, chunk->values[first + i], predictions[i]);
+    return QUERN_OK;
+}
+
+static quern_status tally_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
+                                unsigned worker, quern_error *err)
+{
+    const struct job *job = context;
+    struct tally tally = {.ratings = chunk->count};
+    if (job->on.options.exclude || job->on.model->info.has_seen)
+        QUERN_CHECK(count_overlap(job, chunk, &tally.overlap, err));
+    for (size_t first = 0; first < chunk->count; first += STRIP)
+        QUERN_CHECK(tally_strip(job, chunk, first, &tally, err));
+    job->tallies[index] = tally;
+    (void)worker;
+    return QUERN_OK;
+}
+
+static void add_sums(struct sums *to, const struct sums *from)
+{
+    to->squared += from->squared;
+    to->absolute += from->absolute;
+    to->log_loss += from->log_loss;
+    to->right += from->right;
+    to->kl += from->kl;
+}
+
+static struct tally add_tallies(const struct job *job)
+{
+    struct tally total = {0};
+    for (const struct tally *part = job->tallies; part < job->tallies + job->chunks; part++) {
+        add_sums(&total.model, &part->model);
+        add_sums(&total.baseline, &part->baseline);
+        total.ratings += part->ratings;
+        total.positive += part->positive;
+        total.unknown[QUERN_USERS] += part->unknown[QUERN_USERS];
+        total.unknown[QUERN_ITEMS] += part->unknown[QUERN_ITEMS];
+        total.either_unknown += part->either_unknown;
+        total.overlap += part->overlap;
+    }
+    /* The best constant guess of the class, and of its probability. */
+    double yes = (double)total.positive, no = (double)(total.ratings - total.positive);
+    total.baseline.right = fmax(yes, no);
+    if (yes > 0 && no > 0) total.baseline.log_loss = yes * log1p(no / yes) + no * log1p(yes / no);
+    return total;
+}
+
+static quern_value_figures figures(const struct job *job, const struct sums *sums, double count)
+{
+    const quern_model *model = job->on.model;
+    bool valued = !job->binary && !model->info.implicit;
+    bool classed = !model->info.implicit && !isnan(job->on.options.threshold);
+    return (quern_value_figures){.rmse = valued ? sqrt(sums->squared / count) : NAN,
+                                 .mae = valued ? sums->absolute / count : NAN,
+                                 .log_loss = job->binary ? sums->log_loss / count : NAN,
+                                 .accuracy = classed ? sums->right / count : NAN,
+                                 .kl = model->spec.loss == QUERN_LOSS_KL ? sums->kl / count : NAN};
+}
+
+static void store_metrics(const struct job *job, quern_value_metrics *out)
+{
+    struct tally total = add_tallies(job);
+    const quern_value_metrics metrics = {.ratings = total.ratings,
+                                         .unknown_users = total.unknown[QUERN_USERS],
+                                         .unknown_items = total.unknown[QUERN_ITEMS],
+                                         .unknown = total.either_unknown,
+                                         .overlap = total.overlap,
+                                         .model = figures(job, &total.model, (double)total.ratings),
+                                         .baseline =
+                                             figures(job, &total.baseline, (double)total.ratings)};
+    quern_struct_store(out, out->size, &metrics, sizeof metrics);
+}
+
+static quern_status prepare(struct job *job, quern_error *err)
+{
+    const quern_ratings *data = job->on.data, *exclude = job->on.options.exclude;
+    struct quern_grid grid;
+    for (quern_side side = QUERN_USERS; exclude && side <= QUERN_ITEMS; side++)
+        QUERN_CHECK(quern_ids_map(quern_ratings_ids(data, side), quern_ratings_ids(exclude, side),
+                                  &job->in_excluded[side], err));
+    QUERN_CHECK(quern_ratings_grid(data, &grid, err));
+    job->chunks = quern_grid_chunks(&grid);
+    return QUERN_NEW(job->tallies, job->chunks, err);
+}
+
+quern_status quern_eval_values(const quern_model *model, const quern_ratings *data,
+                               const quern_eval_options *options, quern_value_metrics *out,
+                               quern_error *err)
+{
+    struct job job = {.binary = quern_loss_is_binary(model->spec.loss)};
+    quern_status st;
+    QUERN_CHECK(quern_struct_check(out, err));
+    QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, err));
+    QUERN_TRY(prepare(&job, err));
+    const struct quern_scan scan = {.ratings = data,
+                                    .workers = job.on.workers,
+                                    .progress = job.on.options.progress,
+                                    .progress_user = job.on.options.progress_user};
+    QUERN_TRY(quern_scan_run(&scan, "evaluating", tally_chunk, &job, err));
+    store_metrics(&job, out);
+done:
+    quern_free(job.tallies);
+    quern_free(job.in_excluded[QUERN_USERS]);
+    quern_free(job.in_excluded[QUERN_ITEMS]);
+    quern_evaluation_release(&job.on);
+    return st;
+}

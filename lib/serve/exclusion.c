@@ -1,0 +1,33 @@
+/* Matching excluded pairs to a model by id. */
+#include "serve/exclusion.h"
+
+#include "serve/top_n.h"
+
+quern_status quern_exclusion_init(struct quern_exclusion *exclusion, const quern_model *model,
+                                  const struct quern_lists_request *request,
+                                  struct quern_workers *workers, quern_error *err)
+{
+    *exclusion = (struct quern_exclusion){.data = request->data};
+    if (!request->data) return QUERN_OK;
+    QUERN_CHECK(quern_ids_map(quern_ratings_ids(request->data, QUERN_ITEMS),
+                              quern_model_ids(model, QUERN_ITEMS), &exclusion->model_item, err));
+    return quern_lists_gather(&exclusion->lists, request, workers, err);
+}
+
+void quern_exclusion_release(struct quern_exclusion *exclusion)
+{
+    quern_lists_release(&exclusion->lists);
+    quern_free(exclusion->model_item);
+    *exclusion = (struct quern_exclusion){0};
+}
+
+quern_status quern_exclusion_bar(const struct quern_exclusion *exclusion, quern_id user,
+                                 uint64_t *barred, quern_error *err)
+{
+    uint32_t index;
+    if (!exclusion->data) return QUERN_OK;
+    QUERN_CHECK(quern_ratings_find(exclusion->data, QUERN_USERS, user, &index, err));
+    struct quern_rated rated = quern_lists_at(&exclusion->lists, index);
+    quern_bits_set(barred, rated.others, rated.count, exclusion->model_item);
+    return QUERN_OK;
+}

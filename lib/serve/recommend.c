@@ -1,0 +1,222 @@
+/* Many lists at once: workers fill a round of blocks, and the caller's thread hands them over. */
+#include "base/options.h"
+#include "base/sizes.h"
+#include "serve/exclusion.h"
+#include "serve/top_n.h"
+
+#include <string.h>
+
+enum { ROUND_BLOCKS = 8, ROUND_BYTES = 4 << 20 }; /* for each worker, at most */
+
+struct listing {
+    const quern_model *model;
+    quern_side side; /* whose lists they are */
+    bool similar;
+    const quern_id *ids; /* NULL for all of that side */
+    uint64_t count;
+    quern_list_options options;
+    quern_filter filter;
+
+    struct quern_catalogue catalogue;
+    struct quern_exclusion exclusion;
+    struct quern_workers *workers;
+    struct quern_block *blocks; /* one for each worker */
+    size_t top, block_size;
+
+    uint64_t round_first, round_size;
+    quern_list *lists;    /* [round_size] */
+    quern_match *matches; /* [round_size][top] */
+};
+
+void quern_list_options_init(quern_list_options *options, size_t size)
+{
+    const quern_list_options defaults = {.top = 10};
+    quern_struct_store(options, size, &defaults, sizeof defaults);
+}
+
+static quern_status identify(const struct listing *job, uint64_t position, quern_id *id,
+                             uint32_t *index, quern_error *err)
+{
+    if (job->ids) {
+        *id = job->ids[position];
+        return quern_model_find(job->model, job->side, id, 1, index, err);
+    }
+    *index = (uint32_t)position;
+    return quern_model_id(job->model, job->side, *index, id, err);
+}
+
+static quern_status start_list(const struct listing *job, uint64_t position,
+                               struct quern_search *search, quern_list *list, quern_error *err)
+{
+    uint32_t index;
+    QUERN_CHECK(identify(job, position, &list->id, &index, err));
+    if (job->similar) {
+        const quern_model_rows *rows = &job->catalogue.survey->rows;
+        quern_search_start(&job->catalogue, search, rows->factors + index * rows->stride, 0);
+        quern_bit_set(search->barred, index);
+        list->known = true;
+        return QUERN_OK;
+    }
+    QUERN_CHECK(quern_search_start_user(&job->catalogue, search, job->model, index,
+                                        job->filter.include_seen, &list->known, err));
+    return quern_exclusion_bar(&job->exclusion, list->id, search->barred, err);
+}
+
+static quern_status make_block(void *context, uint64_t index, unsigned worker, quern_error *err)
+{
+    const struct listing *job = context;
+    struct quern_block *block = &job->blocks[worker];
+    size_t slot = index * job->block_size;
+    uint64_t first = job->round_first + slot;
+    size_t count = quern_min(job->block_size, job->count - first);
+    for (size_t i = 0; i < count; i++)
+        QUERN_CHECK(start_list(job, first + i, &block->searches[i], &job->lists[slot + i], err));
+    quern_block_run(block, &job->catalogue, count);
+    for (size_t i = 0; i < count; i++) {
+        struct quern_search *search = &block->searches[i];
+        quern_match *kept = job->matches + (slot + i) * job->top;
+        QUERN_CHECK(quern_search_finish(&job->catalogue, search, job->model, err));
+        memcpy(kept, search->best, search->count * sizeof *kept);
+        job->lists[slot + i].matches = kept;
+        job->lists[slot + i].count = search->count;
+    }
+    if (worker != 0) return QUERN_OK;
+    return quern_report(job->options.progress, job->options.progress_user, "ranking", first,
+                        job->count, err);
+}
+
+static quern_status require_ids(const struct listing *job, quern_error *err)
+{
+    for (uint64_t i = 0; job->ids && i < job->count; i++) {
+        quern_id id;
+        uint32_t index;
+        QUERN_CHECK(identify(job, i, &id, &index, err));
+        if (index == QUERN_NO_INDEX)
+            return QUERN_FAIL(err, QUERN_ENOTFOUND,
+                              "%s has no %s '%s'; ids must match those in training exactly",
+                              quern_file_name(job->model->file), quern_side_name(job->side),
+                              quern_quote(id.bytes, id.length).text);
+    }
+    return QUERN_OK;
+}
+
+static quern_status check_similar(const struct listing *job, quern_error *err)
+{
+    if (job->model->spec.rank == 0)
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "%s has no factors to compare; train one with a rank of 1 or more",
+                          quern_file_name(job->model->file));
+    if (job->options.exclude)
+        return QUERN_FAIL(err, QUERN_EINVAL, "`exclude` applies only to recommending");
+    return require_ids(job, err);
+}
+
+/* Only the users who were asked for are listed, so a few cost little however large the data. */
+static quern_status load_exclusion(struct listing *job, quern_error *err)
+{
+    const quern_ratings *data = job->options.exclude;
+    bool *wanted = NULL;
+    quern_status st;
+    if (data && job->ids) {
+        QUERN_TRY(QUERN_NEW(wanted, quern_ratings_describe(data)->users, err));
+        for (uint64_t i = 0; i < job->count; i++) {
+            uint32_t index;
+            QUERN_TRY(quern_ratings_find(data, QUERN_USERS, job->ids[i], &index, err));
+            if (index != QUERN_NO_INDEX) wanted[index] = true;
+        }
+    }
+    const struct quern_lists_request request = {.data = data,
+                                                .side = QUERN_USERS,
+                                                .wanted = wanted,
+                                                .progress = job->options.progress,
+                                                .progress_user = job->options.progress_user};
+    st = quern_exclusion_init(&job->exclusion, job->model, &request, job->workers, err);
+done:
+    quern_free(wanted);
+    return st;
+}
+
+static quern_status prepare(struct listing *job, const quern_list_options *options,
+                            quern_error *err)
+{
+    const quern_model *model = job->model;
+    quern_side offered = job->similar ? job->side : QUERN_ITEMS;
+    const struct quern_survey *survey;
+    QUERN_CHECK(quern_check_side(job->side, err));
+    quern_list_options_init(&job->options, sizeof job->options);
+    QUERN_CHECK(quern_struct_load(&job->options, sizeof job->options, options, err));
+    QUERN_CHECK(quern_filter_load(model, offered, job->options.filter, &job->filter, err));
+    if (!job->ids) job->count = quern_model_ids(model, job->side)->count;
+    if (job->similar) QUERN_CHECK(check_similar(job, err));
+
+    QUERN_CHECK(quern_model_survey(model, offered, &survey, err));
+    QUERN_CHECK(quern_catalogue_init(&job->catalogue, survey, model->spec.rank,
+                                     quern_model_ids(model, offered)->count, job->similar,
+                                     &job->filter, err));
+    job->top = quern_min(job->options.top, job->catalogue.count);
+    job->block_size = quern_block_capacity(&job->catalogue, job->top, job->count);
+    uint64_t blocks = quern_max(1, quern_div_up(job->count, job->block_size));
+    QUERN_CHECK(quern_workers_create(job->options.threads, blocks, &job->workers, err));
+    QUERN_CHECK(load_exclusion(job, err));
+
+    unsigned threads = quern_workers_count(job->workers);
+    uint64_t block_bytes = job->block_size * (job->top * sizeof(quern_match) + sizeof(quern_list));
+    uint64_t each = quern_max(1, quern_min(ROUND_BLOCKS, ROUND_BYTES / block_bytes));
+    job->round_size = quern_min(each * threads, blocks) * job->block_size;
+    QUERN_CHECK(QUERN_NEW(job->lists, job->round_size, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(job->matches, quern_mul(job->round_size, job->top), err));
+    QUERN_CHECK(QUERN_NEW(job->blocks, threads, err));
+    for (unsigned i = 0; i < threads; i++)
+        QUERN_CHECK(
+            quern_block_init(&job->blocks[i], &job->catalogue, job->block_size, job->top, err));
+    return QUERN_OK;
+}
+
+static void release(struct listing *job)
+{
+    for (unsigned i = 0; job->blocks && i < quern_workers_count(job->workers); i++)
+        quern_block_release(&job->blocks[i]);
+    quern_free(job->blocks);
+    quern_free(job->lists);
+    quern_free(job->matches);
+    quern_workers_free(job->workers);
+    quern_exclusion_release(&job->exclusion);
+    quern_catalogue_release(&job->catalogue);
+}
+
+static quern_status run(struct listing *job, const quern_list_options *options,
+                        quern_list_fn receive, void *user, quern_error *err)
+{
+    quern_error unwanted;
+    quern_status st;
+    QUERN_TRY(prepare(job, options, err));
+    for (; job->round_first < job->count; job->round_first += job->round_size) {
+        uint64_t count = quern_min(job->round_size, job->count - job->round_first);
+        QUERN_TRY(quern_workers_for(job->workers, quern_div_up(count, job->block_size), make_block,
+                                    job, err));
+        for (uint64_t i = 0; i < count; i++)
+            QUERN_TRY(receive(&job->lists[i], user, err ? err : &unwanted));
+        QUERN_TRY(quern_report(job->options.progress, job->options.progress_user, "ranking",
+                               job->round_first + count, job->count, err));
+    }
+done:
+    release(job);
+    return st;
+}
+
+quern_status quern_recommend(const quern_model *model, const quern_id *users, size_t count,
+                             const quern_list_options *options, quern_list_fn receive, void *user,
+                             quern_error *err)
+{
+    struct listing job = {.model = model, .side = QUERN_USERS, .ids = users, .count = count};
+    return run(&job, options, receive, user, err);
+}
+
+quern_status quern_similar(const quern_model *model, quern_side side, const quern_id *ids,
+                           size_t count, const quern_list_options *options, quern_list_fn receive,
+                           void *user, quern_error *err)
+{
+    struct listing job = {
+        .model = model, .side = side, .similar = true, .ids = ids, .count = count};
+    return run(&job, options, receive, user, err);
+}

@@ -1,0 +1,171 @@
+/* Listing a band of blocks, solving its rows, and moving on. */
+#include "solvers/half_sweep.h"
+
+#include "base/machine.h"
+#include "base/sizes.h"
+#include "model/model.h"
+
+enum {
+    BAND_RATINGS = 1 << 20, /* listed at a time, unless each worker needs more to have a block */
+    TASK_ROWS = 32,
+    GRAM_ROWS = 16384, /* at least, in one product */
+    GRAM_PARTS = 16    /* at most */
+};
+
+struct job {
+    const struct quern_half_sweep *sweep;
+    struct quern_workers *workers;
+    struct quern_fit fit;
+    uint32_t fixed_count;
+    struct quern_lists lists;
+    struct quern_solver_space *spaces; /* one for each worker */
+    struct quern_swept *sums;          /* one for each task of the band */
+    float *grams; /* of each part of the fixed side, then of all in the first */
+    uint64_t gram_parts;
+};
+
+static quern_status multiply_part(void *context, uint64_t part, unsigned worker, quern_error *err)
+{
+    const struct job *job = context;
+    const struct quern_fit *fit = &job->fit;
+    uint32_t rank = fit->spec->rank;
+    uint64_t first = part * job->fixed_count / job->gram_parts;
+    uint64_t end = (part + 1) * job->fixed_count / job->gram_parts;
+    uint64_t mode = quern_float_mode_enter();
+    quern_gram(fit->fixed.factors + first * fit->fixed.stride, fit->fixed.stride, rank, end - first,
+               job->grams + part * rank * rank);
+    quern_float_mode_restore(mode);
+    (void)worker, (void)err;
+    return QUERN_OK;
+}
+
+static quern_status make_gram(struct job *job, quern_error *err)
+{
+    size_t size = (size_t)job->fit.spec->rank * job->fit.spec->rank;
+    job->gram_parts = quern_min(GRAM_PARTS, quern_div_up(job->fixed_count, GRAM_ROWS));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(job->grams, job->gram_parts * size, err));
+    QUERN_CHECK(quern_workers_for(job->workers, job->gram_parts, multiply_part, job, err));
+    for (uint64_t part = 1; part < job->gram_parts; part++)
+        job->spaces->kernels->blend(1, job->grams, 1, job->grams + part * size, size, job->grams);
+    job->fit.gram = job->grams;
+    return QUERN_OK;
+}
+
+/* Blanks the ratings whose other row has nothing behind it. Returns whether any is left. */
+static bool keep_informed(const struct job *job, uint32_t row)
+{
+    uint32_t *others = job->lists.others + job->lists.starts[row];
+    bool any = false;
+    for (uint32_t i = 0; i < job->lists.lengths[row]; i++) {
+        if (job->fit.fixed.counts[others[i]] > 0)
+            any = true;
+        else
+            others[i] = QUERN_NO_INDEX;
+    }
+    return any;
+}
+
+static quern_status solve_row(const struct job *job, struct quern_solver_space *space, uint32_t row,
+                              struct quern_swept *sums, quern_error *err)
+{
+    const struct quern_half_sweep *sweep = job->sweep;
+    quern_side side = job->fit.side;
+    uint32_t index = job->lists.first + row, *counts = sweep->counts[side];
+    struct quern_rated rated = quern_lists_at(&job->lists, index);
+    if (counts && !keep_informed(job, row)) return QUERN_OK;
+    QUERN_CHECK(quern_solver_reserve(space, sweep->spec, rated.count, err));
+    size_t used =
+        quern_solve(space, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
+                    &sweep->factors->biases[side][index]);
+    if (counts) counts[index] = (uint32_t)used;
+    if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_solver_loss(space, &job->fit);
+    sums->rows++;
+    sums->ratings += used;
+    return QUERN_OK;
+}
+
+static quern_status solve_task(void *context, uint64_t task, unsigned worker, quern_error *err)
+{
+    const struct job *job = context;
+    const struct quern_lists_request *ratings = &job->sweep->ratings;
+    uint32_t first = (uint32_t)(task * TASK_ROWS);
+    uint32_t end = (uint32_t)quern_min(first + TASK_ROWS, job->lists.count);
+    struct quern_solver_space space = job->spaces[worker]; /* on a cache line of its own */
+    struct quern_swept sums = {0};
+    quern_status st = QUERN_OK;
+    uint64_t mode = quern_float_mode_enter();
+    for (uint32_t row = first; row < end && st == QUERN_OK; row++)
+        st = solve_row(job, &space, row, &sums, err);
+    quern_float_mode_restore(mode);
+    job->spaces[worker] = space;
+    job->sums[task] = sums;
+    if (st != QUERN_OK || worker != 0) return st;
+    return quern_report(ratings->progress, ratings->progress_user, job->sweep->phase,
+                        job->lists.first + end,
+                        quern_ratings_ids(ratings->data, ratings->side)->count, err);
+}
+
+static quern_status solve_band(struct job *job, uint32_t first_block, uint32_t blocks,
+                               struct quern_swept *out, quern_error *err)
+{
+    struct quern_lists_request request = job->sweep->ratings;
+    request.first_block = first_block;
+    request.blocks = blocks;
+    request.progress = NULL;
+    request.values = true;
+    quern_status st;
+    QUERN_TRY(quern_lists_gather(&job->lists, &request, job->workers, err));
+    uint64_t tasks = quern_div_up(job->lists.count, TASK_ROWS);
+    QUERN_TRY(QUERN_NEW(job->sums, tasks, err));
+    QUERN_TRY(quern_workers_for(job->workers, tasks, solve_task, job, err));
+    for (uint64_t task = 0; task < tasks; task++) {
+        out->rows += job->sums[task].rows;
+        out->ratings += job->sums[task].ratings;
+        out->loss += job->sums[task].loss;
+    }
+done:
+    quern_free(job->sums);
+    job->sums = NULL;
+    quern_lists_release(&job->lists);
+    return st;
+}
+
+static quern_status solve_bands(struct job *job, struct quern_swept *out, quern_error *err)
+{
+    const quern_ratings_info *info = quern_ratings_describe(job->sweep->ratings.data);
+    uint32_t blocks = job->fit.side == QUERN_USERS ? info->user_blocks : info->item_blocks;
+    uint64_t band =
+        quern_max((uint64_t)BAND_RATINGS * blocks / info->count, quern_workers_count(job->workers));
+    for (uint64_t first = 0; first < blocks; first += band)
+        QUERN_CHECK(
+            solve_band(job, (uint32_t)first, (uint32_t)quern_min(band, blocks - first), out, err));
+    return QUERN_OK;
+}
+
+quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern_workers *workers,
+                              struct quern_swept *out, quern_error *err)
+{
+    quern_side side = sweep->ratings.side, other = quern_other_side(side);
+    unsigned threads = quern_workers_count(workers);
+    struct job job = {.sweep = sweep,
+                      .workers = workers,
+                      .fixed_count = sweep->factors->count[other],
+                      .fit = {.spec = sweep->spec,
+                              .side = side,
+                              .fixed = quern_rows_of(sweep->factors, other, sweep->counts[other]),
+                              .draws = {sweep->draws[QUERN_USERS], sweep->draws[QUERN_ITEMS]},
+                              .steps = sweep->steps}};
+    quern_status st;
+    *out = (struct quern_swept){0};
+    QUERN_TRY(QUERN_NEW(job.spaces, threads, err));
+    for (unsigned i = 0; i < threads; i++)
+        QUERN_TRY(quern_solver_init(&job.spaces[i], sweep->spec->rank, err));
+    if (sweep->spec->loss == QUERN_LOSS_CONFIDENCE) QUERN_TRY(make_gram(&job, err));
+    st = solve_bands(&job, out, err);
+done:
+    for (unsigned i = 0; job.spaces && i < threads; i++)
+        quern_solver_release(&job.spaces[i]);
+    quern_free(job.spaces);
+    quern_free(job.grams);
+    return st;
+}

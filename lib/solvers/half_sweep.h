@@ -1,0 +1,38 @@
+/* Solving for many rows of one side on several threads, as ALS and folding in both do. */
+#ifndef QUERN_SOLVERS_HALF_SWEEP_H
+#define QUERN_SOLVERS_HALF_SWEEP_H
+
+#include "model/factors.h"
+#include "solvers/row_solver.h"
+
+static inline quern_model_rows quern_rows_of(const struct quern_factors *factors, quern_side side,
+                                             const uint32_t *counts)
+{
+    return (quern_model_rows){factors->rows[side], factors->stride, factors->biases[side], counts};
+}
+
+struct quern_half_sweep {
+    /* The ratings, their side and which rows to solve. The first rows of the factors are its ids.
+     */
+    struct quern_lists_request ratings;
+    const quern_model_spec *spec;
+    struct quern_factors *factors;
+    /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
+     * with no such rating is left alone, and any other has its count set. */
+    uint32_t *counts[2];
+    const struct quern_draws *draws[2]; /* these two as in quern_fit */
+    unsigned steps;
+    const char *phase;
+};
+
+/* What a half sweep adds up, over the rows that it solved. */
+struct quern_swept {
+    uint64_t rows, ratings;
+    double loss; /* as quern_solver_loss() gives it; only over the items, and if steps is not 0 */
+};
+
+/* Holds a few million ratings at a time. The result does not depend on the number of threads. */
+quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern_workers *workers,
+                              struct quern_swept *out, quern_error *err);
+
+#endif

@@ -1,0 +1,34 @@
+/* The items that BPR sets against a user's own.
+ *
+ * Nearly all of a catalogue is so obscure that beating it teaches nothing, so popular items are
+ * drawn more often. Scoring each item less the logarithm of its chance during an epoch leaves the
+ * best scores what they are under uniform draws. */
+#ifndef QUERN_SOLVERS_SGD_NEGATIVES_H
+#define QUERN_SOLVERS_SGD_NEGATIVES_H
+
+#include "base/random.h"
+#include "train/trainer.h"
+
+struct quern_rivals {
+    const struct quern_trainer *trainer;
+    double skew;
+    uint32_t *tickets;      /* each item once or more, in order */
+    uint64_t *block_starts; /* [item blocks + 1]: each block's first ticket */
+};
+
+/* Release them after a failure too. */
+quern_status quern_rivals_init(struct quern_rivals *rivals, const struct quern_trainer *trainer,
+                               double skew, quern_error *err);
+void quern_rivals_release(struct quern_rivals *rivals);
+
+/* How often in an epoch an item with so many ratings is drawn, on average. */
+double quern_rivals_expected(const struct quern_rivals *rivals, double ratings);
+
+/* Adds `sign` times the logarithm of each item's tickets to its bias. */
+void quern_rivals_shift(const struct quern_rivals *rivals, float sign, float *biases);
+
+/* Draws from two item blocks, or from all if `pair` is NULL. */
+void quern_rivals_draw(const struct quern_rivals *rivals, const uint32_t *pair,
+                       struct quern_random random, uint32_t count, uint32_t *out);
+
+#endif

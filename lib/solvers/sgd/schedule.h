@@ -1,0 +1,36 @@
+/* Handing out the cells of a grid to workers, once each per epoch, with atomics alone.
+ *
+ * A worker stays on a row for as long as it can, so that the row's users stay in its cache. */
+#ifndef QUERN_SOLVERS_SGD_SCHEDULE_H
+#define QUERN_SOLVERS_SGD_SCHEDULE_H
+
+#include <quern/train.h>
+
+struct quern_scheduler;
+
+/* One worker's place. Start each epoch with quern_seat_of(). */
+struct quern_seat {
+    uint32_t row, column;
+    bool has_row;
+};
+
+enum quern_offer {
+    QUERN_OFFER_CELL, /* run the seat's cell, then release it */
+    QUERN_OFFER_WAIT, /* strata only: every cell that is left follows one that is running */
+    QUERN_OFFER_NONE  /* nothing is left to start */
+};
+
+/* `rows` is a multiple of `columns`. */
+quern_status quern_scheduler_create(quern_schedule schedule, uint32_t rows, uint32_t columns,
+                                    unsigned workers, struct quern_scheduler **out,
+                                    quern_error *err);
+void quern_scheduler_free(struct quern_scheduler *scheduler);
+
+/* Begins an epoch, while no worker runs. shares[c] is column c's part of all the work. */
+void quern_scheduler_reset(struct quern_scheduler *scheduler, const double *shares);
+
+struct quern_seat quern_seat_of(const struct quern_scheduler *scheduler, unsigned worker);
+enum quern_offer quern_scheduler_claim(struct quern_scheduler *scheduler, struct quern_seat *seat);
+void quern_scheduler_release(struct quern_scheduler *scheduler, const struct quern_seat *seat);
+
+#endif

@@ -1,0 +1,352 @@
+#include "solvers/sgd/sgd.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "solvers/sgd/negatives.h"
+#include "solvers/sgd/schedule.h"
+
+#include <math.h>
+#include <sched.h>
+#include <string.h>
+
+/* Random streams from here up order the epochs; those below drew the initial factors. */
+#define FIRST_EPOCH_STREAM ((uint64_t)1 << 32)
+
+enum { CACHE_BYTES = 1 << 20 }; /* of a core's own, roughly */
+
+struct tally {
+    double loss, decode, update;
+    uint64_t updates;
+};
+
+struct worker {
+    _Alignas(64) struct tally tally;
+    double clock, next_report;
+    struct quern_chunk chunk;
+    float *slopes;
+    uint32_t *rivals;
+};
+
+struct quern_sgd {
+    const struct quern_trainer *trainer;
+    const quern_train_options *settled;
+    struct quern_scan data;
+    const struct quern_sgd_kernels *kernels;
+    struct quern_sgd_model model;
+    struct worker *workers;
+    struct quern_rivals rivals; /* for BPR */
+
+    /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
+     */
+    struct quern_scheduler *scheduler;
+    uint32_t span;
+    uint32_t *order[2];
+    double *block_shares, *column_shares; /* of the ratings, by item block and by cell column */
+
+    uint64_t epoch_seed;
+    double lr, deadline;
+};
+
+struct quern_sgd_model quern_sgd_model_of(const struct quern_trainer *trainer,
+                                          const quern_train_options *settled,
+                                          const struct quern_factors *factors)
+{
+    const struct quern_units *units = &trainer->units;
+    const double factor_scale = sqrt(units->scale);
+    return (struct quern_sgd_model){
+        .rows = {factors->rows[QUERN_USERS], factors->rows[QUERN_ITEMS]},
+        .biases = {factors->biases[QUERN_USERS], factors->biases[QUERN_ITEMS]},
+        .stride = factors->stride,
+        .batch_size = settled->batch_size,
+        .loss = settled->loss,
+        .mean = (float)units->mean,
+        .inverse_scale = (float)(1 / units->scale),
+        .threshold = (float)settled->threshold,
+        .least_score = (float)(trainer->info->mean / 1000),
+        .l1 = {(float)(settled->l1[QUERN_USERS] * factor_scale),
+               (float)(settled->l1[QUERN_ITEMS] * factor_scale)},
+        .nonnegative = settled->nonnegative};
+}
+
+static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_error *err)
+{
+    QUERN_CHECK(QUERN_NEW_ALIGNED(sgd->workers, count, err));
+    memset(sgd->workers, 0, count * sizeof *sgd->workers);
+    for (unsigned i = 0; i < count; i++) {
+        struct worker *worker = &sgd->workers[i];
+        const uint64_t slopes = quern_round_up(sgd->model.batch_size + 16, 16);
+        QUERN_CHECK(quern_chunk_init(&worker->chunk, sgd->data.ratings, false, err));
+        QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
+        memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
+        if (sgd->settled->loss == QUERN_LOSS_BPR)
+            QUERN_CHECK(QUERN_NEW(worker->rivals, QUERN_CHUNK_RATINGS, err));
+    }
+    return QUERN_OK;
+}
+
+static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_error *err)
+{
+    const struct quern_trainer *trainer = sgd->trainer;
+    const uint32_t *blocks = trainer->grid.blocks, *starts = trainer->grid.starts[QUERN_ITEMS];
+    /* Under strata, rivals must come from blocks that the worker holds; with two, in ever new
+     * pairs, every item meets every other. */
+    const bool paired = sgd->settled->loss == QUERN_LOSS_BPR &&
+                        sgd->settled->schedule == QUERN_SCHEDULE_STRATA && blocks[QUERN_ITEMS] > 1;
+    sgd->span = paired ? 2 : 1;
+    QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_USERS], blocks[QUERN_USERS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->column_shares, blocks[QUERN_ITEMS], err));
+    QUERN_CHECK(QUERN_NEW(sgd->block_shares, blocks[QUERN_ITEMS], err));
+    for (uint32_t block = 0; block < blocks[QUERN_ITEMS]; block++)
+        for (uint32_t item = starts[block]; item < starts[block + 1]; item++)
+            sgd->block_shares[block] +=
+                trainer->counts[QUERN_ITEMS][item] / (double)trainer->info->count;
+    return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS],
+                                  blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
+}
+
+/* Prefetching costs instructions, and pays only if a tile uses each item's row just a few times. */
+static bool rows_go_cold(const quern_ratings_info *info, uint32_t stride)
+{
+    enum { FEW_USES = 4 };
+    return (uint64_t)info->items * stride * sizeof(float) > CACHE_BYTES &&
+           info->count < (uint64_t)FEW_USES * info->items * info->user_blocks;
+}
+
+quern_status quern_sgd_create(const struct quern_trainer *trainer,
+                              const quern_train_options *settled, const struct quern_sample *sample,
+                              const struct quern_factors *factors, struct quern_sgd **out,
+                              quern_error *err)
+{
+    const unsigned workers = quern_workers_count(trainer->data.workers);
+    const enum quern_isa isa = quern_isa_select();
+    struct quern_sgd *sgd;
+    quern_status st;
+    *out = NULL;
+    QUERN_CHECK(QUERN_NEW(sgd, 1, err));
+    *sgd = (struct quern_sgd){.trainer = trainer,
+                              .settled = settled,
+                              .data = trainer->data,
+                              .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
+                              .model = quern_sgd_model_of(trainer, settled, factors)};
+    sgd->data.sample = *sample;
+    sgd->model.prefetch = rows_go_cold(trainer->info, factors->stride);
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        QUERN_TRY(
+            QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(trainer->info, side), err));
+    if (settled->loss == QUERN_LOSS_BPR)
+        QUERN_TRY(quern_rivals_init(&sgd->rivals, trainer, settled->rival_skew, err));
+    QUERN_TRY(create_workers(sgd, workers, err));
+    QUERN_TRY(create_cells(sgd, workers, err));
+    *out = sgd;
+    sgd = NULL;
+done:
+    quern_sgd_free(sgd);
+    return st;
+}
+
+void quern_sgd_free(struct quern_sgd *sgd)
+{
+    if (!sgd) return;
+    for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->trainer->data.workers); i++) {
+        quern_chunk_release(&sgd->workers[i].chunk);
+        quern_free(sgd->workers[i].slopes);
+        quern_free(sgd->workers[i].rivals);
+    }
+    for (int side = 0; side < 2; side++) {
+        quern_free(sgd->model.steps[side]);
+        quern_free(sgd->order[side]);
+    }
+    quern_rivals_release(&sgd->rivals);
+    quern_scheduler_free(sgd->scheduler);
+    quern_free(sgd->block_shares);
+    quern_free(sgd->column_shares);
+    quern_free(sgd->workers);
+    quern_free(sgd);
+}
+
+/* An id's penalty is spread over its updates, and each divides by 1 + rate * penalty rather than
+ * subtracting, which has the same fixed point and cannot overshoot. */
+static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, double ratings)
+{
+    const quern_train_options *settled = sgd->settled;
+    double updates = fmax(ratings, 1);
+    bool has_bias = settled->biases;
+    if (settled->loss == QUERN_LOSS_BPR) { /* rivals bring more, and a user's bias cancels */
+        updates += side == QUERN_USERS ? ratings : quern_rivals_expected(&sgd->rivals, ratings);
+        has_bias &= side == QUERN_ITEMS;
+    }
+    const double rate = sgd->lr / sqrt(1 + settled->damping * ratings);
+    const double penalty = settled->l2[side] * ratings + settled->shrink[side];
+    const double bias_penalty = settled->bias_l2[side] * ratings + settled->bias_shrink[side];
+    const double keep = updates / (updates + rate * penalty);
+    const double bias_keep = updates / (updates + rate * bias_penalty);
+    return (struct quern_step){
+        .rate = (float)(rate * keep),
+        .keep = (float)keep,
+        .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->trainer->units.scale) : 0,
+        .bias_keep = (float)bias_keep};
+}
+
+static void set_steps(const struct quern_sgd *sgd, quern_side side)
+{
+    enum { COMMON_COUNTS = 512 };
+    struct quern_step common[COMMON_COUNTS] = {{0}};
+    const uint32_t *counts = sgd->trainer->counts[side];
+    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    struct quern_step *steps = sgd->model.steps[side];
+    for (uint32_t i = 0; i < ids; i++) {
+        const uint32_t n = counts[i];
+        if (n < COMMON_COUNTS && common[n].keep == 0) common[n] = step_for(sgd, side, n);
+        steps[i] = n < COMMON_COUNTS ? common[n] : step_for(sgd, side, n);
+        steps[i].bias = sgd->model.biases[side][i];
+    }
+}
+
+static void take_biases_back(const struct quern_sgd *sgd, quern_side side)
+{
+    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    for (uint32_t i = 0; i < ids; i++)
+        sgd->model.biases[side][i] = sgd->model.steps[side][i].bias;
+}
+
+/* The seconds since the worker last asked. */
+static double lap(struct worker *worker)
+{
+    const double before = worker->clock;
+    worker->clock = quern_seconds();
+    return worker->clock - before;
+}
+
+/* Both schedules mostly go on along the row. The next tile's items were last used a row ago or by
+ * another core, so they are fetched while this tile ends, unless they would crowd the cache. */
+static void name_next_items(const struct quern_sgd *sgd, const struct quern_seat *seat,
+                            uint32_t items[2])
+{
+    const struct quern_grid *grid = &sgd->trainer->grid;
+    const uint32_t block = sgd->order[QUERN_ITEMS][(seat->column + 1) % grid->blocks[QUERN_ITEMS]];
+    const uint32_t *starts = grid->starts[QUERN_ITEMS] + block;
+    const uint64_t bytes = (uint64_t)(starts[1] - starts[0]) * sgd->model.stride * sizeof(float);
+    if (sgd->span == 1 && !sgd->model.prefetch && bytes <= CACHE_BYTES / 4)
+        memcpy(items, starts, 2 * sizeof *items);
+}
+
+/* The first worker runs on the caller's thread, and speaks for all. */
+static quern_status report_if_due(const struct quern_sgd *sgd, unsigned number, quern_error *err)
+{
+    const struct quern_scan *data = &sgd->data;
+    struct worker *worker = &sgd->workers[number];
+    if (number != 0 || worker->clock < worker->next_report) return QUERN_OK;
+    const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
+    const uint64_t total = sgd->trainer->info->count;
+    worker->next_report = worker->clock + 0.05;
+    return quern_report(data->progress, data->progress_user, "training", quern_min(done, total),
+                        total, err);
+}
+
+static bool must_stop(const struct quern_sgd *sgd, const struct worker *worker)
+{
+    return worker->clock >= sgd->deadline || quern_workers_failed(sgd->data.workers);
+}
+
+static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
+                             quern_error *err)
+{
+    const struct quern_grid *grid = &sgd->trainer->grid;
+    struct worker *worker = &sgd->workers[number];
+    struct quern_chunk *chunk = &worker->chunk;
+    const uint32_t *blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->span;
+    const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * grid->blocks[QUERN_ITEMS];
+    for (uint32_t b = 0; b < sgd->span; b++) {
+        const uint64_t tile = row + blocks[b], *chunks = grid->tile_chunks + tile;
+        for (uint64_t index = chunks[0]; index < chunks[1] && !must_stop(sgd, worker); index++) {
+            QUERN_CHECK(report_if_due(sgd, number, err));
+            QUERN_CHECK(quern_scan_decode(&sgd->data, grid, tile, index, chunk, err));
+            if (worker->rivals)
+                quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL,
+                                  quern_random_stream(sgd->epoch_seed, index), chunk->count,
+                                  worker->rivals);
+            worker->tally.decode += lap(worker);
+            struct quern_sgd_ratings ratings = {.count = chunk->count,
+                                                .users = chunk->users,
+                                                .items = chunk->items,
+                                                .rivals = worker->rivals,
+                                                .values = chunk->values,
+                                                .slopes = worker->slopes};
+            if (index + 1 == chunks[1]) name_next_items(sgd, seat, ratings.next_items);
+            worker->tally.loss += sgd->kernels->update(&sgd->model, &ratings);
+            worker->tally.updates += chunk->count;
+            worker->tally.update += lap(worker);
+        }
+    }
+    return QUERN_OK;
+}
+
+static quern_status run_cells(void *context, unsigned number, quern_error *err)
+{
+    struct quern_sgd *sgd = context;
+    struct worker *worker = &sgd->workers[number];
+    struct quern_seat seat = quern_seat_of(sgd->scheduler, number);
+    worker->tally = (struct tally){0};
+    lap(worker);
+    worker->next_report = 0;
+    for (;;) {
+        QUERN_CHECK(report_if_due(sgd, number, err));
+        if (must_stop(sgd, worker)) break;
+        const enum quern_offer offer = quern_scheduler_claim(sgd->scheduler, &seat);
+        if (offer == QUERN_OFFER_NONE) break;
+        if (offer == QUERN_OFFER_WAIT) {
+            sched_yield();
+            lap(worker);
+            continue;
+        }
+        QUERN_CHECK(run_cell(sgd, number, &seat, err));
+        quern_scheduler_release(sgd->scheduler, &seat);
+    }
+    return QUERN_OK;
+}
+
+static void shuffle_cells(struct quern_sgd *sgd, uint32_t epoch)
+{
+    const uint32_t *blocks = sgd->trainer->grid.blocks;
+    struct quern_random random =
+        quern_random_stream(sgd->settled->seed, FIRST_EPOCH_STREAM + epoch);
+    sgd->epoch_seed = quern_random_next(&random);
+    quern_random_order(&random, sgd->order[QUERN_USERS], blocks[QUERN_USERS]);
+    quern_random_order(&random, sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS]);
+    memset(sgd->column_shares, 0, blocks[QUERN_ITEMS] * sizeof *sgd->column_shares);
+    for (uint32_t i = 0; i < blocks[QUERN_ITEMS]; i++)
+        sgd->column_shares[i / sgd->span] += sgd->block_shares[sgd->order[QUERN_ITEMS][i]];
+    quern_scheduler_reset(sgd->scheduler, sgd->column_shares);
+}
+
+quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, quern_epoch *report,
+                             quern_error *err)
+{
+    struct quern_workers *workers = sgd->trainer->data.workers;
+    const unsigned count = quern_workers_count(workers);
+    const double began = quern_seconds();
+    sgd->lr = lr;
+    sgd->deadline = deadline;
+    shuffle_cells(sgd, report->epoch);
+    float *item_biases = sgd->model.biases[QUERN_ITEMS];
+    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, -1, item_biases);
+    set_steps(sgd, QUERN_USERS);
+    set_steps(sgd, QUERN_ITEMS);
+    QUERN_CHECK(quern_workers_run(workers, run_cells, sgd, err));
+    take_biases_back(sgd, QUERN_USERS);
+    take_biases_back(sgd, QUERN_ITEMS);
+    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, 1, item_biases);
+
+    double loss = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct tally *tally = &sgd->workers[i].tally;
+        loss += tally->loss;
+        report->updates += tally->updates;
+        report->decode += tally->decode / count;
+        report->update += tally->update / count;
+    }
+    report->wait = fmax(quern_seconds() - began - report->decode - report->update, 0);
+    report->train_loss = loss / fmax((double)report->updates, 1);
+    return QUERN_OK;
+}

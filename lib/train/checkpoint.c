@@ -1,0 +1,122 @@
+#include "train/checkpoint.h"
+
+#include "model/build.h"
+#include "model/model.h"
+#include "train/options.h"
+
+#include <math.h>
+
+/* The stored numbers, in order. formats/model.md lists them. */
+enum {
+    DONE,
+    EPOCHS,
+    LR,
+    FINAL_LR,
+    DECAY, /* counted from QUERN_DECAY_LINEAR */
+    DAMPING,
+    DEVIATION,
+    SCHEDULE,
+    BATCH_SIZE,
+    KEEP_SEEN,
+    STATE_COUNT
+};
+
+static quern_status build(const struct quern_run *run, uint32_t epoch, const double *state,
+                          quern_model **out, quern_error *err)
+{
+    const struct quern_trainer *trainer = run->trainer;
+    const quern_model *from = trainer->given.from;
+    quern_model_spec spec = run->spec;
+    spec.epochs = epoch;
+    if (from) spec.epochs += quern_model_describe(from)->spec->epochs - trainer->resumed_epochs;
+    struct quern_model_parts parts = {.spec = &spec,
+                                      .factors = &run->factors,
+                                      .data = trainer->data.ratings,
+                                      .earlier = from,
+                                      .keep_seen = run->settled.keep_seen,
+                                      .threads = quern_workers_count(trainer->data.workers),
+                                      .progress = trainer->data.progress,
+                                      .progress_user = trainer->data.progress_user,
+                                      .resume = state,
+                                      .resume_count = state ? STATE_COUNT : 0};
+    for (int side = 0; side < 2; side++) {
+        parts.counts[side] = from ? trainer->rows.ratings[side] : trainer->counts[side];
+        parts.carried[side] = trainer->rows.carried[side];
+    }
+    return quern_model_build(&parts, out, err);
+}
+
+quern_status quern_run_model(const struct quern_run *run, uint32_t epoch, quern_model **out,
+                             quern_error *err)
+{
+    return build(run, epoch, NULL, out, err);
+}
+
+quern_status quern_checkpoint_save(const struct quern_run *run, const char *path, quern_error *err)
+{
+    const quern_train_options *settled = &run->settled;
+    const double state[STATE_COUNT] = {[DONE] = run->epochs,
+                                       [EPOCHS] = settled->epochs,
+                                       [LR] = settled->lr,
+                                       [FINAL_LR] = settled->final_lr,
+                                       [DECAY] =
+                                           settled->decay ? settled->decay - QUERN_DECAY_LINEAR : 0,
+                                       [DAMPING] = settled->damping,
+                                       [DEVIATION] = settled->deviation,
+                                       [SCHEDULE] = settled->schedule,
+                                       [BATCH_SIZE] = settled->batch_size,
+                                       [KEEP_SEEN] = settled->keep_seen};
+    const struct quern_scan *data = &run->trainer->data;
+    quern_model *model;
+    QUERN_CHECK(build(run, run->epochs, state, &model, err));
+    quern_status st =
+        quern_file_save(quern_model_file(model), path, data->progress, data->progress_user, err);
+    quern_model_close(model);
+    return st;
+}
+
+static bool is_possible(const double *state, size_t count, const quern_model_spec *spec)
+{
+    if (count < STATE_COUNT) return false;
+    for (size_t i = 0; i < STATE_COUNT; i++)
+        if (!(state[i] >= 0)) return false;
+    if (spec->solver == QUERN_SOLVER_SGD && (state[LR] == 0 || state[BATCH_SIZE] < 1)) return false;
+    return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
+           state[EPOCHS] <= INT32_MAX &&
+           state[DECAY] <= QUERN_DECAY_CONSTANT - QUERN_DECAY_LINEAR &&
+           state[SCHEDULE] <= QUERN_SCHEDULE_STRATA && state[BATCH_SIZE] <= QUERN_MAX_BATCH_SIZE;
+}
+
+quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_options *options,
+                                   quern_error *err)
+{
+    const quern_model *from = trainer->given.from;
+    if (!from || !quern_model_describe(from)->is_checkpoint) return QUERN_OK;
+    const quern_model_spec *spec = quern_model_describe(from)->spec;
+    const double *state;
+    size_t count;
+    QUERN_CHECK(quern_model_resume(from, &state, &count, err));
+    if (!is_possible(state, count, spec))
+        return QUERN_DAMAGED(quern_model_file(from), err, "its checkpoint state is impossible");
+    /* On other data, by another method, or with no epochs left to run, it is an earlier model like
+     * any other. */
+    if (spec->ratings != trainer->info->count || (options->loss && options->loss != spec->loss) ||
+        (options->solver && options->solver != spec->solver) ||
+        (options->epochs != QUERN_AUTO && options->epochs <= state[DONE]))
+        return QUERN_OK;
+
+    trainer->resumed_epochs = (uint32_t)state[DONE];
+    quern_settle_integer(&options->epochs, (int32_t)state[EPOCHS]);
+    quern_settle_real(&options->lr, state[LR]);
+    quern_settle_real(&options->final_lr, state[FINAL_LR]);
+    quern_settle_real(&options->damping, state[DAMPING]);
+    quern_settle_real(&options->deviation, state[DEVIATION]);
+    quern_settle_integer(&options->bias_rounds, 0);
+    if (options->batch_size == 0) options->batch_size = (uint32_t)state[BATCH_SIZE];
+    if (options->decay == QUERN_DECAY_AUTO)
+        options->decay = (quern_decay)(QUERN_DECAY_LINEAR + (int)state[DECAY]);
+    options->schedule = (quern_schedule)state[SCHEDULE];
+    options->keep_seen |= state[KEEP_SEEN] > 0;
+    options->seed = spec->seed;
+    return QUERN_OK;
+}

@@ -1,0 +1,12 @@
+/* Choosing the auto options from the data's own statistics. docs/training.md gives the rules. */
+#ifndef QUERN_TRAIN_DEFAULTS_H
+#define QUERN_TRAIN_DEFAULTS_H
+
+#include "train/trainer.h"
+
+/* Sets *settled to the given options with nothing left to choose, and the trainer's units. Refuses
+ * options that do not go together, or not with this data. */
+quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
+                                  quern_error *err);
+
+#endif

@@ -1,0 +1,143 @@
+#include "train/fit.h"
+
+#include "base/options.h"
+#include "train/checkpoint.h"
+#include "train/options.h"
+#include "train/validation.h"
+
+#include <math.h>
+
+struct fit {
+    struct quern_run run;
+    struct quern_validation *validation; /* NULL without validation data */
+    struct quern_factors best;           /* a copy, while later epochs try to beat it */
+    quern_train_result result;
+    double last_checkpoint;
+};
+
+double quern_finishing_seconds(const struct quern_trainer *trainer,
+                               const quern_train_options *settled)
+{
+    const double bytes = (double)quern_factors_bytes((uint32_t)settled->rank, trainer->rows.count);
+    const double seen = settled->keep_seen ? (double)trainer->info->count : 0;
+    return 0.01 + bytes * 5e-9 + seen * 40e-9;
+}
+
+static quern_status keep_best(struct fit *fit, quern_error *err)
+{
+    const struct quern_factors *factors = &fit->run.factors;
+    if (!fit->best.rows[QUERN_USERS])
+        QUERN_CHECK(quern_factors_alloc(&fit->best, factors->rank, factors->count, err));
+    quern_factors_copy(&fit->best, factors);
+    return QUERN_OK;
+}
+
+/* Only a kept epoch is saved, so a resumed run ends with the epoch that an unbroken one keeps. */
+static quern_status save_if_due(struct fit *fit, quern_epoch *epoch, quern_error *err)
+{
+    const quern_train_options *settled = &fit->run.settled;
+    const double now = quern_seconds();
+    if (!settled->checkpoint || fit->result.kept_epoch != epoch->epoch ||
+        epoch->epoch == (uint32_t)settled->epochs || now >= fit->run.deadline ||
+        now - fit->last_checkpoint < settled->checkpoint_seconds)
+        return QUERN_OK;
+    QUERN_CHECK(quern_checkpoint_save(&fit->run, settled->checkpoint, err));
+    fit->last_checkpoint = quern_seconds();
+    epoch->save = fit->last_checkpoint - now;
+    return QUERN_OK;
+}
+
+static quern_status judge_epoch(struct fit *fit, quern_epoch *epoch, quern_error *err)
+{
+    quern_train_result *result = &fit->result;
+    const double began = quern_seconds();
+    result->epochs = epoch->epoch;
+    if (fit->validation)
+        QUERN_CHECK(quern_validation_loss(fit->validation, &fit->run.settled, &fit->run.factors,
+                                          &epoch->valid_loss, err));
+    if (!(epoch->valid_loss >= result->valid_loss)) { /* also when either is NAN */
+        result->kept_epoch = epoch->epoch;
+        if (epoch->updates > 0) result->train_loss = epoch->train_loss;
+        result->valid_loss = epoch->valid_loss;
+        if (fit->validation) QUERN_CHECK(keep_best(fit, err));
+    }
+    epoch->evaluate = quern_seconds() - began;
+    return QUERN_OK;
+}
+
+static quern_status run_epochs(struct fit *fit, quern_error *err)
+{
+    struct quern_run *run = &fit->run;
+    const struct quern_trainer *trainer = run->trainer;
+    const uint32_t wanted = (uint32_t)run->settled.epochs,
+                   patience = (uint32_t)run->settled.patience;
+    const double began = quern_seconds();
+    quern_epoch epoch = {.epoch = run->epochs, .valid_loss = NAN};
+    if (run->epochs > 0) QUERN_CHECK(judge_epoch(fit, &epoch, err));
+
+    for (uint32_t planned = wanted; run->epochs < planned;) {
+        QUERN_CHECK(quern_run_epoch(run, planned, &epoch, err));
+        const bool cut_short = quern_seconds() >= run->deadline;
+        QUERN_CHECK(judge_epoch(fit, &epoch, err));
+        QUERN_CHECK(save_if_due(fit, &epoch, err));
+        const double now = quern_seconds();
+        epoch.seconds = now - trainer->began;
+        QUERN_CALL_BACK(trainer, trainer->given.on_epoch, &epoch);
+        if (patience > 0 && run->epochs - fit->result.kept_epoch >= patience &&
+            run->epochs < planned) {
+            fit->result.ending = QUERN_TRAIN_STOPPED_EARLY;
+            break;
+        }
+        /* Planning fewer epochs lets the step reach its final value within the budget. */
+        const double pace = (now - began) / (run->epochs - trainer->resumed_epochs);
+        planned = (uint32_t)fmin(wanted, run->epochs + fmax(run->deadline - now, 0) / pace);
+        fit->result.ending =
+            planned < wanted || cut_short ? QUERN_TRAIN_OUT_OF_TIME : QUERN_TRAIN_FINISHED;
+    }
+    return QUERN_OK;
+}
+
+static quern_status fit_once(const struct quern_trainer *trainer,
+                             const quern_train_options *settled, quern_model **out,
+                             quern_train_result *result, quern_error *err)
+{
+    const struct quern_sample everything = {0};
+    struct fit fit = {.result = {.train_loss = NAN, .valid_loss = NAN},
+                      .last_checkpoint = quern_seconds()};
+    quern_status st;
+    QUERN_CALL_BACK(trainer, trainer->given.on_start, settled);
+    QUERN_TRY(quern_run_init(&fit.run, trainer, settled, &everything, err));
+    fit.run.epochs = trainer->resumed_epochs;
+    fit.run.deadline = trainer->deadline - quern_finishing_seconds(trainer, settled);
+    if (settled->valid)
+        QUERN_TRY(quern_validation_create(trainer, settled->loss, settled->valid, &everything,
+                                          &fit.validation, err));
+    QUERN_TRY(run_epochs(&fit, err));
+
+    quern_run_end(&fit.run);
+    if (fit.result.kept_epoch < fit.result.epochs) quern_factors_copy(&fit.run.factors, &fit.best);
+    /* Memory peaks while the model is built beside the factors, so let go of the rest first. */
+    quern_factors_release(&fit.best);
+    quern_file_drop_pages(quern_ratings_file(trainer->data.ratings));
+    QUERN_TRY(quern_run_model(&fit.run, fit.result.kept_epoch, out, err));
+    if (result) quern_struct_store(result, result->size, &fit.result, sizeof fit.result);
+done:
+    quern_factors_release(&fit.best);
+    quern_validation_free(fit.validation);
+    quern_run_release(&fit.run);
+    return st;
+}
+
+quern_status quern_fit(const struct quern_trainer *trainer, const quern_train_options *settled,
+                       quern_model **out, quern_train_result *result, quern_error *err)
+{
+    quern_train_options options = *settled;
+    quern_error failure;
+    quern_status st;
+    for (int restarts = 0;; restarts++) {
+        st = fit_once(trainer, &options, out, result, &failure);
+        if (st != QUERN_EDIVERGED || !quern_lower_step(trainer, &options, restarts)) break;
+    }
+    if (st != QUERN_OK && err) *err = failure;
+    return st;
+}

@@ -1,0 +1,118 @@
+#include "train/start.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "model/model.h"
+#include "solvers/sgd/biases.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ROWS_PER_TASK = 4096 };
+
+/* Factors are uniform between `low` and `low + width`. */
+struct scatter {
+    const struct quern_scan *data;
+    const struct quern_factors *factors;
+    quern_side side;
+    uint64_t seed;
+    float low, width;
+};
+
+static quern_status scatter_rows(void *context, uint64_t task, unsigned worker, quern_error *err)
+{
+    const struct scatter scatter = *(const struct scatter *)context;
+    const struct quern_factors factors = *scatter.factors;
+    struct quern_random random = quern_random_stream(scatter.seed, 2 * task + scatter.side);
+    const uint64_t end = quern_min((task + 1) * ROWS_PER_TASK, factors.count[scatter.side]);
+    if (worker == 0)
+        QUERN_CHECK(quern_report(scatter.data->progress, scatter.data->progress_user,
+                                 "starting factors", end, factors.count[scatter.side], err));
+    for (uint64_t index = task * ROWS_PER_TASK; index < end; index++) {
+        float *row = quern_factors_row(&factors, scatter.side, (uint32_t)index);
+        for (size_t f = 0; f < factors.rank; f += 4) { /* the stride leaves room for all four */
+            const uint64_t bits = quern_random_next(&random);
+            uint16_t draws[4];
+            memcpy(draws, &bits, sizeof draws);
+            for (size_t d = 0; d < 4; d++)
+                row[f + d] = scatter.low + scatter.width * ((float)draws[d] * 0x1p-16F);
+        }
+        for (size_t f = factors.rank; f < factors.stride; f++)
+            row[f] = 0;
+        factors.biases[scatter.side][index] = 0;
+    }
+    return QUERN_OK;
+}
+
+static quern_status scatter_side(const struct quern_trainer *trainer,
+                                 const quern_train_options *settled,
+                                 const struct quern_factors *factors, quern_side side,
+                                 quern_error *err)
+{
+    const double width = sqrt(12 * trainer->units.scale) * settled->deviation;
+    struct scatter scatter = {&trainer->data,
+                              factors,
+                              side,
+                              settled->seed,
+                              settled->nonnegative ? 0 : (float)(-width / 2),
+                              (float)width};
+    return quern_workers_for(trainer->data.workers,
+                             quern_div_up(factors->count[side], ROWS_PER_TASK), scatter_rows,
+                             &scatter, err);
+}
+
+static quern_status copy_earlier(const struct quern_trainer *trainer,
+                                 const quern_train_options *settled,
+                                 const struct quern_factors *factors, quern_side side,
+                                 quern_error *err)
+{
+    const quern_model *model = trainer->given.from;
+    const struct quern_rows *rows = &trainer->rows;
+    const uint32_t own = quern_id_count(trainer->info, side);
+    quern_model_rows earlier;
+    QUERN_CHECK(
+        quern_model_view(model, side, 0, quern_model_ids(model, side)->count, &earlier, err));
+    for (uint32_t i = 0, next_carried = 0; i < factors->count[side]; i++) {
+        if (i % QUERN_ROWS_PER_REPORT == 0)
+            QUERN_CHECK(quern_report(trainer->data.progress, trainer->data.progress_user,
+                                     "copying factors", i, factors->count[side], err));
+        while (i >= own && !rows->carried[side][next_carried])
+            next_carried++;
+        const uint32_t index = i < own ? rows->earlier[side][i] : next_carried++;
+        if (index == QUERN_NO_INDEX) continue;
+        float *row = quern_factors_row(factors, side, i);
+        for (uint32_t f = 0; f < factors->rank; f++) {
+            const float factor = earlier.factors[index * earlier.stride + f];
+            row[f] = settled->nonnegative && factor < 0 ? 0 : factor;
+        }
+        if (settled->biases) factors->biases[side][i] = earlier.biases[index];
+    }
+    return QUERN_OK;
+}
+
+/* The best bias alone is the logarithm of an item's popularity. */
+static void start_from_popularity(const struct quern_trainer *trainer, double skew, float *biases)
+{
+    const uint32_t *earlier = trainer->rows.earlier[QUERN_ITEMS];
+    const quern_ratings_info *info = trainer->info;
+    const double weight = fmax(skew, 1) * info->items / (double)info->count;
+    for (uint32_t i = 0; i < info->items; i++)
+        if (!earlier || earlier[i] == QUERN_NO_INDEX)
+            biases[i] = (float)log1p(weight * trainer->counts[QUERN_ITEMS][i]);
+}
+
+quern_status quern_start_factors(const struct quern_trainer *trainer,
+                                 const quern_train_options *settled,
+                                 const struct quern_sample *sample,
+                                 const struct quern_factors *factors, quern_error *err)
+{
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        QUERN_CHECK(scatter_side(trainer, settled, factors, side, err));
+        if (trainer->given.from) QUERN_CHECK(copy_earlier(trainer, settled, factors, side, err));
+    }
+    if (!settled->biases || settled->bias_rounds == 0) return QUERN_OK;
+    if (settled->loss != QUERN_LOSS_BPR)
+        return quern_biases_solve(trainer, settled, sample, factors->biases, err);
+    start_from_popularity(trainer, settled->rival_skew, factors->biases[QUERN_ITEMS]);
+    return QUERN_OK;
+}

@@ -1,0 +1,88 @@
+#include "train/trainer.h"
+
+#include "base/options.h"
+#include "base/sizes.h"
+#include "model/model.h"
+#include "train/options.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool report_to_caller(const quern_progress *progress, void *user)
+{
+    const struct quern_trainer *trainer = user;
+    quern_float_mode_restore(trainer->callers_mode);
+    const bool go_on = trainer->given.progress(progress, trainer->given.user);
+    quern_float_mode_enter();
+    return go_on;
+}
+
+/* More could only wait, or fight over the same few rows. */
+static uint64_t useful_threads(const quern_ratings_info *info, quern_schedule schedule)
+{
+    return schedule == QUERN_SCHEDULE_STRATA ? info->item_blocks : info->user_blocks;
+}
+
+static quern_status match_earlier(struct quern_trainer *trainer, quern_side side, quern_error *err)
+{
+    struct quern_rows *rows = &trainer->rows;
+    const struct quern_ids *ids = quern_ratings_ids(trainer->data.ratings, side);
+    const struct quern_ids *earlier_ids = quern_model_ids(trainer->given.from, side);
+    quern_model_rows earlier;
+    QUERN_CHECK(quern_model_view(trainer->given.from, side, 0, earlier_ids->count, &earlier, err));
+    QUERN_CHECK(QUERN_NEW(rows->carried[side], earlier_ids->count, err));
+    QUERN_CHECK(QUERN_NEW(rows->ratings[side], (uint64_t)ids->count + earlier_ids->count, err));
+    QUERN_CHECK(quern_ids_map(ids, earlier_ids, &rows->earlier[side], err));
+
+    memset(rows->carried[side], !trainer->given.drop_absent, earlier_ids->count);
+    for (uint32_t i = 0; i < ids->count; i++) {
+        const uint32_t index = rows->earlier[side][i];
+        rows->ratings[side][i] = trainer->counts[side][i];
+        if (index == QUERN_NO_INDEX) continue;
+        rows->carried[side][index] = false;
+        /* Not the sum: the new data may well include the old. */
+        rows->ratings[side][i] = (uint32_t)quern_max(rows->ratings[side][i], earlier.counts[index]);
+    }
+    for (uint32_t i = 0; i < earlier_ids->count; i++)
+        if (rows->carried[side][i]) rows->ratings[side][rows->count[side]++] = earlier.counts[i];
+    return QUERN_OK;
+}
+
+quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratings *data,
+                                const quern_train_options *options, quern_error *err)
+{
+    quern_train_options *given = &trainer->given;
+    /* New threads inherit the mode. */
+    *trainer = (struct quern_trainer){.callers_mode = quern_float_mode_enter()};
+    trainer->began = quern_seconds();
+    quern_train_options_init(given, sizeof *given);
+    QUERN_CHECK(quern_struct_load(given, sizeof *given, options, err));
+    QUERN_CHECK(quern_train_options_check(given, err));
+    trainer->deadline = given->time_budget > 0 ? trainer->began + given->time_budget : INFINITY;
+
+    trainer->info = quern_ratings_describe(data);
+    trainer->data = (struct quern_scan){.ratings = data,
+                                        .progress = given->progress ? report_to_caller : NULL,
+                                        .progress_user = trainer,
+                                        .drop_pages = given->drop_pages};
+    QUERN_CHECK(quern_ratings_grid(data, &trainer->grid, err));
+    QUERN_CHECK(quern_workers_create(given->threads, useful_threads(trainer->info, given->schedule),
+                                     &trainer->data.workers, err));
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        QUERN_CHECK(quern_ratings_counts(data, side, &trainer->counts[side], err));
+        trainer->rows.count[side] = quern_id_count(trainer->info, side);
+        if (given->from) QUERN_CHECK(match_earlier(trainer, side, err));
+    }
+    return QUERN_OK;
+}
+
+void quern_trainer_close(struct quern_trainer *trainer)
+{
+    for (int side = 0; side < 2; side++) {
+        quern_free(trainer->rows.earlier[side]);
+        quern_free(trainer->rows.carried[side]);
+        quern_free(trainer->rows.ratings[side]);
+    }
+    quern_workers_free(trainer->data.workers);
+    quern_float_mode_restore(trainer->callers_mode);
+}
