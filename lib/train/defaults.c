@@ -58,6 +58,9 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
     quern_settle_integer(&options->clip, scores_are_values);
     if (options->biases && loss == QUERN_LOSS_CONFIDENCE)
         return QUERN_FAIL(err, QUERN_EINVAL, "the confidence loss has no biases");
+    if (options->biases && options->no_mean)
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "biases are measured from the mean: leave out --biases or --no-mean");
     if (options->clip && !scores_are_values)
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the scores of the %s loss are not values, so they cannot be clipped",
@@ -124,8 +127,8 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
                                       fmin(0.09 / slope_size, 0.8 / (units->curvature * farthest)));
     const double penalty = units->curvature * fmax(evidence.noise, 0.1) * freedom * growth;
     /* Where factors must supply the mean, shrinking a rare id's would drag its scores to 0. */
-    const bool plain_product =
-        units->mean == 0 && options->nonnegative && !units->binary && info->mean > 0;
+    const bool plain_product = units->mean == 0 && (options->nonnegative || options->no_mean) &&
+                               !units->binary && info->mean > 0;
     for (int side = 0; side < 2; side++) {
         quern_settle_real(&options->l2[side],
                           quern_rounded((plain_product ? 0.12 : 0.032) * penalty));
@@ -134,7 +137,8 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
         quern_settle_real(&options->bias_shrink[side],
                           quern_rounded(units->curvature * evidence.shrink[side]));
     }
-    if (plain_product && options->rank > 0) /* so that scores start at the mean */
+    if (plain_product && options->nonnegative &&
+        options->rank > 0) /* so that scores start at the mean */
         quern_settle_real(&options->deviation,
                           quern_rounded(sqrt(info->mean / units->scale / (3.0 * options->rank))));
     return QUERN_OK;
@@ -217,6 +221,7 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
                               quern_file_name(quern_model_file(from)), earlier->rank);
         if (earlier->loss != settled->loss) earlier = NULL;
     }
+    if (settled->no_mean) quern_settle_integer(&settled->biases, 0);
     if (earlier) quern_train_options_follow(settled, earlier);
     QUERN_CHECK(choose_form(trainer, settled, err));
     QUERN_CHECK(quern_units_find(trainer, settled, earlier, err));

@@ -84,6 +84,7 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
         units->min = fmin(units->min, earlier->min);
         units->max = fmax(units->max, earlier->max);
     }
+    if (options->no_mean) units->mean = 0;
     if (loss == QUERN_LOSS_KL) units->curvature = units->scale / info->mean;
     return QUERN_OK;
 }

@@ -44,7 +44,9 @@ static const cli_argument model_options[] = {
      .help = "the same per user or item (default: from the data)"},
     {"biases", CLI_FLAG, TRAIN_FIELD(biases),
      .help = "fit a bias for each user and item (default: wherever the loss allows)"},
-    {"no-biases", CLI_FLAG_OFF, TRAIN_FIELD(biases), .help = "fit none"},
+    {"no-biases", CLI_FLAG_OFF, TRAIN_FIELD(biases), .help = "fit none, but keep the mean"},
+    {"no-mean", CLI_FLAG, TRAIN_FIELD(no_mean),
+     .help = "drop the mean and the biases, so that a score is the factors' product alone"},
     {"nonnegative", CLI_FLAG, TRAIN_FIELD(nonnegative),
      .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"},
     {"no-nonnegative", CLI_FLAG_OFF, TRAIN_FIELD(nonnegative), .help = "let them take any sign"},
@@ -203,6 +205,7 @@ static void add_model(struct line *line, const quern_train_options *settled)
     } else {
         add_text(line, "no-biases", "");
     }
+    if (settled->no_mean) add_text(line, "no-mean", "");
     if (settled->nonnegative) add_text(line, "nonnegative", "");
     if (loss == QUERN_LOSS_CONFIDENCE) add_number(line, "confidence", settled->confidence);
     if (quern_loss_is_binary(loss)) add_number(line, "threshold", settled->threshold);

@@ -96,6 +96,8 @@ struct quern_train_options {
     void (*on_start)(const quern_train_options *settled, void *user);
     void (*on_epoch)(const quern_epoch *epoch, void *user);
     void *user;
+
+    bool no_mean; /* the score is the factors' product alone, with no mean and no biases */
 };
 
 typedef enum quern_train_ending {
