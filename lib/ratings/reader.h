@@ -17,6 +17,9 @@ struct quern_ratings {
      * are larger. */
     float values[QUERN_MAX_CODED_VALUES + 1];
     float value_pairs[256][2]; /* the same for a byte that holds two codes */
+
+    /* In a view (ratings/strays.h): the ratings whose values are kept within this one's range. */
+    const quern_ratings *unclamped;
 };
 
 /* Reads `file` as ratings, and owns it even if it fails. */

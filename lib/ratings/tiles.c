@@ -183,11 +183,20 @@ static quern_status check_ranges(const struct decoding *d, quern_error *err)
     return bad_values ? bad_chunk(d, QUERN_FIELD_VALUES, "out of range", err) : QUERN_OK;
 }
 
+static void clamp_values(struct quern_chunk *chunk, float min, float max)
+{
+    for (uint32_t k = 0; k < chunk->count; k++) {
+        const float value = chunk->values[k];
+        chunk->values[k] = value < min ? min : value > max ? max : value;
+    }
+}
+
 quern_status quern_chunk_decode(struct quern_chunk *chunk, const quern_ratings *ratings,
                                 const struct quern_grid *grid, uint64_t tile, uint64_t index,
                                 quern_error *err)
 {
-    struct decoding d = {.ratings = ratings, .chunk = chunk, .index = index};
+    const quern_ratings *stored = ratings->unclamped ? ratings->unclamped : ratings;
+    struct decoding d = {.ratings = stored, .chunk = chunk, .index = index};
     const uint32_t columns = grid->blocks[QUERN_ITEMS];
     const uint32_t block[2] = {(uint32_t)tile / columns, (uint32_t)tile % columns};
     for (int side = 0; side < 2; side++) {
@@ -198,8 +207,10 @@ quern_status quern_chunk_decode(struct quern_chunk *chunk, const quern_ratings *
     if (chunk->times) QUERN_CHECK(decode_times(&d, err));
     QUERN_CHECK(decode_values(&d, err));
     QUERN_CHECK(decode_indices(&d, err));
-    if (atomic_load_explicit(&ratings->in_range[index], memory_order_relaxed)) return QUERN_OK;
-    QUERN_CHECK(check_ranges(&d, err));
-    atomic_store_explicit(&ratings->in_range[index], 1, memory_order_relaxed);
+    if (!atomic_load_explicit(&ratings->in_range[index], memory_order_relaxed)) {
+        QUERN_CHECK(check_ranges(&d, err));
+        atomic_store_explicit(&ratings->in_range[index], 1, memory_order_relaxed);
+    }
+    if (ratings->unclamped) clamp_values(chunk, ratings->info.min, ratings->info.max);
     return QUERN_OK;
 }

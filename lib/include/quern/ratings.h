@@ -103,6 +103,24 @@ quern_status quern_ratings_cursor_next(quern_ratings_cursor *cursor, quern_ratin
 /* Accepts NULL. */
 void quern_ratings_cursor_free(quern_ratings_cursor *cursor);
 
+/* ---- Stray values ---- */
+
+/* A few values that lie far from all the others, such as a 99 among ratings of 1 to 5. A long tail
+ * that thins out by degrees is not stray. docs/training.md has the rule. */
+typedef struct quern_strays {
+    size_t size;
+    uint64_t count;      /* if it is 0, `min` and `max` are those of all values */
+    float min, max;      /* of the other values */
+    float farthest;      /* of the strays, */
+    uint32_t user, item; /* and the indices of its pair */
+} quern_strays;
+
+/* Set out->size to sizeof *out first. It reads the ratings once, unless the file's statistics rule
+ * strays out. `progress` may be NULL. Fails with QUERN_EINVAL, QUERN_ENOMEM, QUERN_ECORRUPT or
+ * QUERN_ECANCELLED. */
+quern_status quern_ratings_strays(const quern_ratings *ratings, quern_progress_fn progress,
+                                  void *user, quern_strays *out, quern_error *err);
+
 /* ---- Splitting into a training set and a test set ---- */
 
 typedef enum quern_split_method {
