@@ -16,6 +16,7 @@
 enum {
     BUFFER_BYTES = 256 << 10,
     WRITEBACK_BYTES = 4 << 20,
+    STICKY = -1, /* beside the values of errno */
     MOST_LINKS = 40,
     MOST_WRITERS = 1000,
     HIDDEN_STEM_BYTES = 200 /* leaves room for our additions within NAME_MAX */
@@ -124,7 +125,30 @@ static int create_hidden(quern_output *output, const struct stat *old)
     return EEXIST;
 }
 
-/* Returns errno. */
+static int open_directory_of(const char *target, int flags)
+{
+    char directory[PATH_MAX + 1];
+    (void)snprintf(directory, sizeof directory, "%.*s.", (int)directory_length(target), target);
+    return open(directory, flags | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* In a sticky directory, such as /tmp, a file can be replaced only by the owner of either, or with
+ * privilege. O_NOATIME asks the kernel about the file's owner and that privilege. */
+static bool sticky_directory_refuses(const char *target)
+{
+    struct stat about;
+    int fd = open_directory_of(target, O_PATH);
+    if (fd < 0) return false;
+    bool guarded = fstat(fd, &about) == 0 && about.st_mode & S_ISVTX && about.st_uid != geteuid();
+    close(fd);
+    if (!guarded) return false;
+    fd = open(target, O_WRONLY | O_NOATIME | O_CLOEXEC);
+    if (fd < 0) return errno == EPERM;
+    close(fd);
+    return false;
+}
+
+/* Returns errno, or STICKY. */
 static int open_target(quern_output *output)
 {
     if (output->name[0] == '\0') return ENOENT;
@@ -135,6 +159,7 @@ static int open_target(quern_output *output)
         return errno == ENOENT ? create_hidden(output, NULL) : errno;
     if (S_ISREG(old.st_mode) && !names_open_file(output->target)) {
         if (faccessat(AT_FDCWD, output->target, W_OK, AT_EACCESS) != 0) return errno;
+        if (sticky_directory_refuses(output->target)) return STICKY;
         return create_hidden(output, &old);
     }
     bool append = S_ISREG(old.st_mode);
@@ -153,7 +178,11 @@ quern_status quern_output_create(const char *path, quern_output **out, quern_err
     output->name = quern_copy_string(path, err);
     quern_status st = output->name ? QUERN_OK : QUERN_ENOMEM;
     int errnum = output->name ? open_target(output) : 0;
-    if (errnum != 0) st = refuse(output, errnum, err);
+    if (errnum == STICKY)
+        st = QUERN_FAIL(err, QUERN_EIO,
+                        "cannot write %s: it is another user's, and its directory is sticky", path);
+    else if (errnum != 0)
+        st = refuse(output, errnum, err);
     if (st == QUERN_OK)
         *out = output;
     else
@@ -247,9 +276,7 @@ quern_status quern_output_sync(quern_output *output, quern_error *err)
 /* If this fails the target is whole all the same; only a power cut could bring the old one back. */
 static void sync_directory(const char *target)
 {
-    char directory[PATH_MAX + 1];
-    (void)snprintf(directory, sizeof directory, "%.*s.", (int)directory_length(target), target);
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = open_directory_of(target, O_RDONLY);
     if (fd < 0) return;
     (void)fsync(fd);
     close(fd);
