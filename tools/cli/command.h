@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* What an argument holds, and the type of the field that receives it. Those from CLI_TEXT on are
- * stored as text. */
+ * stored as text, and those from CLI_INPUT on are paths. */
 typedef enum {
     CLI_FLAG,      /* any integer or bool: set to 1; takes no value */
     CLI_FLAG_OFF,  /* the same, set to 0: for --no-something */
@@ -83,7 +83,7 @@ typedef struct {
 
 /* The shared options that mean something to a command. --quiet and --help always do, and so does
  * --threads, which is only a bound. */
-enum { CLI_SEED = 1, CLI_JSON = 2 };
+enum { CLI_SEED = 1, CLI_JSON = 2, CLI_CSV = 4 };
 
 struct cli_writer;
 
@@ -93,7 +93,7 @@ typedef struct {
     uint64_t seed;    /* meaningful if seed_given; otherwise keep the library's default */
     bool seed_given;
     bool quiet;
-    bool json;
+    bool json, csv;
     bool told_what_is_kept; /* set it if the message after Ctrl-C says so; else the framework's does
                              */
     struct cli_writer *out; /* standard output; flushed and checked by the framework */
@@ -108,7 +108,7 @@ typedef struct {
     const cli_argument *options;
     const cli_group_use *groups;
     const cli_example *examples; /* at least one */
-    unsigned shared;             /* CLI_SEED | CLI_JSON */
+    unsigned shared;             /* CLI_SEED | CLI_JSON | CLI_CSV */
     size_t settings_size;
     void (*init)(void *settings); /* sets defaults in zeroed settings, after the groups' own */
     /* On failure the framework prints err's message and exits with 1, or 2 after cli_usage(). */

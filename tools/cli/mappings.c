@@ -1,6 +1,7 @@
 /* Remembers the last few inputs that were mapped, and blames the one that has changed. */
 #include "cli/mappings.h"
 
+#include "cli/quote.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 
@@ -8,13 +9,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_WATCHED = 8 }; /* more than any command holds at once */
+enum { MOST_WATCHED = 64 }; /* a command holds a few, and one for each --exclude */
 
 #define ADVICE "; replace files with mv, not in place"
 
@@ -35,7 +35,7 @@ void cli_watch_mapping(const char *path, const char *name)
     entry->fd = open(path, O_RDONLY | O_CLOEXEC);
     if (entry->fd < 0) return;
     (void)fstat(entry->fd, &entry->before);
-    (void)snprintf(entry->name, sizeof entry->name, "%s", name);
+    entry->name[cli_escape_controls(entry->name, name, strnlen(name, PATH_MAX / 4 - 1))] = '\0';
 }
 
 /* The name of an input that has changed, or NULL. Safe in a signal handler. */

@@ -110,6 +110,7 @@ static quern_status check_complete(cli_context *cli, quern_error *err)
         for (size_t j = 0; argument->type == CLI_INPUT && j < slot->given.count; j++)
             standard_inputs += strcmp(slot->given.texts[j], "-") == 0;
     }
+    if (cli->json && cli->csv) return cli_usage(cli, err, "give --json or --csv, not both");
     if (standard_inputs > 1)
         return cli_usage(cli, err, "'-' is given twice, but standard input can be read only once");
     return QUERN_OK;

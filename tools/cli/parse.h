@@ -10,6 +10,8 @@ typedef struct {
     void *field;
     bool is_operand;
     cli_list given; /* only the last value, unless the argument takes many */
+    bool updated;   /* an output that is also an input */
+    int lock;       /* the descriptor that holds an output's lock, or -1 */
 } cli_slot;
 
 struct cli_parse {

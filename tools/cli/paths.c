@@ -2,7 +2,6 @@
 #include "cli/paths.h"
 
 #include "cli/flow.h"
-#include "cli/parse.h"
 #include "cli/report.h"
 
 #include <quern/output.h>
@@ -15,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool same_file(const struct stat *a, const struct stat *b)
+bool cli_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
@@ -39,9 +38,9 @@ static bool same_output(const char *first, const char *second)
     struct stat a;
     struct stat b;
     if (stat(first, &a) == 0 && stat(second, &b) == 0)
-        return S_ISREG(a.st_mode) && same_file(&a, &b);
+        return S_ISREG(a.st_mode) && cli_same_file(&a, &b);
     return strcmp(cli_base_name(first), cli_base_name(second)) == 0 &&
-           stat_directory_of(first, &a) && stat_directory_of(second, &b) && same_file(&a, &b);
+           stat_directory_of(first, &a) && stat_directory_of(second, &b) && cli_same_file(&a, &b);
 }
 
 const char *cli_input_name(const char *path)
@@ -53,7 +52,7 @@ static bool input_is(const char *path, const struct stat *output)
 {
     struct stat input;
     int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
-    return !failed && S_ISREG(input.st_mode) && same_file(&input, output);
+    return !failed && S_ISREG(input.st_mode) && cli_same_file(&input, output);
 }
 
 static quern_status refuse_overwriting(const char *output, const char *input, quern_error *err)
@@ -64,15 +63,23 @@ static quern_status refuse_overwriting(const char *output, const char *input, qu
 }
 
 /* The input that is the same file as `output`, or NULL. */
-static const char *input_at(const struct cli_parse *parse, const struct stat *output)
+static const char *input_at(const struct cli_parse *parse, const struct stat *output,
+                            bool replaceable)
 {
     for (size_t i = 0; i < parse->slot_count; i++) {
         const cli_slot *slot = &parse->slots[i];
-        if (slot->argument->type != CLI_INPUT || slot->argument->replaceable) continue;
+        if (slot->argument->type != CLI_INPUT || slot->argument->replaceable != replaceable)
+            continue;
         for (size_t j = 0; j < slot->given.count; j++)
             if (input_is(slot->given.texts[j], output)) return slot->given.texts[j];
     }
     return NULL;
+}
+
+bool cli_output_is_updated(const cli_context *cli, const char *path)
+{
+    struct stat output;
+    return stat(path, &output) == 0 && input_at(cli->parse, &output, true);
 }
 
 quern_status cli_check_output(const cli_context *cli, const char *path, quern_error *err)
@@ -86,7 +93,7 @@ quern_status cli_check_output(const cli_context *cli, const char *path, quern_er
         if (access(path, W_OK) == 0) return QUERN_OK;
         return cli_fail(err, QUERN_EIO, "cannot write %s: %s", path, strerror(errno));
     }
-    const char *input = exists ? input_at(cli->parse, &output) : NULL;
+    const char *input = exists ? input_at(cli->parse, &output, false) : NULL;
     if (input) return refuse_overwriting(path, input, err);
 
     quern_output *trial = NULL;
@@ -141,7 +148,7 @@ quern_status cli_check_extension(cli_context *cli, const char *path, const char 
                            : "");
 }
 
-static const char *output_of(const cli_slot *slot)
+const char *cli_output_of(const cli_slot *slot)
 {
     return slot->argument->type == CLI_OUTPUT && slot->given.count ? slot->given.texts[0] : NULL;
 }
@@ -150,7 +157,7 @@ quern_status cli_check_input(const cli_context *cli, const char *path, quern_err
 {
     struct stat output;
     for (size_t i = 0; i < cli->parse->slot_count; i++) {
-        const char *name = output_of(&cli->parse->slots[i]);
+        const char *name = cli_output_of(&cli->parse->slots[i]);
         if (name && stat(name, &output) == 0 && input_is(path, &output))
             return refuse_overwriting(name, path, err);
     }
@@ -164,15 +171,16 @@ quern_status cli_check_paths(cli_context *cli, quern_error *err)
 {
     const cli_slot *slots = cli->parse->slots;
     struct stat results;
-    const char *input = fstat(STDOUT_FILENO, &results) == 0 ? input_at(cli->parse, &results) : NULL;
+    const char *input =
+        fstat(STDOUT_FILENO, &results) == 0 ? input_at(cli->parse, &results, false) : NULL;
     if (input) return cli_check_input(cli, input, err);
     for (size_t i = 0; i < cli->parse->slot_count; i++) {
-        const char *path = output_of(&slots[i]);
+        const char *path = cli_output_of(&slots[i]);
         if (!path) continue;
         CLI_CHECK(cli_check_output(cli, path, err));
         CLI_CHECK(cli_check_extension(cli, path, strrchr(slots[i].argument->value, '.'), err));
         for (size_t j = 0; j < i; j++)
-            if (output_of(&slots[j]) && same_output(output_of(&slots[j]), path))
+            if (cli_output_of(&slots[j]) && same_output(cli_output_of(&slots[j]), path))
                 return cli_usage(cli, err, "%s and %s name the same file, %s; give each its own",
                                  cli_slot_label(&slots[j]).text, cli_slot_label(&slots[i]).text,
                                  path);

@@ -2,7 +2,9 @@
 #ifndef CLI_PATHS_H
 #define CLI_PATHS_H
 
-#include "cli/command.h"
+#include "cli/parse.h"
+
+#include <sys/stat.h>
 
 /* The framework does this for every CLI_OUTPUT argument. Call it for a path that the command
  * derives itself. */
@@ -25,6 +27,16 @@ const char *cli_base_name(const char *path);
 
 /* What messages call an input: its path, or "standard input" for "-". */
 const char *cli_input_name(const char *path);
+
+/* The rest is for the framework. */
+
+bool cli_same_file(const struct stat *a, const struct stat *b);
+
+/* The path that a slot was given, if it is an output, or else NULL. */
+const char *cli_output_of(const cli_slot *slot);
+
+/* Whether this output is also an input that it may replace. */
+bool cli_output_is_updated(const cli_context *cli, const char *path);
 
 /* Checks all of the run's outputs against its inputs and each other. */
 quern_status cli_check_paths(cli_context *cli, quern_error *err);

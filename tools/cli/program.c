@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/describe.h"
+#include "cli/locks.h"
 #include "cli/parse.h"
 #include "cli/suggest.h"
 
@@ -97,8 +98,12 @@ static quern_status run_parsed(cli_context *cli, quern_error *err)
     if (status == QUERN_OK) status = cli_writer_create(write_results, &printed, &cli->out, err);
     if (status != QUERN_OK) return status;
     if (cli->json) cli_writer_use_json(cli->out);
+    if (cli->csv) cli_writer_use_csv(cli->out);
+    if (isatty(STDOUT_FILENO)) cli_writer_use_terminal(cli->out);
 
-    status = cli->parse->command->run(cli, cli->parse->settings, err);
+    status = cli_lock_outputs(cli, err);
+    if (status == QUERN_OK) status = cli->parse->command->run(cli, cli->parse->settings, err);
+    cli_unlock_outputs(cli);
     quern_error later;
     quern_status flushed = cli_writer_flush(cli->out, status == QUERN_OK ? err : &later);
     cli_writer_free(cli->out);

@@ -3,6 +3,7 @@
 
 #include "cli/number.h"
 #include "cli/parse.h"
+#include "cli/quote.h"
 #include "cli/signals.h"
 
 #include <stdarg.h>
@@ -20,12 +21,7 @@ CLI_PRINTF(2, 0) static void print_line(const char *prefix, const char *format, 
     char line[LONGEST_PREFIX + ESCAPE_LENGTH * LONGEST_MESSAGE];
     (void)vsnprintf(message, sizeof message, format, arguments);
     char *end = stpcpy(line, prefix);
-    for (const unsigned char *at = (const unsigned char *)message; *at; at++) {
-        if (*at < ' ' || *at == 0x7f)
-            end += snprintf(end, ESCAPE_LENGTH + 1, "\\x%02x", *at);
-        else
-            *end++ = (char)*at;
-    }
+    end += cli_escape_controls(end, message, strlen(message));
     *end++ = '\n';
     cli_bar_remove();
     (void)cli_write(STDERR_FILENO, line, (size_t)(end - line));
@@ -118,6 +114,15 @@ cli_phrase cli_bytes(uint64_t bytes)
         size /= 1000;
     (void)snprintf(phrase.text, sizeof phrase.text, "%.1f %cB", size, *unit);
     return phrase;
+}
+
+cli_excerpt cli_show_id(quern_id id)
+{
+    cli_excerpt shown = {""};
+    const size_t length = id.length < CLI_SHOWN_BYTES ? id.length : CLI_SHOWN_BYTES;
+    char *end = shown.text + cli_escape_controls(shown.text, id.bytes, length);
+    if (length < id.length) memcpy(end, "...", sizeof "...");
+    return shown;
 }
 
 double cli_seconds(void)

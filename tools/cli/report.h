@@ -46,6 +46,13 @@ typedef struct {
 cli_phrase cli_count(uint64_t count); /* 9,000,723 */
 cli_phrase cli_bytes(uint64_t bytes); /* 23.4 MB */
 
+/* An id for a message: the start of a long one, with control characters escaped. */
+enum { CLI_SHOWN_BYTES = 80 };
+typedef struct {
+    char text[4 * CLI_SHOWN_BYTES + 4];
+} cli_excerpt;
+cli_excerpt cli_show_id(quern_id id);
+
 /* Seconds on a clock that never goes back. */
 double cli_seconds(void);
 

@@ -19,6 +19,9 @@ static const struct {
      {"seed", CLI_INTEGER, CLI_FIELD(cli_context, seed), "N",
       "start random numbers from this seed (default: a fixed one)"}},
     {CLI_JSON, {"json", CLI_FLAG, CLI_FIELD(cli_context, json), .help = "print results as JSON"}},
+    {CLI_CSV,
+     {"csv", CLI_FLAG, CLI_FIELD(cli_context, csv),
+      .help = "print results for a spreadsheet: CSV with a header, and no formulas"}},
     {0,
      {"quiet", CLI_FLAG, CLI_FIELD(cli_context, quiet), .help = "print no progress or notes",
       .letter = 'q'}},
@@ -33,6 +36,7 @@ static void add_slot(struct cli_parse *parse, const cli_argument *argument, void
                      cli_slot slot)
 {
     slot.argument = argument;
+    slot.lock = -1;
     slot.field = (char *)base + argument->offset;
     if (parse->slots) parse->slots[parse->slot_count] = slot;
     parse->slot_count++;

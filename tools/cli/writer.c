@@ -20,7 +20,7 @@ enum { BUFFER_BYTES = 1 << 16, RECORD_DIGITS = 7, LONGEST_NAME = 64 };
 
 /* What a part inherits. */
 struct layout {
-    bool json;
+    bool json, csv, terminal;
     char separator;
     bool in_record;
     char name[LONGEST_NAME];    /* of the record's current value */
@@ -97,6 +97,11 @@ static void add_key(cli_writer *out, const char *name)
 
 static void add_line_name(cli_writer *out)
 {
+    if (out->layout.csv) {
+        if (out->layout.columns) return;
+        if (!out->has_names) add_text(out, "name,value\n");
+        out->has_names = true;
+    }
     add_text(out, out->layout.name);
     add(out, &out->layout.separator, 1);
 }
@@ -134,11 +139,19 @@ static inline void end_value(cli_writer *out, size_t length)
         add_text(out, "\n");
 }
 
+static void put_header(cli_writer *out)
+{
+    for (const char *const *column = out->layout.columns; *column; column++)
+        cli_put_text(out, *column);
+    cli_row_end(out);
+}
+
 void cli_table_begin(cli_writer *out, const char *const *columns)
 {
     out->layout.columns = columns;
     out->has_rows = false;
     if (out->layout.json) add_text(out, "[");
+    if (out->layout.csv && columns[0]) put_header(out);
 }
 
 void cli_row_end(cli_writer *out)
@@ -181,14 +194,23 @@ void cli_record_end(cli_writer *out)
     if (out->layout.json) add_text(out, "\n}\n");
 }
 
+static inline size_t quote(const cli_writer *out, char *text, const void *bytes, size_t length)
+{
+    const bool starts_line = out->column == 0 && !out->layout.in_record;
+    if (out->layout.json) return cli_quote_json(text, bytes, length);
+    if (out->layout.csv) return cli_quote_cell(text, bytes, length, starts_line);
+    return cli_quote_field(text, bytes, length, out->layout.separator, starts_line);
+}
+
 void cli_put_bytes(cli_writer *out, const void *bytes, size_t length)
 {
-    bool starts_line = out->column == 0 && !out->layout.in_record;
-    char *at = begin_value(out, cli_quoted_bound(length));
+    const size_t bound = cli_quoted_bound(length);
+    char *at = begin_value(out, 2 * bound);
     if (!at) return;
-    end_value(out, out->layout.json
-                       ? cli_quote_json(at, bytes, length)
-                       : cli_quote_field(at, bytes, length, out->layout.separator, starts_line));
+    if (out->layout.terminal)
+        end_value(out, cli_escape_controls(at, at + bound, quote(out, at + bound, bytes, length)));
+    else
+        end_value(out, quote(out, at, bytes, length));
 }
 
 void cli_put_text(cli_writer *out, const char *text)
@@ -224,10 +246,12 @@ void cli_put_signed(cli_writer *out, int64_t value)
     if (at) end_value(out, cli_format_signed(at, value));
 }
 
-/* NULL if there is no more to write: JSON has null for what is not finite. */
+/* NULL if there is no more to write: JSON has no word for what is not finite, and a spreadsheet
+ * would run "-inf". */
 static inline char *begin_real(cli_writer *out, double value)
 {
-    if (!out->layout.json || isfinite(value)) return begin_value(out, CLI_NUMBER_MAX);
+    if (isfinite(value) || !(out->layout.json || out->layout.csv))
+        return begin_value(out, CLI_NUMBER_MAX);
     cli_put_missing(out);
     return NULL;
 }
@@ -318,6 +342,17 @@ void cli_writer_use_json(cli_writer *out)
     out->layout.json = true;
 }
 
+void cli_writer_use_csv(cli_writer *out)
+{
+    out->layout.csv = true;
+    out->layout.separator = ',';
+}
+
+void cli_writer_use_terminal(cli_writer *out)
+{
+    out->layout.terminal = true;
+}
+
 quern_status cli_writer_create_part(const cli_writer *whole, cli_writer **part, quern_error *err)
 {
     quern_status status = cli_writer_create(NULL, NULL, part, err);
@@ -377,9 +412,7 @@ static quern_status start_log(cli_writer *log, const char *path, const char *con
     log->log_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (log->log_fd < 0) return log_failed(path, err);
     cli_table_begin(log, columns);
-    for (; *columns; columns++)
-        cli_put_text(log, *columns);
-    cli_row_end(log);
+    put_header(log);
     return first_failure(log, err);
 }
 

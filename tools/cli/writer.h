@@ -4,6 +4,8 @@
  * record is named values: "name<TAB>value" lines, or one JSON object. A command writes one table
  * or one record; a table may also be the value of a name in a record.
  *
+ * CSV has a header: a table's columns, or "name,value". So a record holds values, or one table.
+ *
  * A failed write is remembered and later ones are dropped, so the calls return nothing. A long loop
  * should ask cli_writer_check() now and then. One thread at a time may use a writer. */
 #ifndef CLI_WRITER_H
@@ -37,7 +39,8 @@ void cli_put_signed(cli_writer *out, int64_t value);
 void cli_put_bool(cli_writer *out, bool value);
 /* An empty field; null in JSON. */
 void cli_put_missing(cli_writer *out);
-/* The fewest digits that read back as the same value. If not finite: nan, inf or JSON's null. */
+/* The fewest digits that read back as the same value. If not finite: nan or inf, but
+ * missing in JSON and CSV. */
 void cli_put_float(cli_writer *out, float value);
 void cli_put_double(cli_writer *out, double value);
 /* With 0 to 9 decimals. A value too large or too small to show that way gets an exponent. */
@@ -58,6 +61,9 @@ typedef quern_status (*cli_sink)(void *user, const void *bytes, size_t length, q
 quern_status cli_writer_create(cli_sink sink, void *user, cli_writer **out, quern_error *err);
 /* Before anything is written. */
 void cli_writer_use_json(cli_writer *out);
+void cli_writer_use_csv(cli_writer *out);
+/* Escapes the control characters in text. */
+void cli_writer_use_terminal(cli_writer *out);
 
 /* For formatting on several threads: a part gathers whole rows of `whole`'s open table in memory.
  * Appending moves them to `whole` and leaves the part empty, ready for more. */

@@ -68,7 +68,7 @@ const cli_command command_cnn_eval = {
     .examples =
         (const cli_example[]){
             {"Score on images that training did not see", "quern cnn eval net.qrn test.qrn"}, {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

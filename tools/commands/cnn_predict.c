@@ -85,7 +85,7 @@ const cli_command command_cnn_predict = {
     .examples = (const cli_example[]){{"Label the images, and keep the outputs",
                                        "quern cnn predict net.qrn test.qrn --outputs z.npy"},
                                       {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -153,7 +153,7 @@ const cli_command command_dump = {
             {"Save the ratings as text", "quern dump ratings.qrn > ratings.tsv"},
             {"Show dates that people can read", "quern dump ratings.qrn --times iso"},
             {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -5,9 +5,10 @@
 
 #include <quern/npy.h>
 
+#include <stdio.h>
 #include <string.h>
 
-enum format { FORMAT_NPY, FORMAT_TSV };
+enum format { FORMAT_TSV, FORMAT_NPY };
 enum part { IDS, FACTORS, BIASES, COUNTS, PARTS };
 enum { MEAN_FILE = 2 * PARTS, FILES };
 
@@ -25,6 +26,7 @@ struct source {
     const quern_model_spec *spec;
     uint32_t count[2];
     quern_model_rows rows[2];
+    bool csv;
 };
 
 static quern_status put_id(const struct source *source, quern_side side, uint32_t index,
@@ -61,9 +63,23 @@ static quern_status put_rows(const struct source *source, quern_side side, cli_w
     return QUERN_OK;
 }
 
+static void put_header(const struct source *source, cli_writer *out)
+{
+    cli_put_text(out, "kind");
+    cli_put_text(out, "id");
+    cli_put_text(out, "bias");
+    for (uint32_t k = 0; k < source->spec->rank; k++) {
+        cli_phrase name;
+        (void)snprintf(name.text, sizeof name.text, "factor_%u", k + 1);
+        cli_put_text(out, name.text);
+    }
+    cli_row_end(out);
+}
+
 /* The mean's row is as wide as the others, for readers that want a rectangle. */
 static quern_status put_model(const struct source *source, cli_writer *out, quern_error *err)
 {
+    if (source->csv) put_header(source, out);
     cli_put_text(out, "mean");
     cli_put_missing(out);
     cli_put_double(out, source->spec->mean);
@@ -79,7 +95,7 @@ static quern_status write_output(void *output, const void *bytes, size_t length,
     return quern_output_write(output, bytes, length, err);
 }
 
-/* Lines of tab-separated fields have no use for the names of columns. */
+/* The columns follow the rank, so put_header() names them. */
 static const char *const no_columns[] = {NULL};
 
 /* Writes the ids of `side`, or the whole model if that is NULL. */
@@ -89,6 +105,7 @@ static quern_status write_text(const struct source *source, const quern_side *si
     cli_writer *out = NULL;
     quern_status st;
     CLI_CHECK(cli_writer_create(write_output, output, &out, err));
+    if (source->csv) cli_writer_use_csv(out);
     cli_table_begin(out, no_columns);
     CLI_TRY(side ? put_ids(source, *side, out, err) : put_model(source, out, err));
     cli_table_end(out);
@@ -110,7 +127,7 @@ static quern_status export_tsv(cli_context *cli, const struct source *source, co
         return st;
     }
     CLI_CHECK(cli_check_output(cli, path, err));
-    CLI_CHECK(cli_check_extension(cli, path, ".tsv", err));
+    CLI_CHECK(cli_check_extension(cli, path, source->csv ? ".csv" : ".tsv", err));
     CLI_CHECK(quern_output_create(path, &output, err));
     CLI_TRY(write_text(source, NULL, output, err));
     st = quern_output_commit(output, err);
@@ -167,7 +184,7 @@ static quern_status export_model(cli_context *cli, const struct settings *settin
 {
     const quern_model_info *info = quern_model_describe(model);
     struct source source = {
-        .model = model, .spec = info->spec, .count = {info->users, info->items}};
+        .model = model, .spec = info->spec, .count = {info->users, info->items}, .csv = cli->csv};
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
         CLI_CHECK(quern_model_view(model, side, 0, source.count[side], &source.rows[side], err));
     bool npy = settings->format == FORMAT_NPY;
@@ -183,6 +200,10 @@ static quern_status export_model(cli_context *cli, const struct settings *settin
 static quern_status run(cli_context *cli, void *given, quern_error *err)
 {
     const struct settings *settings = given;
+    if (!cli->csv && !cli_given(cli, "format"))
+        return cli_usage(cli, err, "missing --format npy|tsv, or --csv: what to write");
+    if (cli->csv && settings->format == FORMAT_NPY)
+        return cli_usage(cli, err, "give --format npy or --csv, not both");
     if (settings->format == FORMAT_NPY && strcmp(settings->output, "-") == 0)
         return cli_usage(cli, err, "--format npy writes a directory; only tsv can go to -o -");
     quern_model *model = NULL;
@@ -195,8 +216,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
 static const cli_choice formats[] = {{"npy", FORMAT_NPY}, {"tsv", FORMAT_TSV}, {0}};
 
 static const cli_argument options[] = {
-    {"format", CLI_CHOICE, CLI_FIELD(struct settings, format), .help = "what to write",
-     .choices = formats, .required = true},
+    {"format", CLI_CHOICE, CLI_FIELD(struct settings, format),
+     .help = "what to write, unless --csv is given", .choices = formats},
     {"output", CLI_DIRECTORY, CLI_FIELD(struct settings, output), "PATH",
      "a directory for npy, made if need be; a file or - for tsv", .letter = 'o', .required = true},
     {0}};
@@ -209,7 +230,8 @@ const cli_command command_export = {
         "npy fills a directory with user_factors.npy, user_biases.npy, user_counts.npy and "
         "user_ids.txt, whose lines name the rows; the same four for items; and mean.npy.\n"
         "tsv writes a line for the mean, each user and each item: the word mean, user or item, the "
-        "id, the bias and the factors. Every number reads back exactly.",
+        "id, the bias and the factors. Every number reads back exactly. --csv writes the same "
+        "table with a header.",
     .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)}, {0}},
     .options = options,
     .examples =
@@ -217,6 +239,7 @@ const cli_command command_export = {
             {"Write arrays for NumPy", "quern export model.qrn --format npy -o factors"},
             {"Write one table", "quern export model.qrn --format tsv -o model.tsv"},
             {0}},
+    .shared = CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -223,7 +223,7 @@ const cli_command command_info = {
     .operands = operands,
     .options = options,
     .examples = examples,
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

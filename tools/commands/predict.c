@@ -13,17 +13,17 @@ enum { MOST_THREADS = 4, STRIP = 512, MEMO_BITS = 15, MEMO_PROBES = 4 };
 
 struct settings {
     const char *model, *pairs;
-    bool raw;
+    bool raw, mark_unknown, strict;
     input_options input;
 };
 
 struct pipeline {
     const quern_model *model;
-    bool raw;
+    const struct settings *settings;
 
     pthread_mutex_t reading;
     input_pairs *pairs;
-    uint64_t batches_read;
+    uint64_t batches_read, rows_read;
     bool ended;
 
     pthread_mutex_t writing;
@@ -50,6 +50,7 @@ struct lane {
     size_t capacity;
     quern_id *ids[2];
     size_t count;
+    uint64_t first_row;
     unknown_rows unknown;
 };
 
@@ -89,6 +90,8 @@ static quern_status read_batch(struct lane *lane, uint64_t *number, quern_error 
     *number = pipeline->batches_read++;
     if (!pipeline->ended) st = input_pairs_next(pipeline->pairs, &rows, err);
     if (st == QUERN_OK && rows.count > 0) st = keep_rows(lane, &rows, err);
+    lane->first_row = pipeline->rows_read;
+    pipeline->rows_read += lane->count;
     if (lane->count == 0) pipeline->ended = true;
     pthread_mutex_unlock(&pipeline->reading);
     return st;
@@ -130,22 +133,36 @@ static quern_status find(const struct lane *lane, quern_side side, const quern_i
     return QUERN_OK;
 }
 
+static quern_status refuse_unknown(const struct lane *lane, size_t row, quern_side side,
+                                   quern_error *err)
+{
+    return cli_fail(err, QUERN_ENOTFOUND, "%s: the model lacks the %s '%s' of pair %s",
+                    cli_input_name(lane->pipeline->settings->pairs),
+                    side == QUERN_USERS ? "user" : "item", cli_show_id(lane->ids[side][row]).text,
+                    cli_count(lane->first_row + row + 1).text);
+}
+
 static quern_status answer_strip(struct lane *lane, size_t first, size_t count, quern_error *err)
 {
     const quern_model *model = lane->pipeline->model;
+    static const char *const marks[] = {"none", "user", "item", "both"};
+    const struct settings *settings = lane->pipeline->settings;
     const quern_id *user_ids = lane->ids[QUERN_USERS] + first;
     const quern_id *item_ids = lane->ids[QUERN_ITEMS] + first;
     uint32_t users[STRIP], items[STRIP];
     float values[STRIP];
     CLI_CHECK(find(lane, QUERN_USERS, user_ids, count, users, err));
     CLI_CHECK(find(lane, QUERN_ITEMS, item_ids, count, items, err));
-    CLI_CHECK(lane->pipeline->raw
-                  ? quern_model_score_indices(model, users, items, count, values, err)
-                  : quern_model_predict_indices(model, users, items, count, values, err));
+    CLI_CHECK(settings->raw ? quern_model_score_indices(model, users, items, count, values, err)
+                            : quern_model_predict_indices(model, users, items, count, values, err));
     for (size_t i = 0; i < count; i++) {
+        const int unknown = (users[i] == QUERN_NO_INDEX) + 2 * (items[i] == QUERN_NO_INDEX);
+        if (unknown && settings->strict)
+            return refuse_unknown(lane, first + i, unknown == 2 ? QUERN_ITEMS : QUERN_USERS, err);
         cli_put_bytes(lane->part, user_ids[i].bytes, user_ids[i].length);
         cli_put_bytes(lane->part, item_ids[i].bytes, item_ids[i].length);
         cli_put_float(lane->part, values[i]);
+        if (settings->mark_unknown) cli_put_text(lane->part, marks[unknown]);
         cli_row_end(lane->part);
     }
     for (size_t i = 0; i < count; i++) {
@@ -232,10 +249,13 @@ static quern_status run_lanes(struct pipeline *pipeline, unsigned threads, quern
 
 static quern_status run(cli_context *cli, void *given, quern_error *err)
 {
-    static const char *const columns[] = {"user", "item", "score", NULL};
     const struct settings *settings = given;
+    const char *const columns[] = {"user", "item", "score",
+                                   settings->mark_unknown ? "unknown" : NULL, NULL};
+    if (settings->strict && settings->mark_unknown)
+        return cli_usage(cli, err, "give --mark-unknown or --strict, not both");
     quern_model *model = NULL;
-    struct pipeline pipeline = {.raw = settings->raw,
+    struct pipeline pipeline = {.settings = settings,
                                 .reading = PTHREAD_MUTEX_INITIALIZER,
                                 .writing = PTHREAD_MUTEX_INITIALIZER,
                                 .written = PTHREAD_COND_INITIALIZER,
@@ -269,16 +289,22 @@ const cli_command command_predict = {
                                        {"PAIRS", CLI_INPUT, CLI_FIELD(struct settings, pairs),
                                         .help = "users and items, as text or .qrn"},
                                        {0}},
-    .options = (const cli_argument[]){{"raw", CLI_FLAG, CLI_FIELD(struct settings, raw),
-                                       .help = "print the unclipped scores that ranking uses"},
-                                      {0}},
+    .options =
+        (const cli_argument[]){
+            {"raw", CLI_FLAG, CLI_FIELD(struct settings, raw),
+             .help = "print the unclipped scores that ranking uses"},
+            {"mark-unknown", CLI_FLAG, CLI_FIELD(struct settings, mark_unknown),
+             .help = "add a column that says what the model lacks: none, user, item or both"},
+            {"strict", CLI_FLAG, CLI_FIELD(struct settings, strict),
+             .help = "fail at the first user or item that the model lacks"},
+            {0}},
     .groups = (const cli_group_use[]){{&input_text_group, offsetof(struct settings, input)}, {0}},
     .examples =
         (const cli_example[]){
             {"Score the pairs in a file", "quern predict model.qrn pairs.csv"},
             {"Score one pair", "echo 'alice,Lost Galaxy' | quern predict model.qrn -"},
             {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

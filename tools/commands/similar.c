@@ -50,7 +50,7 @@ const cli_command command_similar = {
                                "quern similar model.qrn 'Lost Galaxy' --min-ratings 20"},
                               {"Users like this one", "quern similar model.qrn --users alice -n 3"},
                               {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

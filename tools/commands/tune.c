@@ -45,14 +45,18 @@ static void on_trial(const quern_trial *trial, void *user)
 static quern_status record_winner(const training_watch *watch, unsigned data_traits,
                                   quern_error *err)
 {
-    enum { OWN = 4 };
-    const char *tuning_only[OWN + INPUT_MOST_IDLE + 1] = {"valid", "time-budget", "json", "quiet"};
+    enum { OWN = 5 };
+    const char *tuning_only[OWN + INPUT_MOST_IDLE + 1] = {"valid", "time-budget", "json", "csv",
+                                                          "quiet"};
     input_list_idle_options(data_traits, tuning_only + OWN); /* they were meant for --valid */
     const cli_context *cli = watch->cli;
     char *command =
         cli_echo(cli, "train", tuning_only, training_flags_of(&watch->settled, cli).text);
     if (!command) return cli_out_of_memory(err);
-    cli_record_text(cli->out, "command", command);
+    if (cli->csv)
+        cli_note(cli, "to repeat the winner: %s", command);
+    else
+        cli_record_text(cli->out, "command", command);
     free(command);
     return QUERN_OK;
 }
@@ -123,7 +127,7 @@ const cli_command command_tune = {
     .options = options,
     .groups = training_groups,
     .examples = examples,
-    .shared = CLI_SEED | CLI_JSON,
+    .shared = CLI_SEED | CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .init = set_defaults,
     .run = run};

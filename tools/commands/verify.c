@@ -46,16 +46,17 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     static const char *const columns[] = {"file", "ok", "error", NULL};
     const cli_list *paths = &((const struct settings *)data)->paths;
+    const bool prints_rows = cli->json || cli->csv;
     size_t failures = 0;
-    if (cli->json) cli_table_begin(cli->out, columns);
+    if (prints_rows) cli_table_begin(cli->out, columns);
     for (size_t i = 0; i < paths->count; i++) {
         quern_status status = verify_one(cli, paths->texts[i], err);
         if (status == QUERN_ECANCELLED) return status;
-        if (cli->json) put_verdict(cli->out, paths->texts[i], status ? err->message : NULL);
+        if (prints_rows) put_verdict(cli->out, paths->texts[i], status ? err->message : NULL);
         if (status != QUERN_OK && paths->count > 1) cli_error("%s", err->message);
         failures += status != QUERN_OK;
     }
-    if (cli->json) cli_table_end(cli->out);
+    if (prints_rows) cli_table_end(cli->out);
     if (failures == 0) return QUERN_OK;
     if (paths->count == 1) return err->status;
     return cli_fail(err, QUERN_ECORRUPT, "%zu of %zu files failed", failures, paths->count);
@@ -69,7 +70,7 @@ const cli_command command_verify = {
                    "numbers finite, ids findable. It exits with 1 if any file fails.",
     .operands = operands,
     .examples = examples,
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };
