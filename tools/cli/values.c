@@ -201,7 +201,13 @@ static quern_status assign_one(cli_context *cli, cli_slot *slot, const char *sta
                                quern_error *err)
 {
     cli_list *given = &slot->given;
-    if (!slot->argument->many && given->count) free((char *)given->texts[--given->count]);
+    if (!slot->argument->many && given->count) {
+        char *earlier = (char *)given->texts[--given->count];
+        if (slot->argument->type >= CLI_INPUT && strcmp(earlier, start) != 0)
+            cli_warn("%s takes one name, so %s is used and %s is not", cli_slot_label(slot).text,
+                     start, earlier);
+        free(earlier);
+    }
     char *text = make_room(given) ? strndup(start, length) : NULL;
     if (!text) return cli_out_of_memory(err);
     given->texts[given->count++] = text;

@@ -1,6 +1,6 @@
 /* quern eval: how well a model does on held-out ratings. */
 #include "commands/commands.h"
-#include "input/data.h"
+#include "serving/exclusions.h"
 #include "serving/models.h"
 
 #include <quern/metrics.h>
@@ -9,7 +9,8 @@
 #include <stdio.h>
 
 struct settings {
-    const char *model, *data, *exclude;
+    const char *model, *data;
+    cli_list exclude;
     quern_eval_options eval;
     input_options input;
 };
@@ -114,11 +115,11 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_model *model = NULL;
     quern_ratings *data = NULL, *exclude = NULL;
-    input_request requests[] = {{settings->data, INPUT_MAIN, &data},
-                                {settings->exclude, INPUT_SEEN, &exclude}};
     quern_status st;
     CLI_TRY(input_open_model(settings->model, &model, err));
-    CLI_TRY(input_ratings_open(cli, &settings->input, requests, 2, err));
+    const exclusions_request request = {model, &settings->exclude, &settings->input,
+                                        .data = {settings->data, INPUT_MAIN, &data}};
+    CLI_TRY(exclusions_open(cli, &request, &exclude, err));
     settings->eval.exclude = exclude;
     settings->eval.threads = cli->threads;
     settings->eval.progress = cli_show_progress;
@@ -137,7 +138,7 @@ static const cli_argument options[] = {
      "or data, otherwise no ranking)",
      .letter = 'n', .min = 1},
     {"exclude", CLI_INPUT, CLI_FIELD(struct settings, exclude), "DATA",
-     "the training data: leave its pairs out of the rankings, and count the overlap"},
+     "the training data: leave its pairs out of the rankings, and count the overlap", .many = true},
     {"threshold", CLI_REAL, CLI_FIELD(struct settings, eval.threshold), "X",
      "values from X up are relevant, or positive (default: a binary model's own, otherwise all)",
      .min = -1e38, .max = 1e38},
@@ -169,7 +170,7 @@ const cli_command command_eval = {
                                "quern eval model.qrn test.qrn --top 10 --exclude train.qrn "
                                "--threshold 4"},
                               {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .init = init,
     .run = run,

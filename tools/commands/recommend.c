@@ -1,11 +1,12 @@
 /* quern recommend: the best items for some users, or all. */
 #include "commands/commands.h"
-#include "input/data.h"
+#include "serving/exclusions.h"
 #include "serving/listing.h"
 #include "serving/models.h"
 
 struct settings {
-    const char *model, *exclude;
+    const char *model;
+    cli_list exclude;
     listing_settings lists;
     input_options input;
 };
@@ -15,7 +16,6 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_ratings *exclude = NULL;
     listing all;
-    input_request request = {settings->exclude, INPUT_SEEN, &exclude};
     quern_status st;
     CLI_TRY(listing_open(cli, settings->model, &settings->lists, QUERN_ITEMS, "user", "item", &all,
                          err));
@@ -23,7 +23,9 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (!has_seen && settings->lists.filter.include_seen)
         CLI_TRY(cli_usage(cli, err, "--include-seen would do nothing, as %s stores no user's items",
                           cli_input_name(settings->model)));
-    CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    const exclusions_request request = {all.model, &settings->exclude, &settings->input,
+                                        .wanted = &all.wanted};
+    CLI_TRY(exclusions_open(cli, &request, &exclude, err));
     if (!exclude && !has_seen)
         cli_note(cli, "lists may hold items that the user has had; --exclude DATA leaves them "
                       "out, as does a model from train --keep-seen");
@@ -46,7 +48,7 @@ static const cli_argument operands[] = {{MODEL_OPERAND(struct settings)},
 
 static const cli_argument options[] = {
     {"exclude", CLI_INPUT, CLI_FIELD(struct settings, exclude), "DATA",
-     "leave out each user's items in these ratings, such as the training data"},
+     "leave out each user's items in these ratings, such as the training data", .many = true},
     {"include-seen", CLI_FLAG, CLI_FIELD(struct settings, lists.filter.include_seen),
      .help = "allow the items that a model from train --keep-seen stores"},
     {0}};
@@ -71,7 +73,7 @@ const cli_command command_recommend = {
                                       {"Ten for everybody, of those in stock",
                                        "quern recommend model.qrn --all --candidates stock.txt"},
                                       {0}},
-    .shared = CLI_JSON,
+    .shared = CLI_JSON | CLI_CSV,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

@@ -208,7 +208,9 @@ quern_status input_pairs_open(cli_context *cli, const input_options *options, co
     quern_status st =
         input_reading_create(cli, options, INPUT_SEEN, &pairs->path, 1, &pairs->reading, err);
     if (st == QUERN_OK) {
-        pairs->reading->options.progress = NULL; /* a bar would land among the results */
+        /* Only the caller's own callback: a bar would land among the results. */
+        pairs->reading->options.progress = options->import.progress;
+        pairs->reading->options.progress_user = options->import.progress_user;
         st = next_part(pairs, err);
     }
     if (st == QUERN_OK)

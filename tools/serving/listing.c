@@ -4,8 +4,9 @@
 #include "serving/models.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { NAMED_UNKNOWN = 3, NOTED_ID_BYTES = 80 };
+enum { NAMED_UNKNOWN = 3 };
 
 static void init(void *given)
 {
@@ -20,28 +21,50 @@ static const cli_argument options[] = {
     {"all", CLI_FLAG, CLI_FIELD(listing_settings, all),
      .help = "make a list for every id of the model"},
     {"ids", CLI_INPUT, CLI_FIELD(listing_settings, ids), "FILE",
-     "make a list for each id in this file, one a line"},
+     "make a list for each id in this file, one a line", .many = true},
     {"candidates", CLI_INPUT, CLI_FIELD(listing_settings, candidates), "FILE",
-     "offer only the ids in this file, one a line"},
+     "offer only the ids in this file, one a line", .many = true},
     {"block", CLI_INPUT, CLI_FIELD(listing_settings, block), "FILE",
-     "never offer the ids in this file, one a line"},
+     "never offer the ids in this file, one a line", .many = true},
     {"min-ratings", CLI_INTEGER, CLI_FIELD(listing_settings, filter.min_ratings), "N",
      "offer only what had at least N ratings in training"},
     {"titles", CLI_INPUT, CLI_FIELD(listing_settings, titles), "FILE",
-     "add a column of titles from this table, such as movies.csv"},
+     "add a column of titles from this table, such as movies.csv", .many = true},
     {"title-columns", CLI_TEXT, CLI_FIELD(listing_settings, title_columns), "ID,TITLE",
      "its columns, by name or position (default: 1,2)", .needs = "titles"},
     {0}};
 
 const cli_group listing_group = {"Lists", options, init};
 
-static quern_status choose_wanted(cli_context *cli, const listing_settings *settings,
-                                  const char *owner, id_file *wanted, quern_error *err)
+static quern_status read_wanted(listing *all, const cli_list *paths, quern_error *err)
+{
+    id_file *wanted = &all->wanted;
+    all->files = calloc(paths->count, sizeof *all->files);
+    if (!all->files) return cli_out_of_memory(err);
+    all->file_count = paths->count;
+    for (size_t i = 0; i < paths->count; i++) {
+        id_file *file = &all->files[i];
+        CLI_CHECK(id_file_read(paths->texts[i], file, err));
+        quern_id *ids = reallocarray(wanted->ids, wanted->count + file->count + 1, sizeof *ids);
+        if (!ids) return cli_out_of_memory(err);
+        memcpy(ids + wanted->count, file->ids, file->count * sizeof *ids);
+        wanted->ids = ids;
+        wanted->count += file->count;
+        free(file->ids);
+        file->ids = NULL;
+    }
+    return QUERN_OK;
+}
+
+static quern_status choose_wanted(listing *all, const listing_settings *settings, const char *owner,
+                                  quern_error *err)
 {
     const cli_list *named = &settings->named;
-    if ((named->count > 0) + settings->all + (settings->ids != NULL) != 1)
-        return cli_usage(cli, err, "name one or more %ss, or give --all, or give --ids", owner);
-    if (settings->ids) return id_file_read(settings->ids, wanted, err);
+    id_file *wanted = &all->wanted;
+    if ((named->count > 0) + settings->all + (settings->ids.count > 0) != 1)
+        return cli_usage(all->cli, err, "name one or more %ss, or give --all, or give --ids",
+                         owner);
+    if (settings->ids.count) return read_wanted(all, &settings->ids, err);
     if (settings->all) return QUERN_OK;
     wanted->ids = calloc(named->count, sizeof *wanted->ids);
     if (!wanted->ids) return cli_out_of_memory(err);
@@ -50,32 +73,40 @@ static quern_status choose_wanted(cli_context *cli, const listing_settings *sett
     return QUERN_OK;
 }
 
-static void report_unmatched(const cli_context *cli, const char *path, const uint32_t *indices,
-                             size_t count)
+static quern_status report_unmatched(const listing *all, const char *path, const id_file *file,
+                                     const uint32_t *indices, quern_error *err)
 {
     size_t unknown = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < file->count; i++)
         unknown += indices[i] == QUERN_NO_INDEX;
-    if (count == 0)
-        cli_note(cli, "%s lists no id", path);
-    else if (unknown == count)
-        cli_warn("%s has none of the model's ids; give one id a line and nothing else", path);
+    if (file->count == 0)
+        cli_note(all->cli, "%s lists no id", path);
+    else if (unknown == file->count) /* the first line may be a header */
+        return warn_of_no_match(all->model, all->side, path, file->ids[file->count - 1],
+                                "give one id a line and nothing else", err);
     else if (unknown > 0)
-        cli_note(cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
-                 cli_count(count).text);
+        cli_note(all->cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
+                 cli_count(file->count).text);
+    return QUERN_OK;
 }
 
-static quern_status read_indices(const listing *all, const char *path, uint32_t **indices,
+/* Appends the model's index of each id in the files. */
+static quern_status read_indices(const listing *all, const cli_list *paths, uint32_t **indices,
                                  size_t *count, quern_error *err)
 {
-    id_file file;
-    quern_status st;
-    CLI_TRY(id_file_read(path, &file, err));
-    *count = file.count;
-    *indices = calloc(file.count + 1, sizeof **indices);
-    if (!*indices) CLI_TRY(cli_out_of_memory(err));
-    CLI_TRY(quern_model_find(all->model, all->side, file.ids, *count, *indices, err));
-    report_unmatched(all->cli, path, *indices, *count);
+    id_file file = {0};
+    quern_status st = QUERN_OK;
+    for (size_t i = 0; i < paths->count; i++) {
+        id_file_release(&file);
+        CLI_TRY(id_file_read(paths->texts[i], &file, err));
+        uint32_t *longer = reallocarray(*indices, *count + file.count + 1, sizeof *longer);
+        if (!longer) CLI_TRY(cli_out_of_memory(err));
+        *indices = longer;
+        CLI_TRY(
+            quern_model_find(all->model, all->side, file.ids, file.count, longer + *count, err));
+        CLI_TRY(report_unmatched(all, paths->texts[i], &file, longer + *count, err));
+        *count += file.count;
+    }
 done:
     id_file_release(&file);
     return st;
@@ -88,17 +119,16 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
     quern_filter *filter = &settings->filter;
     *out = (listing){.cli = cli,
                      .side = side,
-                     .columns = {owner, member, "score", settings->titles ? "title" : NULL}};
-    CLI_CHECK(choose_wanted(cli, settings, owner, &out->wanted, err));
+                     .columns = {owner, member, "score", settings->titles.count ? "title" : NULL}};
+    CLI_CHECK(choose_wanted(out, settings, owner, err));
     CLI_CHECK(input_open_model(model, &out->model, err));
-    if (settings->candidates)
-        CLI_CHECK(read_indices(out, settings->candidates, &out->candidates,
-                               &filter->candidate_count, err));
-    if (settings->block)
-        CLI_CHECK(read_indices(out, settings->block, &out->blocked, &filter->blocked_count, err));
-    if (settings->titles)
-        CLI_CHECK(titles_read(cli, settings->titles, settings->title_columns, out->model, side,
-                              &out->titles, err));
+    CLI_CHECK(
+        read_indices(out, &settings->candidates, &out->candidates, &filter->candidate_count, err));
+    CLI_CHECK(read_indices(out, &settings->block, &out->blocked, &filter->blocked_count, err));
+    /* An id keeps the first title that it gets, and a later file overrules an earlier one. */
+    for (size_t i = settings->titles.count; i-- > 0;)
+        CLI_CHECK(titles_read(cli, settings->titles.texts[i], settings->title_columns, out->model,
+                              side, &out->titles, err));
     filter->candidates = out->candidates;
     filter->blocked = out->blocked;
     settings->options.filter = filter;
@@ -121,9 +151,8 @@ quern_status listing_print(const quern_list *list, void *user, quern_error *err)
     listing *all = user;
     cli_writer *out = all->cli->out;
     if (!list->known && ++all->unknown <= NAMED_UNKNOWN)
-        cli_note(all->cli, "the user '%.*s' is unknown, and gets the best items overall",
-                 (int)(list->id.length < NOTED_ID_BYTES ? list->id.length : NOTED_ID_BYTES),
-                 list->id.bytes);
+        cli_note(all->cli, "the user '%s' is unknown, and gets the best items overall",
+                 cli_show_id(list->id).text);
     for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
         quern_id id;
         CLI_CHECK(quern_model_id(all->model, all->side, match->index, &id, err));
@@ -144,5 +173,8 @@ void listing_close(listing *all)
     free(all->candidates);
     free(all->blocked);
     id_file_release(&all->wanted);
+    for (size_t i = 0; i < all->file_count; i++)
+        id_file_release(&all->files[i]);
+    free(all->files);
     quern_model_close(all->model);
 }

@@ -11,7 +11,8 @@
 typedef struct {
     cli_list named; /* the operands */
     bool all;
-    const char *ids, *candidates, *block, *titles, *title_columns;
+    cli_list ids, candidates, block, titles;
+    const char *title_columns;
     quern_filter filter;
     quern_list_options options;
 } listing_settings;
@@ -24,6 +25,8 @@ typedef struct {
     quern_model *model;
     quern_side side; /* of what is listed */
     id_file wanted;  /* `ids` is NULL for --all */
+    id_file *files;  /* of --ids, which hold the bytes of `wanted` */
+    size_t file_count;
     uint32_t *candidates, *blocked;
     titles titles;
     const char *columns[5];

@@ -16,3 +16,14 @@ void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows 
                  path, cli_count(unknown.either).text, cli_count(unknown.total).text,
                  cli_count(unknown.users).text, cli_count(unknown.items).text);
 }
+
+quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
+                              quern_id sample, const char *advice, quern_error *err)
+{
+    quern_id known;
+    CLI_CHECK(quern_model_id(model, side, 0, &known, err));
+    cli_warn("%s has none of the model's ids: it has the %s '%s', and the model '%s'; %s",
+             cli_input_name(path), side == QUERN_USERS ? "user" : "item", cli_show_id(sample).text,
+             cli_show_id(known).text, advice);
+    return QUERN_OK;
+}

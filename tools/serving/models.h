@@ -18,4 +18,8 @@ typedef struct {
 /* A note if there are some, and a warning if they are all. */
 void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows unknown);
 
+/* Warns that `path`, which holds `sample`, has none of the model's ids on this side. */
+quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
+                              quern_id sample, const char *advice, quern_error *err);
+
 #endif

@@ -12,8 +12,8 @@ typedef struct {
     uint32_t count;
 } titles;
 
-/* `columns` is "ID,TITLE", each a name or a position, or NULL for the first two. Release the titles
- * after a failure too. */
+/* Adds a title to each id that has none. `columns` is "ID,TITLE", each a name or a position, or
+ * NULL for the first two. Release the titles after a failure too. */
 quern_status titles_read(cli_context *cli, const char *path, const char *columns,
                          const quern_model *model, quern_side side, titles *out, quern_error *err);
 void titles_release(titles *all);
