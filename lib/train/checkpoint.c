@@ -2,6 +2,7 @@
 
 #include "model/build.h"
 #include "model/model.h"
+#include "ratings/fingerprint.h"
 #include "train/options.h"
 
 #include <math.h>
@@ -18,6 +19,9 @@ enum {
     SCHEDULE,
     BATCH_SIZE,
     KEEP_SEEN,
+    FINGERPRINT_HIGH, /* from here on, absent in the first release's checkpoints */
+    FINGERPRINT_LOW,
+    KEEP_STRAYS,
     STATE_COUNT
 };
 
@@ -55,17 +59,20 @@ quern_status quern_run_model(const struct quern_run *run, uint32_t epoch, quern_
 quern_status quern_checkpoint_save(const struct quern_run *run, const char *path, quern_error *err)
 {
     const quern_train_options *settled = &run->settled;
-    const double state[STATE_COUNT] = {[DONE] = run->epochs,
-                                       [EPOCHS] = settled->epochs,
-                                       [LR] = settled->lr,
-                                       [FINAL_LR] = settled->final_lr,
-                                       [DECAY] =
-                                           settled->decay ? settled->decay - QUERN_DECAY_LINEAR : 0,
-                                       [DAMPING] = settled->damping,
-                                       [DEVIATION] = settled->deviation,
-                                       [SCHEDULE] = settled->schedule,
-                                       [BATCH_SIZE] = settled->batch_size,
-                                       [KEEP_SEEN] = settled->keep_seen};
+    const double state[STATE_COUNT] = {
+        [DONE] = run->epochs,
+        [EPOCHS] = settled->epochs,
+        [LR] = settled->lr,
+        [FINAL_LR] = settled->final_lr,
+        [DECAY] = settled->decay ? settled->decay - QUERN_DECAY_LINEAR : 0,
+        [DAMPING] = settled->damping,
+        [DEVIATION] = settled->deviation,
+        [SCHEDULE] = settled->schedule,
+        [BATCH_SIZE] = settled->batch_size,
+        [KEEP_SEEN] = settled->keep_seen,
+        [FINGERPRINT_HIGH] = (uint32_t)(run->trainer->fingerprint >> 32),
+        [FINGERPRINT_LOW] = (uint32_t)run->trainer->fingerprint,
+        [KEEP_STRAYS] = settled->keep_strays};
     const struct quern_scan *data = &run->trainer->data;
     quern_model *model;
     QUERN_CHECK(build(run, run->epochs, state, &model, err));
@@ -77,8 +84,8 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
 
 static bool is_possible(const double *state, size_t count, const quern_model_spec *spec)
 {
-    if (count < STATE_COUNT) return false;
-    for (size_t i = 0; i < STATE_COUNT; i++)
+    if (count < FINGERPRINT_HIGH) return false;
+    for (size_t i = 0; i < FINGERPRINT_HIGH; i++)
         if (!(state[i] >= 0)) return false;
     if (spec->solver == QUERN_SOLVER_SGD && (state[LR] == 0 || state[BATCH_SIZE] < 1)) return false;
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
@@ -91,16 +98,28 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
                                    quern_error *err)
 {
     const quern_model *from = trainer->given.from;
-    if (!from || !quern_model_describe(from)->is_checkpoint) return QUERN_OK;
+    const bool is_checkpoint = from && quern_model_describe(from)->is_checkpoint;
+    if (is_checkpoint || options->checkpoint)
+        QUERN_CHECK(quern_fingerprint(&trainer->data, &trainer->fingerprint, err));
+    if (!is_checkpoint) return QUERN_OK;
     const quern_model_spec *spec = quern_model_describe(from)->spec;
     const double *state;
     size_t count;
     QUERN_CHECK(quern_model_resume(from, &state, &count, err));
     if (!is_possible(state, count, spec))
         return QUERN_DAMAGED(quern_model_file(from), err, "its checkpoint state is impossible");
-    /* On other data, by another method, or with no epochs left to run, it is an earlier model like
-     * any other. */
-    if (spec->ratings != trainer->info->count || (options->loss && options->loss != spec->loss) ||
+    const bool has_fingerprint = count >= STATE_COUNT;
+    if (spec->ratings != trainer->info->count ||
+        (has_fingerprint && (state[FINGERPRINT_HIGH] != (uint32_t)(trainer->fingerprint >> 32) ||
+                             state[FINGERPRINT_LOW] != (uint32_t)trainer->fingerprint))) {
+        QUERN_WARN(trainer, QUERN_WARNING_OTHER_DATA, trainer->data.ratings,
+                   "%s is a checkpoint of other data than %s, so a new run starts from its factors",
+                   quern_file_name(quern_model_file(from)),
+                   quern_file_name(trainer->data.ratings->file));
+        return QUERN_OK;
+    }
+    /* By another method, or with no epochs left to run, it is an earlier model like any other. */
+    if ((options->loss && options->loss != spec->loss) ||
         (options->solver && options->solver != spec->solver) ||
         (options->epochs != QUERN_AUTO && options->epochs <= state[DONE]))
         return QUERN_OK;
@@ -117,6 +136,7 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
         options->decay = (quern_decay)(QUERN_DECAY_LINEAR + (int)state[DECAY]);
     options->schedule = (quern_schedule)state[SCHEDULE];
     options->keep_seen |= state[KEEP_SEEN] > 0;
+    options->keep_strays |= has_fingerprint && state[KEEP_STRAYS] > 0;
     options->seed = spec->seed;
     return QUERN_OK;
 }

@@ -6,6 +6,7 @@
 #include "solvers/sgd/biases.h"
 #include "train/checkpoint.h"
 #include "train/options.h"
+#include "train/screen.h"
 #include "train/units.h"
 #include "train/unused.h"
 
@@ -36,12 +37,6 @@ static quern_status choose_loss(const struct quern_trainer *trainer, quern_train
     if (options->loss != QUERN_LOSS_SQUARED && needs_als != (options->solver == QUERN_SOLVER_ALS))
         return QUERN_FAIL(err, QUERN_EINVAL, "the %s loss needs --solver %s",
                           quern_loss_name(options->loss), needs_als ? "als" : "sgd");
-    if (options->loss == QUERN_LOSS_KL && (info->min < 0 || info->max == 0))
-        return QUERN_FAIL(err, QUERN_EINPUT,
-                          "the kl loss needs values from 0 up, not all 0, and those of %s go from "
-                          "%g to %g: choose another --loss",
-                          quern_file_name(quern_ratings_file(trainer->data.ratings)), info->min,
-                          info->max);
     return QUERN_OK;
 }
 
@@ -49,6 +44,13 @@ static quern_status choose_form(const struct quern_trainer *trainer, quern_train
                                 quern_error *err)
 {
     const quern_loss loss = options->loss;
+    const quern_ratings_info *info = trainer->info;
+    if (options->loss == QUERN_LOSS_KL && (info->min < 0 || info->max == 0))
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "the kl loss needs values from 0 up, not all 0, and those of %s go from "
+                          "%g to %g: choose another --loss",
+                          quern_file_name(quern_ratings_file(trainer->data.ratings)), info->min,
+                          info->max);
     const bool scores_are_values = !quern_loss_is_binary(loss) && !quern_loss_ranks(loss);
     /* Where clipping cannot keep KL's scores positive, the factors have to. */
     const bool needs_signs = loss == QUERN_LOSS_KL && trainer->info->min == 0;
@@ -223,9 +225,15 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     }
     if (settled->no_mean) quern_settle_integer(&settled->biases, 0);
     if (earlier) quern_train_options_follow(settled, earlier);
+    QUERN_CHECK(quern_screen_data(trainer, settled, err));
     QUERN_CHECK(choose_form(trainer, settled, err));
     QUERN_CHECK(quern_units_find(trainer, settled, earlier, err));
+    return quern_choose_defaults(trainer, settled, err);
+}
 
+quern_status quern_choose_defaults(const struct quern_trainer *trainer,
+                                   quern_train_options *settled, quern_error *err)
+{
     if (settled->loss == QUERN_LOSS_CONFIDENCE)
         QUERN_CHECK(choose_for_confidence(trainer, settled, err));
     quern_settle_integer(&settled->rank, DEFAULT_RANK);

@@ -9,4 +9,8 @@
 quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
                                   quern_error *err);
 
+/* The last part of that: the options that do not define the model's form. */
+quern_status quern_choose_defaults(const struct quern_trainer *trainer,
+                                   quern_train_options *settled, quern_error *err);
+
 #endif

@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "train/checkpoint.h"
 #include "train/options.h"
-#include "train/validation.h"
+#include "train/verdict.h"
 
 #include <math.h>
 
@@ -110,7 +110,7 @@ static quern_status fit_once(const struct quern_trainer *trainer,
     fit.run.epochs = trainer->resumed_epochs;
     fit.run.deadline = trainer->deadline - quern_finishing_seconds(trainer, settled);
     if (settled->valid)
-        QUERN_TRY(quern_validation_create(trainer, settled->loss, settled->valid, &everything,
+        QUERN_TRY(quern_validation_create(trainer, settled->loss, trainer->valid, &everything,
                                           &fit.validation, err));
     QUERN_TRY(run_epochs(&fit, err));
 
@@ -118,6 +118,8 @@ static quern_status fit_once(const struct quern_trainer *trainer,
     if (fit.result.kept_epoch < fit.result.epochs) quern_factors_copy(&fit.run.factors, &fit.best);
     /* Memory peaks while the model is built beside the factors, so let go of the rest first. */
     quern_factors_release(&fit.best);
+    QUERN_TRY(quern_judge_run(&fit.run, fit.validation,
+                              fit.result.ending == QUERN_TRAIN_OUT_OF_TIME, err));
     quern_file_drop_pages(quern_ratings_file(trainer->data.ratings));
     QUERN_TRY(quern_run_model(&fit.run, fit.result.kept_epoch, out, err));
     if (result) quern_struct_store(result, result->size, &fit.result, sizeof fit.result);

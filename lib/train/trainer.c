@@ -61,6 +61,7 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
     trainer->deadline = given->time_budget > 0 ? trainer->began + given->time_budget : INFINITY;
 
     trainer->info = quern_ratings_describe(data);
+    trainer->valid = given->valid;
     trainer->data = (struct quern_scan){.ratings = data,
                                         .progress = given->progress ? report_to_caller : NULL,
                                         .progress_user = trainer,
@@ -74,6 +75,14 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
         if (given->from) QUERN_CHECK(match_earlier(trainer, side, err));
     }
     return QUERN_OK;
+}
+
+void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
+                const quern_ratings *data, const quern_error *text)
+{
+    const quern_warning warning = {sizeof warning, kind, text->message,
+                                   data->unclamped ? data->unclamped : data};
+    QUERN_CALL_BACK(trainer, trainer->given.on_warning, &warning);
 }
 
 void quern_trainer_close(struct quern_trainer *trainer)

@@ -5,6 +5,7 @@
 #define QUERN_TRAIN_TRAINER_H
 
 #include "base/machine.h"
+#include "ratings/reader.h"
 #include "ratings/scan.h"
 
 #include <quern/train.h>
@@ -30,11 +31,14 @@ struct quern_trainer {
     quern_train_options given; /* as the caller set them */
     struct quern_scan data;    /* of all the ratings; copy it to narrow it */
     const quern_ratings_info *info;
+    const quern_ratings *valid; /* may be NULL */
     struct quern_grid grid;
     const uint32_t *counts[2]; /* of the data's ids */
     struct quern_rows rows;
     struct quern_units units; /* once options are settled */
     uint32_t resumed_epochs;  /* that a checkpoint has done already */
+    uint64_t fingerprint;     /* of the data, if a checkpoint is read or written */
+    quern_ratings clamped[2]; /* the data and `valid`, with their strays pulled in */
     double began, deadline;
     uint64_t callers_mode;
 };
@@ -43,6 +47,16 @@ struct quern_trainer {
 quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratings *data,
                                 const quern_train_options *options, quern_error *err);
 void quern_trainer_close(struct quern_trainer *trainer);
+
+/* Tells the caller. */
+void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
+                const quern_ratings *data, const quern_error *text);
+#define QUERN_WARN(trainer, kind, data, ...)                                                       \
+    do {                                                                                           \
+        quern_error text;                                                                          \
+        quern_error_set(&text, QUERN_OK, __VA_ARGS__);                                             \
+        quern_warn(trainer, kind, data, &text);                                                    \
+    } while (0)
 
 /* Runs one of the caller's callbacks, if it is set, in the caller's floating-point mode. */
 #define QUERN_CALL_BACK(trainer, callback, argument)                                               \

@@ -259,5 +259,5 @@ quern_status quern_search_fully(const struct quern_trainer *trainer, quern_train
 {
     struct search search = {
         .trainer = trainer, .on_trial = on_trial, .knobs = KNOBS, .most_trials = MOST_TRIALS};
-    return run_search(&search, settled->valid, settled, err);
+    return run_search(&search, trainer->valid, settled, err);
 }

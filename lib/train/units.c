@@ -81,6 +81,9 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
         const double size = hypot(info->deviation, info->mean - earlier->data_mean);
         const bool outgrown = !binary && !quern_loss_ranks(loss) && size > 3 * earlier->scale;
         units->scale = outgrown ? size : earlier->scale;
+    }
+    /* Where the data has strays, the earlier model's range may well hold them too. */
+    if (earlier && !trainer->data.ratings->unclamped) {
         units->min = fmin(units->min, earlier->min);
         units->max = fmax(units->max, earlier->max);
     }

@@ -17,7 +17,7 @@ quern_status quern_refuse_unused(const quern_train_options *given,
     const char *steps = settled->solver == QUERN_SOLVER_ALS
                             ? "ALS takes no steps; leave it out, or use --solver sgd"
                             : NULL;
-    const char *pages = steps ? "ALS holds the ratings in memory; use --solver sgd" : NULL;
+    const char *pages = steps ? "only SGD gives pages back; use --solver sgd" : NULL;
     const char *last_step = settled->decay == QUERN_DECAY_CONSTANT ? "the step is constant" : NULL;
     const char *factors = settled->rank == 0
                               ? "rank 0 has no factors; --bias-l2 and --bias-shrink restrain biases"
@@ -29,6 +29,8 @@ quern_status quern_refuse_unused(const quern_train_options *given,
         quern_loss_is_binary(settled->loss) ? NULL : "it is for the logistic and hinge losses";
     const char *weights =
         settled->loss == QUERN_LOSS_CONFIDENCE ? NULL : "it is for --loss confidence";
+    const char *values =
+        quern_loss_ranks(settled->loss) ? "the losses that rank keep every value" : NULL;
     const char *earlier = given->from ? NULL : "it is for --from";
     const struct {
         const char *flag;
@@ -54,6 +56,7 @@ quern_status quern_refuse_unused(const quern_train_options *given,
         {"rival-skew", given->rival_skew > 0, rivals},
         {"threshold", !isnan(given->threshold), classes},
         {"confidence", given->confidence > 0, weights},
+        {"keep-strays", given->keep_strays, values},
         {"drop-absent", given->drop_absent, earlier},
     };
     for (size_t i = 0; i < QUERN_LENGTH(options); i++)

@@ -49,7 +49,8 @@ static const cli_argument options[] = {
      "at least 3)",
      .needs = "valid"},
     {"from", CLI_INPUT, FIELD(from), "MODEL.qrn",
-     "continue this model, or resume this checkpoint; open settings follow it",
+     "resume this checkpoint, or start from this model and its settings; DATA should hold its old "
+     "ratings too, or it forgets them",
      .replaceable = true},
     {"drop-absent", CLI_FLAG, FIELD(training.train.drop_absent),
      .help = "leave out its users and items that DATA lacks", .needs = "from"},
@@ -69,7 +70,8 @@ static const cli_argument options[] = {
 static const cli_example examples[] = {
     {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
     {"Keep the best epoch", "quern train train.qrn --valid test.qrn --rank 128 -o model.qrn"},
-    {"Continue on new ratings", "quern train ratings.qrn --from model.qrn -o model.qrn"},
+    {"Refresh a model on its old and new ratings together",
+     "quern train ratings.qrn --from model.qrn -o model.qrn"},
     {0}};
 
 const cli_command command_train = {
@@ -80,6 +82,8 @@ const cli_command command_train = {
         "chosen from the data, on any rating scale, and the run prints the values that it settled "
         "on. Implicit data gets a model that ranks. An option that the loss, the solver or the "
         "model has no use for is refused.\n"
+        "By default the threads share the model without locks (Hogwild), so two runs differ a "
+        "little even with the same seed. With --schedule strata they give the same bytes.\n"
         "A line per epoch goes to standard error. If the run fails, diverges or is interrupted, an "
         "existing output stays as it was. With --json, a summary goes to standard output.",
     .operands = training_operands,

@@ -1,6 +1,7 @@
 #include "training/options.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -54,6 +55,9 @@ static const cli_argument model_options[] = {
      .help = "keep predictions within the range of the training values (default, where scores "
              "are values)"},
     {"no-clip", CLI_FLAG_OFF, TRAIN_FIELD(clip), .help = "predict the score as it is"},
+    {"keep-strays", CLI_FLAG, TRAIN_FIELD(keep_strays),
+     .help = "take a few values far from all others as they are (default: as the nearest ordinary "
+             "value)"},
     {"threshold", CLI_REAL, TRAIN_FIELD(threshold), "X",
      "for the logistic and hinge losses, values from here up are positive (default: midway "
      "between two values, else their mean)",
@@ -83,7 +87,8 @@ static const cli_argument run_options[] = {
      "how much more often bpr draws popular items as rivals; 0 draws them evenly (default: 4)",
      .max = QUERN_MAX_RIVAL_SKEW},
     {"schedule", CLI_CHOICE, TRAIN_FIELD(schedule), .choices = schedules,
-     .help = "strata gives the same bytes with any number of threads (default: hogwild)"},
+     .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
+             "the same bytes with any number of threads (default: hogwild)"},
     {"batch-size", CLI_INTEGER, TRAIN_FIELD(batch_size), "N",
      "ratings that a worker scores before applying them (default: one vector of them)", .min = 1,
      .max = QUERN_MAX_BATCH_SIZE},
@@ -186,6 +191,12 @@ static void add_number(struct line *line, const char *name, double value)
     add_sides(line, name, (const double[]){value, value});
 }
 
+static void add_switch(struct line *line, const char *on, const char *off, bool value)
+{
+    add_text(line, value ? on : off, "");
+}
+
+/* Every option that applies is spelled out, as its default may depend on the others. */
 static void add_model(struct line *line, const quern_train_options *settled)
 {
     const quern_loss loss = settled->loss;
@@ -195,37 +206,45 @@ static void add_model(struct line *line, const quern_train_options *settled)
     if (settled->rank > 0) {
         add_sides(line, "l2", settled->l2);
         add_sides(line, "shrink", settled->shrink);
-    }
-    if (settled->l1[QUERN_USERS] > 0 || settled->l1[QUERN_ITEMS] > 0)
         add_sides(line, "l1", settled->l1);
+    }
     if (settled->biases) {
         add_sides(line, "bias-l2", settled->bias_l2);
         add_sides(line, "bias-shrink", settled->bias_shrink);
-        add_number(line, "bias-rounds", settled->bias_rounds);
-    } else {
-        add_text(line, "no-biases", "");
     }
+    add_switch(line, "biases", "no-biases", settled->biases);
     if (settled->no_mean) add_text(line, "no-mean", "");
-    if (settled->nonnegative) add_text(line, "nonnegative", "");
-    if (loss == QUERN_LOSS_CONFIDENCE) add_number(line, "confidence", settled->confidence);
-    if (quern_loss_is_binary(loss)) add_number(line, "threshold", settled->threshold);
+    if (settled->rank > 0) add_switch(line, "nonnegative", "no-nonnegative", settled->nonnegative);
     if (!quern_loss_is_binary(loss) && !quern_loss_ranks(loss))
-        add_text(line, settled->clip ? "clip" : "no-clip", "");
+        add_switch(line, "clip", "no-clip", settled->clip);
+    if (settled->keep_strays) add_text(line, "keep-strays", "");
+    if (quern_loss_is_binary(loss)) add_number(line, "threshold", settled->threshold);
+    if (loss == QUERN_LOSS_CONFIDENCE) add_number(line, "confidence", settled->confidence);
 }
 
 training_flags training_flags_of(const quern_train_options *settled, const cli_context *skip_given)
 {
     struct line line = {.skip_given = skip_given};
+    const bool steps = settled->solver == QUERN_SOLVER_SGD;
+    char seed[24];
     add_model(&line, settled);
     add_number(&line, "epochs", settled->epochs);
+    if (steps) {
+        add_number(&line, "lr", settled->lr);
+        if (settled->decay != QUERN_DECAY_CONSTANT)
+            add_number(&line, "final-lr", settled->final_lr);
+        add_text(&line, "decay", cli_choice_name(decays, (int)settled->decay));
+        add_number(&line, "damping", settled->damping);
+    }
     if (settled->rank > 0) add_number(&line, "deviation", settled->deviation);
-    if (settled->solver != QUERN_SOLVER_SGD) return line.flags;
-    add_number(&line, "lr", settled->lr);
-    add_text(&line, "decay", cli_choice_name(decays, (int)settled->decay));
-    if (settled->decay != QUERN_DECAY_CONSTANT) add_number(&line, "final-lr", settled->final_lr);
-    add_number(&line, "damping", settled->damping);
+    if (settled->biases) add_number(&line, "bias-rounds", settled->bias_rounds);
     if (settled->loss == QUERN_LOSS_BPR) add_number(&line, "rival-skew", settled->rival_skew);
-    add_number(&line, "batch-size", settled->batch_size);
     add_text(&line, "schedule", cli_choice_name(schedules, (int)settled->schedule));
+    if (steps) add_number(&line, "batch-size", settled->batch_size);
+    if (settled->valid) add_number(&line, "patience", settled->patience);
+    if (settled->drop_absent) add_text(&line, "drop-absent", "");
+    if (settled->keep_seen) add_text(&line, "keep-seen", "");
+    (void)snprintf(seed, sizeof seed, "%" PRIu64, settled->seed);
+    add_text(&line, "seed", seed);
     return line.flags;
 }

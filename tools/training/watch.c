@@ -28,8 +28,9 @@ static losses_text describe_losses(quern_loss loss, double train, double valid)
 {
     const char *metric = training_metric_name(loss);
     losses_text out;
-    int length = snprintf(out.text, sizeof out.text, "train %s %#.5g",
-                          quern_loss_ranks(loss) ? "loss" : metric, train);
+    int length = isnan(train) ? snprintf(out.text, sizeof out.text, "no time for any update")
+                              : snprintf(out.text, sizeof out.text, "train %s %#.5g",
+                                         quern_loss_ranks(loss) ? "loss" : metric, train);
     if (!isnan(valid))
         (void)snprintf(out.text + length, sizeof out.text - (size_t)length, ", valid %s %#.5g",
                        metric, training_metric(loss, valid));
@@ -110,12 +111,19 @@ static void on_epoch(const quern_epoch *epoch, void *user)
     watch->updates += epoch->updates;
     watch->update_seconds += working_seconds(epoch);
     if (epoch->save > 0) watch->checkpoint_epoch = epoch->epoch;
-    cli_curve_add(isnan(epoch->valid_loss) ? epoch->train_loss : epoch->valid_loss);
+    if (epoch->updates > 0)
+        cli_curve_add(isnan(epoch->valid_loss) ? epoch->train_loss : epoch->valid_loss);
     if (watch->hide_epochs) return;
     cli_note(watch->cli, "epoch %" PRIu32 "/%" PRIu32 ": %.2f s, %s%s", epoch->epoch, epoch->epochs,
              watch->unlogged.seconds,
              describe_losses(watch->settled.loss, epoch->train_loss, epoch->valid_loss).text,
              epoch->save > 0 ? ", checkpoint saved" : "");
+}
+
+static void on_warning(const quern_warning *warning, void *user)
+{
+    (void)user;
+    cli_warn("%s", warning->message);
 }
 
 void training_watch_begin(training_watch *watch, cli_context *cli)
@@ -130,6 +138,7 @@ quern_status training_watch_attach(training_watch *watch, quern_train_options *o
     options->progress = show_progress;
     options->on_start = on_start;
     options->on_epoch = on_epoch;
+    options->on_warning = on_warning;
     options->user = watch;
     watch->settled = *options;
     watch->open_seconds = cli_seconds() - watch->began;
@@ -188,6 +197,7 @@ void training_watch_record(const training_watch *watch, const quern_train_result
     cli_record_unsigned(out, "kept_epoch", result->kept_epoch);
     cli_record_real(out, "train_loss", result->train_loss);
     cli_record_real(out, "valid_loss", result->valid_loss);
-    cli_record_real(out, "updates_per_second", (double)watch->updates / watch->update_seconds);
+    cli_record_real(out, "updates_per_second",
+                    (double)watch->updates / fmax(watch->update_seconds, 1e-9));
     cli_record_real(out, "seconds", cli_seconds() - watch->began);
 }

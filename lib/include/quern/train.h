@@ -39,12 +39,27 @@ typedef struct quern_epoch {
     size_t size;
     uint32_t epoch, epochs; /* from 1; how many are planned */
     uint64_t updates;
-    double train_loss; /* of each rating just before its update */
+    double train_loss; /* of each rating just before its update; NAN without updates */
     double valid_loss; /* NAN without validation data */
     double seconds;    /* since the call began */
     /* This epoch's seconds. The first three are means over the threads. */
     double decode, update, wait, evaluate, save;
 } quern_epoch;
+
+typedef enum quern_warning_kind {
+    QUERN_WARNING_STRAYS = 1,     /* stray values were pulled in; see quern_ratings_strays() */
+    QUERN_WARNING_NO_GAIN = 2,    /* the model is no better than its biases or a baseline */
+    QUERN_WARNING_SMALL_PART = 3, /* `from` has seen far more ratings than the data holds */
+    QUERN_WARNING_OTHER_DATA = 4  /* `from` is a checkpoint of other data, so it is not resumed */
+} quern_warning_kind;
+
+/* A reason to doubt a run that succeeds. Valid during the callback. */
+typedef struct quern_warning {
+    size_t size;
+    quern_warning_kind kind;
+    const char *message;       /* one line, with the likely cause */
+    const quern_ratings *data; /* that it is about: the training data, or `valid` */
+} quern_warning;
 
 typedef struct quern_train_options quern_train_options;
 
@@ -97,7 +112,9 @@ struct quern_train_options {
     void (*on_epoch)(const quern_epoch *epoch, void *user);
     void *user;
 
-    bool no_mean; /* the score is the factors' product alone, with no mean and no biases */
+    bool no_mean;     /* the score is the factors' product alone, with no mean and no biases */
+    bool keep_strays; /* train on stray values as they are, not as the nearest ordinary value */
+    void (*on_warning)(const quern_warning *warning, void *user); /* may be NULL */
 };
 
 typedef enum quern_train_ending {
