@@ -11,30 +11,52 @@ void quern_eval_options_init(quern_eval_options *options, size_t size)
     quern_struct_store(options, size, &defaults, sizeof defaults);
 }
 
+/* An implicit model's item with a count of 0 is as unknown as one that it lacks. Such a user keeps
+ * the index, as the model may store their items. */
+static quern_status match_side(struct quern_evaluation *evaluation, quern_side side,
+                               quern_error *err)
+{
+    const quern_model *model = evaluation->model;
+    const struct quern_ids *ids = quern_ratings_ids(evaluation->data, side);
+    QUERN_CHECK(quern_ids_map(ids, quern_model_ids(model, side), &evaluation->in_model[side], err));
+    uint32_t *indices = evaluation->in_model[side];
+    for (uint32_t i = 0; side == QUERN_ITEMS && model->info.implicit && i < ids->count; i++) {
+        quern_model_rows row;
+        if (indices[i] == QUERN_NO_INDEX) continue;
+        QUERN_CHECK(quern_model_view(model, side, indices[i], 1, &row, err));
+        if (row.counts[0] == 0) indices[i] = QUERN_NO_INDEX;
+    }
+    return QUERN_OK;
+}
+
 quern_status quern_evaluation_init(struct quern_evaluation *evaluation, const quern_model *model,
                                    const quern_ratings *data, const quern_eval_options *options,
-                                   quern_error *err)
+                                   const struct quern_eval_scope *scope, quern_error *err)
 {
-    *evaluation = (struct quern_evaluation){.model = model, .data = data};
+    *evaluation = (struct quern_evaluation){
+        .model = model, .data = data, .scope = *scope, .workers = scope->workers};
     quern_eval_options *own = &evaluation->options;
     quern_eval_options_init(own, sizeof *own);
     QUERN_CHECK(quern_struct_load(own, sizeof *own, options, err));
     if (isnan(own->threshold) && quern_loss_is_binary(model->spec.loss))
         own->threshold = model->spec.threshold;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        QUERN_CHECK(quern_ids_map(quern_ratings_ids(data, side), quern_model_ids(model, side),
-                                  &evaluation->in_model[side], err));
-    QUERN_CHECK(quern_workers_create(own->threads, quern_ratings_describe(data)->users,
-                                     &evaluation->workers, err));
-    const struct quern_lists_request request = {
-        .data = own->exclude, .progress = own->progress, .progress_user = own->progress_user};
+    QUERN_CHECK(match_side(evaluation, QUERN_USERS, err));
+    QUERN_CHECK(match_side(evaluation, QUERN_ITEMS, err));
+    if (!scope->workers)
+        QUERN_CHECK(quern_workers_create(own->threads, quern_ratings_describe(data)->users,
+                                         &evaluation->workers, err));
+    const struct quern_lists_request request = {.data = own->exclude,
+                                                .sample = scope->excluded.sample,
+                                                .wanted = scope->excluded.users,
+                                                .progress = own->progress,
+                                                .progress_user = own->progress_user};
     return quern_exclusion_init(&evaluation->exclusion, model, &request, evaluation->workers, err);
 }
 
 void quern_evaluation_release(struct quern_evaluation *evaluation)
 {
     quern_exclusion_release(&evaluation->exclusion);
-    quern_workers_free(evaluation->workers);
+    if (!evaluation->scope.workers) quern_workers_free(evaluation->workers);
     quern_free(evaluation->in_model[QUERN_USERS]);
     quern_free(evaluation->in_model[QUERN_ITEMS]);
 }

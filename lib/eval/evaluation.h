@@ -6,11 +6,21 @@
 
 #include <quern/metrics.h>
 
+/* The parts of the held-out and the excluded data to use. Zeroed, it is all of both. */
+struct quern_eval_scope {
+    struct {
+        struct quern_sample sample;
+        const bool *users; /* by index; NULL means all */
+    } held, excluded;
+    struct quern_workers *workers; /* NULL to make as many as the options say */
+};
+
 struct quern_evaluation {
     const quern_model *model;
     const quern_ratings *data;
     quern_eval_options options; /* with a binary model's threshold filled in */
-    uint32_t *in_model[2];      /* for each id of the data */
+    struct quern_eval_scope scope;
+    uint32_t *in_model[2]; /* for each id of the data; QUERN_NO_INDEX if it is unknown */
     struct quern_workers *workers;
     struct quern_exclusion exclusion;
 };
@@ -18,7 +28,14 @@ struct quern_evaluation {
 /* Release the evaluation after a failure too. */
 quern_status quern_evaluation_init(struct quern_evaluation *evaluation, const quern_model *model,
                                    const quern_ratings *data, const quern_eval_options *options,
-                                   quern_error *err);
+                                   const struct quern_eval_scope *scope, quern_error *err);
 void quern_evaluation_release(struct quern_evaluation *evaluation);
+
+/* quern_eval_ranking() on part of the data. Sets all of *out, whose figures mean nothing if it has
+ * no users. */
+quern_status quern_eval_ranking_within(const quern_model *model, const quern_ratings *data,
+                                       const quern_eval_options *options,
+                                       const struct quern_eval_scope *scope,
+                                       quern_ranking_metrics *out, quern_error *err);
 
 #endif

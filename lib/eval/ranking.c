@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 enum { MODEL, BASELINE, RANKINGS };
+enum { LEAST_BLOCKS = 16 }; /* so that even a few users keep the threads busy */
 
 struct sums {
     double precision, recall, ndcg, map, hits, auc, percentile;
@@ -40,9 +41,11 @@ struct job {
     struct quern_evaluation on;
     struct quern_lists lists;
     struct quern_catalogue catalogue;
-    quern_match *popular; /* every item, the most rated first */
+    uint32_t *users, user_count; /* of the data, who have held-out ratings */
+    quern_match *popular;        /* the catalogue, the most rated first */
     size_t top, block_size;
     uint64_t blocks;
+    atomic_bool cancelled;
     struct space *spaces;  /* one for each worker */
     struct tally *tallies; /* one for each block, so that sums do not depend on threads */
 };
@@ -81,7 +84,7 @@ static void key_targets(const struct job *job, const struct quern_search *search
                         struct quern_target *targets, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        targets[i].ahead = 0;
+        targets[i].between = 0;
         quern_search_keys(&job->catalogue, search, &targets[i].match.index, 1,
                           &targets[i].match.score);
     }
@@ -93,11 +96,13 @@ static quern_status start_searches(const struct job *job, uint64_t block, struct
                                    struct tally *tally, quern_error *err)
 {
     uint32_t first = (uint32_t)(block * job->block_size);
-    uint32_t end = (uint32_t)quern_min(first + job->block_size, job->lists.count);
-    uint64_t ratings = job->lists.starts[end] - job->lists.starts[first];
+    uint32_t end = (uint32_t)quern_min(first + job->block_size, job->user_count);
+    uint64_t ratings =
+        job->lists.starts[job->users[end - 1] + 1] - job->lists.starts[job->users[first]];
     QUERN_CHECK(QUERN_RESERVE(space->targets, space->target_capacity, ratings + 1, err));
     size_t targets = 0;
-    for (uint32_t index = first; index < end; index++) {
+    for (uint32_t at = first; at < end; at++) {
+        const uint32_t index = job->users[at];
         struct quern_search *search = &space->block.searches[tally->users];
         struct user user = {.first_target = targets};
         quern_id id;
@@ -138,7 +143,7 @@ static size_t count_down_to(const quern_match *falling, size_t count, float key)
 /* Does what a search by count would, from the order that all users share. */
 static void rank_by_popularity(const struct job *job, struct quern_search *search, size_t targets)
 {
-    size_t items = job->catalogue.total;
+    size_t items = job->catalogue.count;
     search->by_count = true;
     search->vector = NULL;
     search->count = 0;
@@ -146,30 +151,28 @@ static void rank_by_popularity(const struct job *job, struct quern_search *searc
         if (!quern_bit(search->barred, job->popular[i].index))
             search->best[search->count++] = job->popular[i];
     key_targets(job, search, search->targets, targets);
-    for (struct quern_target *target = search->targets; target < search->targets + targets;
-         target++)
-        target->ahead = (uint32_t)count_down_to(job->popular, items, target->match.score);
+    for (size_t p = 0, before = 0; p < targets; p++) {
+        size_t ahead = count_down_to(job->popular, items, search->targets[p].match.score);
+        search->targets[p].between = (uint32_t)(ahead - before);
+        before = ahead;
+    }
 }
 
 /* Takes the barred items out of each target's count. Returns the number of negatives. */
 static size_t count_negatives(const struct job *job, const struct quern_search *search,
                               size_t targets)
 {
-    size_t negatives = job->catalogue.total, words = quern_bit_words(job->catalogue.total);
+    size_t negatives = job->catalogue.count, words = quern_bit_words(job->catalogue.total);
     for (size_t word = 0; word < words;) {
         uint32_t items[QUERN_TILE];
         float keys[QUERN_TILE];
         size_t count = 0;
         for (; word < words && count + 64 <= QUERN_TILE; word++)
-            for (uint64_t bits = search->barred[word]; bits; bits &= bits - 1)
+            for (uint64_t bits = search->barred[word] & ~job->catalogue.outside[word]; bits;
+                 bits &= bits - 1)
                 items[count++] = (uint32_t)(word * 64 + (size_t)__builtin_ctzll(bits));
         quern_search_keys(&job->catalogue, search, items, count, keys);
-        for (size_t p = 0; p < targets; p++) {
-            const float bounds[2] = {search->targets[p].match.score, INFINITY};
-            uint32_t ahead[2];
-            job->catalogue.kernels->count_from(keys, count, bounds, ahead);
-            search->targets[p].ahead -= ahead[0];
-        }
+        quern_targets_count(job->catalogue.kernels, search->targets, targets, keys, count, -1);
         negatives -= count;
     }
     return negatives;
@@ -180,14 +183,20 @@ static void add_whole_order(const struct job *job, const struct quern_search *se
 {
     double negatives = (double)count_negatives(job, search, user->targets);
     double others = negatives + (double)user->targets - 1;
-    double beaten = 0, percentiles = (double)(user->relevant - user->targets);
+    double ahead = 0, beaten = 0, percentiles = (double)(user->relevant - user->targets);
     for (size_t p = 0; p < user->targets; p++) {
-        double ahead = search->targets[p].ahead;
+        ahead += search->targets[p].between;
         beaten += negatives > 0 ? 1 - ahead / negatives : 1;
         percentiles += others > 0 ? (ahead + (double)p) / others : 0;
     }
     sums->auc += beaten / (double)user->relevant;
     sums->percentile += percentiles / (double)user->relevant;
+}
+
+/* What a hit at this place in a list, from 0, adds to its discounted gain. */
+static double discount(size_t place)
+{
+    return 1 / log2((double)place + 2);
 }
 
 static void add_top(const struct job *job, const struct quern_search *search,
@@ -199,11 +208,11 @@ static void add_top(const struct job *job, const struct quern_search *search,
         size_t place =
             hits + count_down_to(search->best, search->count, search->targets[hits].match.score);
         if (place >= top) break;
-        gain += quern_discount(place);
+        gain += discount(place);
         precisions += (double)(hits + 1) / (double)(place + 1);
     }
     for (size_t place = 0; place < possible; place++)
-        best_gain += quern_discount(place);
+        best_gain += discount(place);
     sums->precision += (double)hits / (double)top;
     sums->recall += (double)hits / (double)user->relevant;
     sums->ndcg += gain / best_gain;
@@ -231,13 +240,34 @@ static void add_user(const struct job *job, const struct quern_search *search,
     if (job->on.options.whole_order) add_whole_order(job, search, user, sums);
 }
 
+struct turn {
+    const struct job *job;
+    atomic_bool *cancelled;
+    uint64_t block;
+    unsigned worker;
+};
+
+static quern_status check_in(void *context, quern_error *err)
+{
+    const struct turn *turn = context;
+    const struct job *job = turn->job;
+    if (turn->worker != 0)
+        return *turn->cancelled ? QUERN_FAIL(err, QUERN_ECANCELLED, "cancelled while ranking")
+                                : QUERN_OK;
+    quern_status st = quern_report(job->on.options.progress, job->on.options.progress_user,
+                                   "ranking", turn->block, job->blocks, err);
+    *turn->cancelled = st != QUERN_OK;
+    return st;
+}
+
 static quern_status tally_block(void *context, uint64_t block, unsigned worker, quern_error *err)
 {
-    const struct job *job = context;
+    struct job *job = context;
     struct space *space = &job->spaces[worker];
     struct tally tally = {0};
     QUERN_CHECK(start_searches(job, block, space, &tally, err));
-    quern_block_run(&space->block, &job->catalogue, tally.users);
+    struct turn turn = {job, &job->cancelled, block, worker};
+    QUERN_CHECK(quern_block_run(&space->block, &job->catalogue, tally.users, check_in, &turn, err));
     for (size_t i = 0; i < tally.users; i++) {
         struct quern_search *search = &space->block.searches[i];
         const struct user *user = &space->users[i];
@@ -248,11 +278,10 @@ static quern_status tally_block(void *context, uint64_t block, unsigned worker, 
         add_user(job, search, user, &tally.sums[MODEL], space->listed[MODEL]);
         rank_by_popularity(job, search, user->targets);
         add_user(job, search, user, &tally.sums[BASELINE], space->listed[BASELINE]);
+        if (user->targets >= QUERN_MANY_TARGETS) QUERN_CHECK(check_in(&turn, err));
     }
     job->tallies[block] = tally;
-    if (worker != 0) return QUERN_OK;
-    return quern_report(job->on.options.progress, job->on.options.progress_user, "ranking", block,
-                        job->blocks, err);
+    return check_in(&turn, err);
 }
 
 static double coverage(const struct job *job, int ranking)
@@ -264,7 +293,7 @@ static double coverage(const struct job *job, int ranking)
             bits |= job->spaces[i].listed[ranking][word];
         listed += (uint64_t)__builtin_popcountll(bits);
     }
-    return (double)listed / job->catalogue.total;
+    return (double)listed / (double)quern_max(job->catalogue.count, 1);
 }
 
 static quern_ranking_figures figures(const struct job *job, int ranking, double users)
@@ -291,8 +320,7 @@ static quern_ranking_figures figures(const struct job *job, int ranking, double 
                                    .coverage = coverage(job, ranking)};
 }
 
-static quern_status store_metrics(const struct job *job, quern_ranking_metrics *out,
-                                  quern_error *err)
+static quern_ranking_metrics sum_up(const struct job *job)
 {
     quern_ranking_metrics metrics = {0};
     for (const struct tally *tally = job->tallies; tally < job->tallies + job->blocks; tally++) {
@@ -302,16 +330,9 @@ static quern_status store_metrics(const struct job *job, quern_ranking_metrics *
         metrics.unknown_items += tally->unknown_items;
         metrics.overlap += tally->overlap;
     }
-    if (metrics.users == 0)
-        return QUERN_FAIL(err, QUERN_EINPUT, "%s has nothing to rank: %s",
-                          quern_file_name(quern_ratings_file(job->on.data)),
-                          metrics.overlap ? "each relevant pair is excluded as training data; "
-                                            "evaluate on ratings that were held out"
-                                          : "no value is relevant; lower the threshold");
     metrics.model = figures(job, MODEL, (double)metrics.users);
     metrics.baseline = figures(job, BASELINE, (double)metrics.users);
-    quern_struct_store(out, out->size, &metrics, sizeof metrics);
-    return QUERN_OK;
+    return metrics;
 }
 
 static quern_status prepare_space(const struct job *job, struct space *space, quern_error *err)
@@ -326,25 +347,33 @@ static quern_status prepare(struct job *job, quern_error *err)
 {
     const quern_model *model = job->on.model;
     const struct quern_survey *survey;
-    uint32_t items = model->info.items;
     if (job->on.options.top == 0)
         return QUERN_FAIL(err, QUERN_EINVAL, "the length of the lists must be at least 1");
     QUERN_CHECK(quern_model_survey(model, QUERN_ITEMS, &survey, err));
-    QUERN_CHECK(
-        quern_catalogue_init(&job->catalogue, survey, model->spec.rank, items, false, NULL, err));
+    quern_filter filter;
+    QUERN_CHECK(quern_filter_load(model, QUERN_ITEMS, NULL, &filter, err));
+    QUERN_CHECK(quern_catalogue_init(&job->catalogue, survey, model->spec.rank, model->info.items,
+                                     false, &filter, err));
+    const uint32_t items = job->catalogue.count, *members = job->catalogue.members;
     QUERN_CHECK(QUERN_NEW(job->popular, items, err));
     for (uint32_t i = 0; i < items; i++)
-        job->popular[i] = (quern_match){i, (float)survey->rows.counts[i]};
+        job->popular[i] = (quern_match){members[i], (float)survey->rows.counts[members[i]]};
     qsort(job->popular, items, sizeof *job->popular, quern_compare_matches);
 
     const struct quern_lists_request request = {.data = job->on.data,
+                                                .sample = job->on.scope.held.sample,
+                                                .wanted = job->on.scope.held.users,
                                                 .values = true,
                                                 .progress = job->on.options.progress,
                                                 .progress_user = job->on.options.progress_user};
     QUERN_CHECK(quern_lists_gather(&job->lists, &request, job->on.workers, err));
+    QUERN_CHECK(QUERN_NEW(job->users, job->lists.count, err));
+    for (uint32_t user = 0; user < job->lists.count; user++)
+        if (job->lists.lengths[user] > 0) job->users[job->user_count++] = user;
     job->top = quern_min(job->on.options.top, items);
-    job->block_size = quern_block_capacity(&job->catalogue, job->top, job->lists.count);
-    job->blocks = quern_div_up(job->lists.count, job->block_size);
+    job->block_size = quern_block_capacity(&job->catalogue, job->top,
+                                           quern_div_up(job->user_count, LEAST_BLOCKS));
+    job->blocks = quern_div_up(job->user_count, job->block_size);
     QUERN_CHECK(QUERN_NEW(job->tallies, job->blocks, err));
     QUERN_CHECK(QUERN_NEW(job->spaces, quern_workers_count(job->on.workers), err));
     for (unsigned i = 0; i < quern_workers_count(job->on.workers); i++)
@@ -364,24 +393,43 @@ static void release(struct job *job)
     }
     quern_free(job->spaces);
     quern_free(job->tallies);
+    quern_free(job->users);
     quern_free(job->popular);
     quern_lists_release(&job->lists);
     quern_catalogue_release(&job->catalogue);
     quern_evaluation_release(&job->on);
 }
 
+quern_status quern_eval_ranking_within(const quern_model *model, const quern_ratings *data,
+                                       const quern_eval_options *options,
+                                       const struct quern_eval_scope *scope,
+                                       quern_ranking_metrics *out, quern_error *err)
+{
+    struct job job = {0};
+    quern_status st;
+    QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, scope, err));
+    QUERN_TRY(prepare(&job, err));
+    QUERN_TRY(quern_workers_for(job.on.workers, job.blocks, tally_block, &job, err));
+    *out = sum_up(&job);
+done:
+    release(&job);
+    return st;
+}
+
 quern_status quern_eval_ranking(const quern_model *model, const quern_ratings *data,
                                 const quern_eval_options *options, quern_ranking_metrics *out,
                                 quern_error *err)
 {
-    struct job job = {0};
-    quern_status st;
+    quern_ranking_metrics metrics;
     QUERN_CHECK(quern_struct_check(out, err));
-    QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, err));
-    QUERN_TRY(prepare(&job, err));
-    QUERN_TRY(quern_workers_for(job.on.workers, job.blocks, tally_block, &job, err));
-    st = store_metrics(&job, out, err);
-done:
-    release(&job);
-    return st;
+    QUERN_CHECK(quern_eval_ranking_within(model, data, options, &(struct quern_eval_scope){0},
+                                          &metrics, err));
+    if (metrics.users == 0)
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s has nothing to rank: %s",
+                          quern_file_name(quern_ratings_file(data)),
+                          metrics.overlap ? "each relevant pair is excluded as training data; "
+                                            "evaluate on ratings that were held out"
+                                          : "no value is relevant; lower the threshold");
+    quern_struct_store(out, out->size, &metrics, sizeof metrics);
+    return QUERN_OK;
 }

@@ -196,7 +196,8 @@ quern_status quern_eval_values(const quern_model *model, const quern_ratings *da
     struct job job = {.binary = quern_loss_is_binary(model->spec.loss)};
     quern_status st;
     QUERN_CHECK(quern_struct_check(out, err));
-    QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, err));
+    QUERN_TRY(
+        quern_evaluation_init(&job.on, model, data, options, &(struct quern_eval_scope){0}, err));
     QUERN_TRY(prepare(&job, err));
     const struct quern_scan scan = {.ratings = data,
                                     .workers = job.on.workers,

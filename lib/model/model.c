@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "solvers/row_solver.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -224,6 +225,13 @@ quern_status quern_model_view(const quern_model *model, quern_side side, uint32_
                              quern_side_name(side));
     *out = (quern_model_rows){factors, model->stride, biases, counts};
     return QUERN_OK;
+}
+
+bool quern_user_is_known(const quern_model *model, const float *factors, size_t ratings)
+{
+    if (ratings == 0 || model->spec.loss != QUERN_LOSS_CONFIDENCE) return ratings > 0;
+    return model->spec.rank == 0 ||
+           quern_norm(model->kernels, factors, model->spec.rank) > FLT_EPSILON;
 }
 
 quern_status quern_model_overflows(const quern_model *model, quern_error *err)

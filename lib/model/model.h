@@ -51,6 +51,10 @@ static inline const struct quern_ids *quern_model_ids(const quern_model *model, 
     return &model->sides[side].ids;
 }
 
+/* Whether a user's row says anything. Under the confidence loss, whose scores aim at 1, the factors
+ * of a user with nothing to learn from decay to noise, whatever the count. */
+bool quern_user_is_known(const quern_model *model, const float *factors, size_t ratings);
+
 /* What a checkpoint stored, in place and finite. *count is 0 for any other model. */
 quern_status quern_model_resume(const quern_model *model, const double **state, size_t *count,
                                 quern_error *err);

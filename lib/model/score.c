@@ -20,9 +20,9 @@ static quern_status locate(const quern_model *model, quern_side side, uint32_t i
     *out = (struct located){0};
     if (index == QUERN_NO_INDEX) return QUERN_OK;
     if (index >= own->ids.count) return quern_model_check_range(model, side, index, 1, err);
-    /* A row with no ratings is all 0, which scores as an unknown id does unless the means differ.
-     */
-    if (model->spec.data_mean != model->spec.mean) {
+    /* In a finished model a row with no ratings is all 0, which scores as an unknown id does unless
+     * the means differ. */
+    if (model->spec.data_mean != model->spec.mean || model->info.is_checkpoint) {
         const void *count;
         QUERN_CHECK(quern_column_view(own->counts, index, 1, &count, err));
         if (*(const uint32_t *)count == 0) return QUERN_OK;

@@ -32,6 +32,7 @@ quern_status quern_filter_load(const quern_model *model, quern_side side, const 
 {
     quern_filter_init(filter, sizeof *filter);
     QUERN_CHECK(quern_struct_load(filter, sizeof *filter, given, err));
+    if (model->info.implicit && filter->min_ratings == 0) filter->min_ratings = 1;
     QUERN_CHECK(quern_check_indices(model, side, filter->candidates, filter->candidate_count, err));
     return quern_check_indices(model, side, filter->blocked, filter->blocked_count, err);
 }
@@ -123,29 +124,27 @@ quern_status quern_catalogue_init(struct quern_catalogue *catalogue,
                                   const struct quern_survey *survey, uint32_t rank, uint32_t total,
                                   bool cosine, const quern_filter *filter, quern_error *err)
 {
-    uint64_t *barred = NULL, tiles = quern_div_up(total, QUERN_TILE);
-    quern_status st;
+    uint64_t tiles = quern_div_up(total, QUERN_TILE);
     *catalogue = (struct quern_catalogue){.kernels = quern_row_kernels_select(rank),
                                           .survey = survey,
                                           .rank = rank,
                                           .total = total,
                                           .cosine = cosine};
-    QUERN_TRY(QUERN_NEW(barred, quern_bit_words(total), err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(catalogue->members, total, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(catalogue->reaches, total, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(catalogue->biases, total, err));
-    QUERN_TRY(QUERN_NEW(catalogue->later_reach, tiles, err));
-    QUERN_TRY(QUERN_NEW(catalogue->later_bias, tiles, err));
-    if (filter) apply_filter(catalogue, filter, barred);
-    order_members(catalogue, barred);
+    QUERN_CHECK(QUERN_NEW(catalogue->outside, quern_bit_words(total), err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(catalogue->members, total, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(catalogue->reaches, total, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(catalogue->biases, total, err));
+    QUERN_CHECK(QUERN_NEW(catalogue->later_reach, tiles, err));
+    QUERN_CHECK(QUERN_NEW(catalogue->later_bias, tiles, err));
+    if (filter) apply_filter(catalogue, filter, catalogue->outside);
+    order_members(catalogue, catalogue->outside);
     find_bounds(catalogue);
-done:
-    quern_free(barred);
-    return st;
+    return QUERN_OK;
 }
 
 void quern_catalogue_release(struct quern_catalogue *catalogue)
 {
+    quern_free(catalogue->outside);
     quern_free(catalogue->members);
     quern_free(catalogue->reaches);
     quern_free(catalogue->biases);

@@ -1,5 +1,6 @@
 /* A new model from an old one and the ratings of new users and items. */
 #include "base/options.h"
+#include "base/sizes.h"
 #include "model/build.h"
 #include "model/model.h"
 #include "solvers/half_sweep.h"
@@ -33,6 +34,13 @@ static uint32_t data_count(const struct job *job, quern_side side)
     return quern_ratings_ids(job->data, side)->count;
 }
 
+static bool is_known(const struct job *job, quern_side side, uint32_t old)
+{
+    const quern_model_rows *rows = &job->old[side];
+    if (side == QUERN_ITEMS) return rows->counts[old] > 0;
+    return quern_user_is_known(job->model, rows->factors + old * rows->stride, rows->counts[old]);
+}
+
 static quern_status match_side(struct job *job, quern_side side, quern_error *err)
 {
     const struct quern_ids *ids = quern_model_ids(job->model, side);
@@ -52,10 +60,11 @@ static quern_status match_side(struct job *job, quern_side side, quern_error *er
             return QUERN_DAMAGED(quern_ratings_file(job->data), err, "it lists a %s twice",
                                  quern_side_name(side));
         job->carried[side][old] = false;
-        /* A row that an earlier fold-in could not solve has nothing to lose. */
-        job->wanted[side][i] = job->options.refit[side] || job->old[side].counts[old] == 0;
+        /* A row that says nothing has nothing to lose. */
+        job->wanted[side][i] = job->options.refit[side] || !is_known(job, side, old);
         (job->wanted[side][i] ? job->report.refitted : job->report.kept)[side]++;
     }
+    quern_file_drop_pages(job->model->file);
     return QUERN_OK;
 }
 
@@ -91,24 +100,58 @@ static void copy_row(struct job *job, quern_side side, uint32_t old, uint32_t in
     if (known) memcpy(row, rows->factors + old * rows->stride, job->factors.rank * sizeof *row);
     job->factors.biases[side][index] = known ? rows->biases[old] : 0;
     job->counts[side][index] = known ? rows->counts[old] : 0;
+    if (index % QUERN_ROWS_PER_REPORT == 0) quern_file_drop_pages(job->model->file);
 }
 
-/* In the order that quern_model_build() expects: the data's ids, then the others. */
+static struct quern_model_parts parts_of(const struct job *job)
+{
+    return (struct quern_model_parts){
+        .spec = &job->model->spec,
+        .factors = &job->factors,
+        .counts = {job->counts[QUERN_USERS], job->counts[QUERN_ITEMS]},
+        .data = job->data,
+        .earlier = job->model,
+        .carried = {job->carried[QUERN_USERS], job->carried[QUERN_ITEMS]},
+        .keep_seen = job->model->info.has_seen,
+        .workers = job->workers,
+        .progress = job->options.progress,
+        .progress_user = job->options.progress_user};
+}
+
+/* The old model, the data's rows, and first the rows for solving and then the new model. */
+static quern_status require_memory(const struct job *job, const uint32_t solving[2],
+                                   quern_error *err)
+{
+    const struct quern_model_parts parts = parts_of(job);
+    const uint32_t rank = job->model->spec.rank;
+    const uint32_t own[2] = {data_count(job, QUERN_USERS), data_count(job, QUERN_ITEMS)};
+    uint64_t bytes = job->model->file->size + quern_factors_bytes(rank, own) +
+                     quern_max(quern_factors_bytes(rank, solving), quern_model_build_bytes(&parts));
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        bytes += quern_parts_sources(&parts, side) * (sizeof(bool) + sizeof(uint32_t));
+    return quern_require_memory(bytes, "folding in", err);
+}
+
+/* The data's ids come first. A loss that ranks sets each row against the whole other side, so the
+ * model's other ids follow where that side is needed. */
 static quern_status copy_rows(struct job *job, quern_error *err)
 {
-    uint32_t count[2];
+    uint32_t count[2], rank = job->model->spec.rank;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        count[side] = quern_model_ids(job->model, side)->count + job->report.added[side];
-        QUERN_CHECK(QUERN_NEW(job->counts[side], count[side], err));
+        quern_side other = quern_other_side(side);
+        bool whole =
+            job->model->info.implicit && job->report.added[other] + job->report.refitted[other] > 0;
+        count[side] = whole ? quern_model_ids(job->model, side)->count + job->report.added[side]
+                            : data_count(job, side);
     }
-    uint32_t rank = job->model->spec.rank;
-    QUERN_CHECK(quern_require_memory(2 * quern_factors_bytes(rank, count), "folding in", err));
+    QUERN_CHECK(require_memory(job, count, err));
     QUERN_CHECK(quern_factors_alloc(&job->factors, rank, count, err));
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         uint32_t next = 0;
+        QUERN_CHECK(QUERN_NEW(job->counts[side], count[side], err));
         for (; next < data_count(job, side); next++)
             copy_row(job, side, job->in_model[side][next], next);
-        for (uint32_t old = 0; old < quern_model_ids(job->model, side)->count; old++) {
+        for (uint32_t old = 0; next < count[side]; old++) {
             if (old % QUERN_ROWS_PER_REPORT == 0)
                 QUERN_CHECK(quern_report(job->options.progress, job->options.progress_user,
                                          "folding in", next, count[side], err));
@@ -154,20 +197,17 @@ static quern_status solve_side(struct job *job, quern_side side, quern_error *er
     return QUERN_OK;
 }
 
-static quern_status build(const struct job *job, quern_model **out, quern_error *err)
+/* Makes room for the new model, which takes the other rows straight from the old one. */
+static quern_status keep_data_rows(struct job *job, quern_error *err)
 {
-    const struct quern_model_parts parts = {
-        .spec = &job->model->spec,
-        .factors = &job->factors,
-        .counts = {job->counts[QUERN_USERS], job->counts[QUERN_ITEMS]},
-        .data = job->data,
-        .earlier = job->model,
-        .carried = {job->carried[QUERN_USERS], job->carried[QUERN_ITEMS]},
-        .keep_seen = job->model->info.has_seen,
-        .threads = job->options.threads,
-        .progress = job->options.progress,
-        .progress_user = job->options.progress_user};
-    return quern_model_build(&parts, out, err);
+    const uint32_t own[2] = {data_count(job, QUERN_USERS), data_count(job, QUERN_ITEMS)};
+    if (memcmp(own, job->factors.count, sizeof own) == 0) return QUERN_OK;
+    struct quern_factors all = job->factors;
+    quern_status st = quern_factors_alloc(&job->factors, all.rank, own, err);
+    memcpy(all.count, own, sizeof own);
+    if (st == QUERN_OK) quern_factors_copy(&job->factors, &all);
+    quern_factors_release(&all);
+    return st;
 }
 
 quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
@@ -189,7 +229,9 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     QUERN_TRY(solve_side(&job, QUERN_USERS, err));
     QUERN_TRY(solve_side(&job, QUERN_ITEMS, err));
     QUERN_TRY(solve_side(&job, QUERN_USERS, err)); /* those who rated only new items */
-    QUERN_TRY(build(&job, out, err));
+    QUERN_TRY(keep_data_rows(&job, err));
+    const struct quern_model_parts parts = parts_of(&job);
+    QUERN_TRY(quern_model_build(&parts, out, err));
     if (report) quern_struct_store(report, report->size, &job.report, sizeof job.report);
 done:
     quern_workers_free(job.workers);

@@ -172,7 +172,7 @@ quern_status quern_rank_basket(quern_ranker *ranker, const quern_basket *basket,
     *count = 0;
     QUERN_CHECK(open_query(ranker, filter, top, best, &query, err));
     QUERN_CHECK(solve_basket(ranker, basket, ranker->factors, &bias, &used, err));
-    if (used > 0)
+    if (quern_user_is_known(ranker->model, ranker->factors, used))
         quern_search_start(&ranker->catalogue, &query.search, ranker->factors,
                            (float)ranker->model->spec.mean + bias);
     else

@@ -52,13 +52,16 @@ static quern_status start_list(const struct listing *job, uint64_t position,
     QUERN_CHECK(identify(job, position, &list->id, &index, err));
     if (job->similar) {
         const quern_model_rows *rows = &job->catalogue.survey->rows;
-        quern_search_start(&job->catalogue, search, rows->factors + index * rows->stride, 0);
-        quern_bit_set(search->barred, index);
-        list->known = true;
+        list->known = index != QUERN_NO_INDEX && rows->counts[index] > 0;
+        search->top = list->known ? job->top : 0;
+        quern_search_start(&job->catalogue, search,
+                           list->known ? rows->factors + index * rows->stride : NULL, 0);
+        if (list->known) quern_bit_set(search->barred, index);
         return QUERN_OK;
     }
     QUERN_CHECK(quern_search_start_user(&job->catalogue, search, job->model, index,
                                         job->filter.include_seen, &list->known, err));
+    search->top = list->known || !job->options.skip_unknown ? job->top : 0;
     return quern_exclusion_bar(&job->exclusion, list->id, search->barred, err);
 }
 
@@ -71,7 +74,7 @@ static quern_status make_block(void *context, uint64_t index, unsigned worker, q
     size_t count = quern_min(job->block_size, job->count - first);
     for (size_t i = 0; i < count; i++)
         QUERN_CHECK(start_list(job, first + i, &block->searches[i], &job->lists[slot + i], err));
-    quern_block_run(block, &job->catalogue, count);
+    QUERN_CHECK(quern_block_run(block, &job->catalogue, count, NULL, NULL, err));
     for (size_t i = 0; i < count; i++) {
         struct quern_search *search = &block->searches[i];
         quern_match *kept = job->matches + (slot + i) * job->top;
@@ -90,12 +93,20 @@ static quern_status require_ids(const struct listing *job, quern_error *err)
     for (uint64_t i = 0; job->ids && i < job->count; i++) {
         quern_id id;
         uint32_t index;
+        quern_model_rows row;
         QUERN_CHECK(identify(job, i, &id, &index, err));
         if (index == QUERN_NO_INDEX)
             return QUERN_FAIL(err, QUERN_ENOTFOUND,
                               "%s has no %s '%s'; ids must match those in training exactly",
                               quern_file_name(job->model->file), quern_side_name(job->side),
                               quern_quote(id.bytes, id.length).text);
+        QUERN_CHECK(quern_model_view(job->model, job->side, index, 1, &row, err));
+        if (row.counts[0] == 0)
+            return QUERN_FAIL(
+                err, QUERN_ENOTFOUND,
+                "%s knows nothing about the %s '%s', as none of its ratings was of use",
+                quern_file_name(job->model->file), quern_side_name(job->side),
+                quern_quote(id.bytes, id.length).text);
     }
     return QUERN_OK;
 }
@@ -108,7 +119,7 @@ static quern_status check_similar(const struct listing *job, quern_error *err)
                           quern_file_name(job->model->file));
     if (job->options.exclude)
         return QUERN_FAIL(err, QUERN_EINVAL, "`exclude` applies only to recommending");
-    return require_ids(job, err);
+    return job->options.skip_unknown ? QUERN_OK : require_ids(job, err);
 }
 
 /* Only the users who were asked for are listed, so a few cost little however large the data. */

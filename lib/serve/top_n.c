@@ -13,7 +13,8 @@
 enum {
     BLOCK_SEARCHES = 384,
     BLOCK_BYTES = 12 << 20,
-    PRODUCT_SEARCHES = 4,         /* fewer than this do not repay packing a tile */
+    PRODUCT_SEARCHES = 4, /* fewer than this do not repay packing a tile */
+    TILES_PER_CHECK = 32,
     GROUP = 8,                    /* rows that are scored together */
     TILE_STRIDE = QUERN_TILE + 16 /* not a power of two, whose rows would share cache sets */
 };
@@ -100,7 +101,7 @@ quern_status quern_search_start_user(const struct quern_catalogue *catalogue,
     quern_model_rows row = {0};
     if (user != QUERN_NO_INDEX)
         QUERN_CHECK(quern_model_view(model, QUERN_USERS, user, 1, &row, err));
-    *known = row.counts && row.counts[0] > 0;
+    *known = row.counts && quern_user_is_known(model, row.factors, row.counts[0]);
     if (*known) {
         quern_search_start(catalogue, search, row.factors, (float)model->spec.mean + row.biases[0]);
     } else {
@@ -259,26 +260,63 @@ void quern_search_run(const struct quern_catalogue *catalogue, struct quern_sear
     }
 }
 
-/* Adds a tile's members to each target's count. `estimates` is used up. */
+/* ---- Counting for targets ---- */
+
+void quern_targets_count(const struct quern_row_kernels *kernels, struct quern_target *targets,
+                         size_t target_count, const float *keys, size_t count, int step)
+{
+    if (target_count < QUERN_MANY_TARGETS) {
+        for (uint32_t p = 0, before = 0; p < target_count; p++) {
+            uint32_t ahead[2];
+            kernels->count_from(keys, count, (const float[2]){targets[p].match.score, INFINITY},
+                                ahead);
+            targets[p].between += (uint32_t)step * (ahead[0] - before);
+            before = ahead[0];
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct quern_target *first = targets;
+        for (size_t left = target_count; left > 1; left -= left / 2)
+            first += first[left / 2 - 1].match.score > keys[i] ? left / 2 : 0;
+        if (first->match.score <= keys[i]) first->between += (uint32_t)step;
+    }
+}
+
+/* Adds a tile's members to the targets' counts. Estimates serve for as long as few of them are too
+ * close to a target to tell. They are used up. */
 static void count_ahead(const struct quern_catalogue *catalogue, const struct quern_search *search,
                         size_t first, size_t count, float *estimates)
 {
+    const uint32_t *members = catalogue->members + first;
     float slack = margin(catalogue, search, first);
+    uint32_t ahead[QUERN_MANY_TARGETS], doubts = 0;
+    size_t p = 0;
     catalogue->kernels->blend(1, estimates, 1, catalogue->biases + first, count, estimates);
-    for (size_t p = 0; p < search->target_count; p++) {
-        struct quern_target *target = &search->targets[p];
-        const float bounds[2] = {target->match.score + slack, target->match.score - slack};
+    for (; p < search->target_count && search->target_count < QUERN_MANY_TARGETS; p++) {
+        const float score = search->targets[p].match.score,
+                    bounds[2] = {score + slack, score - slack};
         uint32_t counts[2];
         catalogue->kernels->count_from(estimates, count, bounds, counts);
-        target->ahead += counts[0];
+        doubts += counts[1] - counts[0];
+        if (doubts > QUERN_TILE / 8) break;
+        ahead[p] = counts[0];
         for (size_t i = 0, close = counts[1] - counts[0]; close > 0 && i < count; i++) {
             if ((estimates[i] >= bounds[0]) == (estimates[i] >= bounds[1])) continue;
             float key;
-            quern_search_keys(catalogue, search, &catalogue->members[first + i], 1, &key);
-            target->ahead += key >= target->match.score;
+            quern_search_keys(catalogue, search, &members[i], 1, &key);
+            ahead[p] += key >= score;
             close--;
         }
     }
+    if (p < search->target_count) {
+        quern_search_keys(catalogue, search, members, count, estimates);
+        quern_targets_count(catalogue->kernels, search->targets, search->target_count, estimates,
+                            count, 1);
+        return;
+    }
+    while (p-- > 0)
+        search->targets[p].between += ahead[p] - (p > 0 ? ahead[p - 1] : 0);
 }
 
 /* ---- Blocks ---- */
@@ -351,8 +389,10 @@ static void estimate_tile(struct quern_block *block, const struct quern_catalogu
                    block->estimates, QUERN_TILE, 1);
 }
 
-void quern_block_run(struct quern_block *block, const struct quern_catalogue *catalogue,
-                     size_t count)
+quern_status quern_block_run(struct quern_block *block, const struct quern_catalogue *catalogue,
+                             size_t count,
+                             quern_status (*check_in)(void *context, quern_error *err),
+                             void *context, quern_error *err)
 {
     uint64_t mode = quern_float_mode_enter();
     size_t running = 0;
@@ -378,6 +418,11 @@ void quern_block_run(struct quern_block *block, const struct quern_catalogue *ca
             sift(catalogue, search, first, members, estimates);
             if (search->target_count > 0) count_ahead(catalogue, search, first, members, estimates);
         }
+        if (!check_in || (first / QUERN_TILE + 1) % TILES_PER_CHECK != 0) continue;
+        quern_float_mode_restore(mode);
+        QUERN_CHECK(check_in(context, err));
+        quern_float_mode_enter();
     }
     quern_float_mode_restore(mode);
+    return QUERN_OK;
 }

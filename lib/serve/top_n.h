@@ -19,6 +19,7 @@ struct quern_catalogue {
     bool cosine;
     uint32_t count;
     uint32_t *members;
+    uint64_t *outside;       /* a bit for each row that is no member */
     float *reaches, *biases; /* of each member: its key is at most |vector| * reach + bias */
     /* For each tile of members, the largest in it and in all that follow. */
     float *later_reach, *later_bias;
@@ -31,7 +32,8 @@ quern_status quern_catalogue_init(struct quern_catalogue *catalogue,
                                   bool cosine, const quern_filter *filter, quern_error *err);
 void quern_catalogue_release(struct quern_catalogue *catalogue);
 
-/* Copies `given` (may be NULL) and checks its indices against the model. */
+/* Copies `given` (may be NULL) and checks its indices against the model. The copy also leaves out
+ * the ids that an implicit model knows nothing about. */
 quern_status quern_filter_load(const quern_model *model, quern_side side, const quern_filter *given,
                                quern_filter *filter, quern_error *err);
 
@@ -42,8 +44,16 @@ quern_status quern_check_indices(const quern_model *model, quern_side side, cons
 /* A row whose place in the whole order is wanted. */
 struct quern_target {
     quern_match match;
-    uint32_t ahead; /* members, barred or not, whose key is at least as high */
+    /* Members, barred or not, whose key is at least this one's, and below the previous target's. */
+    uint32_t between;
 };
+
+/* From here up, searching the targets for each key beats passing over the keys for each target. */
+enum { QUERN_MANY_TARGETS = 256 };
+
+/* Counts each key, `step` times, for the first of the falling targets that it reaches. */
+void quern_targets_count(const struct quern_row_kernels *kernels, struct quern_target *targets,
+                         size_t target_count, const float *keys, size_t count, int step);
 
 /* One list in the making. Matches hold keys, which order them as their scores do, until it ends. */
 struct quern_search {
@@ -113,12 +123,6 @@ static inline bool quern_match_before(quern_match a, quern_match b)
 }
 int quern_compare_matches(const void *a, const void *b);
 
-/* What a hit at this place in a list, from 0, adds to its discounted gain. */
-static inline double quern_discount(size_t place)
-{
-    return 1 / log2((double)place + 2);
-}
-
 /* Searches that one thread runs together, as matrix products. */
 struct quern_block {
     struct quern_search *searches;
@@ -139,9 +143,12 @@ quern_status quern_block_init(struct quern_block *block, const struct quern_cata
 void quern_block_release(struct quern_block *block);
 
 /* Runs the first `count` searches, and counts for their targets. One that goes by count may have
- * none. */
-void quern_block_run(struct quern_block *block, const struct quern_catalogue *catalogue,
-                     size_t count);
+ * none. Counting can take long, so `check_in` (may be NULL) is asked now and then whether to go on.
+ */
+quern_status quern_block_run(struct quern_block *block, const struct quern_catalogue *catalogue,
+                             size_t count,
+                             quern_status (*check_in)(void *context, quern_error *err),
+                             void *context, quern_error *err);
 
 enum { QUERN_TILE = 256 }; /* members that are estimated at once */
 

@@ -51,14 +51,16 @@ static quern_status make_gram(struct job *job, quern_error *err)
     return QUERN_OK;
 }
 
-/* Blanks the ratings whose other row has nothing behind it. Returns whether any is left. */
+/* Blanks the ratings whose other row has nothing behind it. Returns whether any that is left
+ * says something: to a loss that ranks, only a value above 0 does. */
 static bool keep_informed(const struct job *job, uint32_t row)
 {
     uint32_t *others = job->lists.others + job->lists.starts[row];
-    bool any = false;
+    const float *values = job->lists.values + job->lists.starts[row];
+    bool any = false, ranks = quern_loss_ranks(job->fit.spec->loss);
     for (uint32_t i = 0; i < job->lists.lengths[row]; i++) {
         if (job->fit.fixed.counts[others[i]] > 0)
-            any = true;
+            any |= !ranks || values[i] > 0;
         else
             others[i] = QUERN_NO_INDEX;
     }

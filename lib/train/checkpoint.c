@@ -33,20 +33,10 @@ static quern_status build(const struct quern_run *run, uint32_t epoch, const dou
     quern_model_spec spec = run->spec;
     spec.epochs = epoch;
     if (from) spec.epochs += quern_model_describe(from)->spec->epochs - trainer->resumed_epochs;
-    struct quern_model_parts parts = {.spec = &spec,
-                                      .factors = &run->factors,
-                                      .data = trainer->data.ratings,
-                                      .earlier = from,
-                                      .keep_seen = run->settled.keep_seen,
-                                      .threads = quern_workers_count(trainer->data.workers),
-                                      .progress = trainer->data.progress,
-                                      .progress_user = trainer->data.progress_user,
-                                      .resume = state,
-                                      .resume_count = state ? STATE_COUNT : 0};
-    for (int side = 0; side < 2; side++) {
-        parts.counts[side] = from ? trainer->rows.ratings[side] : trainer->counts[side];
-        parts.carried[side] = trainer->rows.carried[side];
-    }
+    struct quern_model_parts parts = quern_trainer_parts(trainer, &spec, &run->factors);
+    parts.keep_seen = run->settled.keep_seen;
+    parts.resume = state;
+    parts.resume_count = state ? STATE_COUNT : 0;
     return quern_model_build(&parts, out, err);
 }
 

@@ -85,6 +85,24 @@ void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
     QUERN_CALL_BACK(trainer, trainer->given.on_warning, &warning);
 }
 
+struct quern_model_parts quern_trainer_parts(const struct quern_trainer *trainer,
+                                             const quern_model_spec *spec,
+                                             const struct quern_factors *factors)
+{
+    struct quern_model_parts parts = {.spec = spec,
+                                      .factors = factors,
+                                      .data = trainer->data.ratings,
+                                      .earlier = trainer->given.from,
+                                      .workers = trainer->data.workers,
+                                      .progress = trainer->data.progress,
+                                      .progress_user = trainer->data.progress_user};
+    for (int side = 0; side < 2; side++) {
+        parts.counts[side] = parts.earlier ? trainer->rows.ratings[side] : trainer->counts[side];
+        parts.carried[side] = trainer->rows.carried[side];
+    }
+    return parts;
+}
+
 void quern_trainer_close(struct quern_trainer *trainer)
 {
     for (int side = 0; side < 2; side++) {

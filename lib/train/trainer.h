@@ -5,6 +5,7 @@
 #define QUERN_TRAIN_TRAINER_H
 
 #include "base/machine.h"
+#include "model/build.h"
 #include "ratings/reader.h"
 #include "ratings/scan.h"
 
@@ -57,6 +58,11 @@ void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
         quern_error_set(&text, QUERN_OK, __VA_ARGS__);                                             \
         quern_warn(trainer, kind, data, &text);                                                    \
     } while (0)
+
+/* What makes a model of these factors, which have the trainer's rows. */
+struct quern_model_parts quern_trainer_parts(const struct quern_trainer *trainer,
+                                             const quern_model_spec *spec,
+                                             const struct quern_factors *factors);
 
 /* Runs one of the caller's callbacks, if it is set, in the caller's floating-point mode. */
 #define QUERN_CALL_BACK(trainer, callback, argument)                                               \

@@ -2,6 +2,7 @@
 
 #include "eval/probe.h"
 #include "solvers/sgd/sgd.h"
+#include "train/options.h"
 
 #include <math.h>
 
@@ -70,6 +71,19 @@ static quern_status prepare_values(struct quern_validation *validation, const qu
     return QUERN_NEW(validation->totals, validation->chunks, err);
 }
 
+static quern_status prepare_probe(struct quern_validation *validation, const quern_ratings *valid,
+                                  const struct quern_sample *sample, quern_error *err)
+{
+    const struct quern_trainer *trainer = validation->trainer;
+    struct quern_model_parts parts = quern_trainer_parts(trainer, NULL, NULL);
+    parts.sample = *sample;
+    /* The data's own pairs are left out in any case. */
+    parts.keep_seen = parts.earlier && quern_model_describe(parts.earlier)->has_seen;
+    QUERN_CHECK(quern_probe_create(&parts, valid, trainer->given.seed, &validation->probe, err));
+    return quern_probe_knows_users(validation->probe) ? QUERN_OK
+                                                      : refuse_strangers(QUERN_USERS, err);
+}
+
 quern_status quern_validation_create(const struct quern_trainer *trainer, quern_loss loss,
                                      const quern_ratings *valid, const struct quern_sample *sample,
                                      struct quern_validation **out, quern_error *err)
@@ -81,13 +95,8 @@ quern_status quern_validation_create(const struct quern_trainer *trainer, quern_
     validation->held = trainer->data;
     validation->held.sample = *sample;
     validation->held.sample.only = true;
-    quern_status st =
-        quern_loss_ranks(loss)
-            ? quern_probe_create(trainer->data.ratings, sample, valid, trainer->given.seed,
-                                 trainer->data.workers, &validation->probe, err)
-            : prepare_values(validation, valid, err);
-    if (st == QUERN_OK && valid && validation->probe && quern_probe_users(validation->probe) == 0)
-        st = refuse_strangers(QUERN_USERS, err);
+    quern_status st = quern_loss_ranks(loss) ? prepare_probe(validation, valid, sample, err)
+                                             : prepare_values(validation, valid, err);
     if (st == QUERN_OK)
         *out = validation;
     else
@@ -167,9 +176,10 @@ quern_status quern_validation_loss(struct quern_validation *validation,
 {
     const struct quern_trainer *trainer = validation->trainer;
     if (validation->probe) {
+        const quern_model_spec spec = quern_train_spec(trainer, settled);
         double ndcg;
-        QUERN_CHECK(quern_probe_ndcg(validation->probe, factors, &ndcg, err));
-        *loss = quern_probe_users(validation->probe) > 0 ? 1 - ndcg : NAN;
+        QUERN_CHECK(quern_probe_ndcg(validation->probe, &spec, factors, &ndcg, err));
+        *loss = 1 - ndcg;
         return QUERN_OK;
     }
     validation->model = quern_sgd_model_of(trainer, settled, factors);

@@ -232,7 +232,6 @@ START_TEST(carried_ids_seen_items_and_resume_state_are_stored)
                                             .earlier = earlier,
                                             .carried = {users, items},
                                             .keep_seen = true,
-                                            .threads = 1,
                                             .resume = state,
                                             .resume_count = 2};
     ASSERT_OK(quern_model_build(&parts, &model, &err));

@@ -2,7 +2,6 @@
 #include "serving/fixture.h"
 
 #include "base/sizes.h"
-#include "eval/probe.h"
 #include "solvers/als/als.h"
 
 #include <math.h>
@@ -283,35 +282,6 @@ START_TEST(als_settles_where_no_row_can_improve)
 }
 END_TEST
 
-START_TEST(the_probe_agrees_with_the_full_metric)
-{
-    struct shape shape = {.count = {200, 300}, .density = 0.05};
-    quern_ratings *data = random_ratings(shape);
-    shape.seed = 9;
-    shape.count[QUERN_ITEMS] = 310;
-    quern_ratings *valid = random_ratings(shape);
-    quern_model_spec spec = plain_spec(RANK);
-    struct quern_factors factors = random_factors(data, &spec, false);
-    quern_model *model = model_of(data, &spec, &factors, true);
-    quern_ranking_metrics metrics = {.size = sizeof metrics};
-    struct quern_workers *workers;
-    struct quern_probe *probe;
-    double ndcg;
-    ASSERT_OK(quern_eval_ranking(model, valid, NULL, &metrics, &err));
-    ASSERT_OK(quern_workers_create(2, 0, &workers, &err));
-    ASSERT_OK(quern_probe_create(data, NULL, valid, 1, workers, &probe, &err));
-    ASSERT_OK(quern_probe_ndcg(probe, &factors, &ndcg, &err));
-    ck_assert_double_gt(ndcg, 0);
-    ck_assert_double_eq_tol(ndcg, metrics.model.ndcg, 1e-12);
-    quern_probe_free(probe);
-    quern_workers_free(workers);
-    quern_model_close(model);
-    quern_factors_release(&factors);
-    quern_ratings_close(valid);
-    quern_ratings_close(data);
-}
-END_TEST
-
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, folded_in_rows_minimize_the_objective, 0,
@@ -319,5 +289,4 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, folding_in_changes_only_what_it_should);
     tcase_add_test(tests, bpr_fold_in_finds_the_taste);
     tcase_add_loop_test(tests, als_settles_where_no_row_can_improve, 0, 4);
-    tcase_add_test(tests, the_probe_agrees_with_the_full_metric);
 }

@@ -36,13 +36,16 @@ const cli_command command_similar = {
     .name = "similar",
     .summary = "list the items, or users, that are most like others",
     .description =
-        "Prints the item, a neighbour and the cosine of their factors, nearest first. An id that "
-        "the model lacks is an error.\n"
+        "Prints the item, a neighbour and the cosine of their factors, nearest first. An unknown "
+        "id is an error, unless --skip-unknown is given.\n"
         "The factors of an item with few ratings point almost anywhere, so on sparse data "
         "--min-ratings makes the lists much better.",
     .operands = operands,
     .options = (const cli_argument[]){{"users", CLI_FLAG, CLI_FIELD(struct settings, users),
                                        .help = "compare users instead of items"},
+                                      {"skip-unknown", CLI_FLAG,
+                                       CLI_FIELD(struct settings, lists.options.skip_unknown),
+                                       .help = "give an unknown id no list, instead of failing"},
                                       {0}},
     .groups = (const cli_group_use[]){{&listing_group, offsetof(struct settings, lists)}, {0}},
     .examples =

@@ -151,8 +151,8 @@ quern_status listing_print(const quern_list *list, void *user, quern_error *err)
     listing *all = user;
     cli_writer *out = all->cli->out;
     if (!list->known && ++all->unknown <= NAMED_UNKNOWN)
-        cli_note(all->cli, "the user '%s' is unknown, and gets the best items overall",
-                 cli_show_id(list->id).text);
+        cli_note(all->cli, "the %s '%s' is unknown, and gets %s", all->columns[0],
+                 cli_show_id(list->id).text, list->count ? "the best items overall" : "no list");
     for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
         quern_id id;
         CLI_CHECK(quern_model_id(all->model, all->side, match->index, &id, err));
@@ -168,7 +168,8 @@ quern_status listing_print(const quern_list *list, void *user, quern_error *err)
 void listing_close(listing *all)
 {
     if (all->unknown > NAMED_UNKNOWN)
-        cli_note(all->cli, "%s users in all are unknown", cli_count(all->unknown).text);
+        cli_note(all->cli, "%s %ss in all are unknown", cli_count(all->unknown).text,
+                 all->columns[0]);
     titles_release(&all->titles);
     free(all->candidates);
     free(all->blocked);

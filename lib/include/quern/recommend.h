@@ -6,7 +6,8 @@
  *
  * A user whom the model lacks, or has no ratings for, gets the best items overall: those with the
  * highest mean + bias, or if the model is implicit or has no biases, those with the most ratings,
- * whose number is then the score.
+ * whose number is then the score. To an implicit model, a user or item that had no value above 0
+ * is unknown too, and such an item is never offered.
  *
  * Threads may share a model in all of these calls. Each may fail with QUERN_ECORRUPT, or with
  * QUERN_EINVAL for an index that does not exist. */
@@ -50,6 +51,7 @@ typedef struct quern_list_options {
     unsigned threads;             /* 0: the default */
     quern_progress_fn progress;
     void *progress_user;
+    bool skip_unknown; /* an unknown id gets an empty list, and is no error (default: no) */
 } quern_list_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */
@@ -57,7 +59,7 @@ void quern_list_options_init(quern_list_options *options, size_t size);
 
 typedef struct quern_list {
     quern_id id; /* whose list it is */
-    bool known;  /* if not, these are the best items overall */
+    bool known;  /* if not, these are the best items overall, or nothing */
     const quern_match *matches;
     size_t count;
 } quern_list;
@@ -74,8 +76,9 @@ quern_status quern_recommend(const quern_model *model, const quern_id *users, si
                              quern_error *err);
 
 /* The same with the others on `side` whose factors are nearest to those of each id, by cosine. The
- * filter holds indices of that side, and `exclude` must be NULL. If the model lacks any of the ids
- * no list is made, and the result is QUERN_ENOTFOUND. A model of rank 0 is QUERN_EINPUT. */
+ * filter holds indices of that side, and `exclude` must be NULL. If any of the ids is unknown no
+ * list is made and the result is QUERN_ENOTFOUND, unless the options say `skip_unknown`. A model of
+ * rank 0 is QUERN_EINPUT. */
 quern_status quern_similar(const quern_model *model, quern_side side, const quern_id *ids,
                            size_t count, const quern_list_options *options, quern_list_fn receive,
                            void *user, quern_error *err);
