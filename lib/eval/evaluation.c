@@ -45,11 +45,11 @@ quern_status quern_evaluation_init(struct quern_evaluation *evaluation, const qu
     if (!scope->workers)
         QUERN_CHECK(quern_workers_create(own->threads, quern_ratings_describe(data)->users,
                                          &evaluation->workers, err));
-    const struct quern_lists_request request = {.data = own->exclude,
-                                                .sample = scope->excluded.sample,
-                                                .wanted = scope->excluded.users,
-                                                .progress = own->progress,
-                                                .progress_user = own->progress_user};
+    const struct quern_csr_request request = {.data = own->exclude,
+                                              .sample = scope->excluded.sample,
+                                              .wanted = scope->excluded.users,
+                                              .progress = own->progress,
+                                              .progress_user = own->progress_user};
     return quern_exclusion_init(&evaluation->exclusion, model, &request, evaluation->workers, err);
 }
 

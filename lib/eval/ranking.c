@@ -39,7 +39,7 @@ struct space {
 
 struct job {
     struct quern_evaluation on;
-    struct quern_lists lists;
+    struct quern_csr csr;
     struct quern_catalogue catalogue;
     uint32_t *users, user_count; /* of the data, who have held-out ratings */
     quern_match *popular;        /* the catalogue, the most rated first */
@@ -57,12 +57,12 @@ static bool is_relevant(const struct job *job, float value)
 }
 
 /* Makes a target of each relevant item, and bars it. */
-static void choose_targets(const struct job *job, struct quern_rated rated, uint64_t *barred,
+static void choose_targets(const struct job *job, struct quern_csr_row rated, uint64_t *barred,
                            struct quern_target *targets, struct user *user, struct tally *tally)
 {
     uint32_t previous = QUERN_NO_INDEX;
     for (size_t i = 0; i < rated.count; i++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the lists were given values */
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the rows were given values */
         if (rated.others[i] == previous || !is_relevant(job, rated.values[i])) continue;
         previous = rated.others[i];
         uint32_t item = job->on.in_model[QUERN_ITEMS][previous];
@@ -98,7 +98,7 @@ static quern_status start_searches(const struct job *job, uint64_t block, struct
     uint32_t first = (uint32_t)(block * job->block_size);
     uint32_t end = (uint32_t)quern_min(first + job->block_size, job->user_count);
     uint64_t ratings =
-        job->lists.starts[job->users[end - 1] + 1] - job->lists.starts[job->users[first]];
+        job->csr.starts[job->users[end - 1] + 1] - job->csr.starts[job->users[first]];
     QUERN_CHECK(QUERN_RESERVE(space->targets, space->target_capacity, ratings + 1, err));
     size_t targets = 0;
     for (uint32_t at = first; at < end; at++) {
@@ -112,7 +112,7 @@ static quern_status start_searches(const struct job *job, uint64_t block, struct
                                             err));
         QUERN_CHECK(quern_ratings_id(job->on.data, QUERN_USERS, index, &id, err));
         QUERN_CHECK(quern_exclusion_bar(&job->on.exclusion, id, search->barred, err));
-        choose_targets(job, quern_lists_at(&job->lists, index), search->barred,
+        choose_targets(job, quern_csr_row(&job->csr, index), search->barred,
                        space->targets + targets, &user, tally);
         if (user.relevant == 0) continue;
         key_targets(job, search, space->targets + targets, user.targets);
@@ -360,16 +360,16 @@ static quern_status prepare(struct job *job, quern_error *err)
         job->popular[i] = (quern_match){members[i], (float)survey->rows.counts[members[i]]};
     qsort(job->popular, items, sizeof *job->popular, quern_compare_matches);
 
-    const struct quern_lists_request request = {.data = job->on.data,
-                                                .sample = job->on.scope.held.sample,
-                                                .wanted = job->on.scope.held.users,
-                                                .values = true,
-                                                .progress = job->on.options.progress,
-                                                .progress_user = job->on.options.progress_user};
-    QUERN_CHECK(quern_lists_gather(&job->lists, &request, job->on.workers, err));
-    QUERN_CHECK(QUERN_NEW(job->users, job->lists.count, err));
-    for (uint32_t user = 0; user < job->lists.count; user++)
-        if (job->lists.lengths[user] > 0) job->users[job->user_count++] = user;
+    const struct quern_csr_request request = {.data = job->on.data,
+                                              .sample = job->on.scope.held.sample,
+                                              .wanted = job->on.scope.held.users,
+                                              .values = true,
+                                              .progress = job->on.options.progress,
+                                              .progress_user = job->on.options.progress_user};
+    QUERN_CHECK(quern_csr_gather(&job->csr, &request, job->on.workers, err));
+    QUERN_CHECK(QUERN_NEW(job->users, job->csr.count, err));
+    for (uint32_t user = 0; user < job->csr.count; user++)
+        if (job->csr.lengths[user] > 0) job->users[job->user_count++] = user;
     job->top = quern_min(job->on.options.top, items);
     job->block_size = quern_block_capacity(&job->catalogue, job->top,
                                            quern_div_up(job->user_count, LEAST_BLOCKS));
@@ -395,7 +395,7 @@ static void release(struct job *job)
     quern_free(job->tallies);
     quern_free(job->users);
     quern_free(job->popular);
-    quern_lists_release(&job->lists);
+    quern_csr_release(&job->csr);
     quern_catalogue_release(&job->catalogue);
     quern_evaluation_release(&job->on);
 }

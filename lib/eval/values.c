@@ -37,7 +37,7 @@ static bool holds(const uint32_t *rising, size_t count, uint32_t index)
 static quern_status count_overlap(const struct job *job, const struct quern_chunk *chunk,
                                   uint64_t *overlap, quern_error *err)
 {
-    struct quern_rated listed = {0};
+    struct quern_csr_row listed = {0};
     const uint32_t *seen = NULL;
     size_t seen_count = 0;
     for (uint32_t i = 0; i < chunk->count; i++) {
@@ -48,8 +48,7 @@ static quern_status count_overlap(const struct job *job, const struct quern_chun
             if (known != QUERN_NO_INDEX)
                 QUERN_CHECK(quern_model_seen(job->on.model, known, &seen, &seen_count, err));
             if (job->in_excluded[QUERN_USERS])
-                listed =
-                    quern_lists_at(&job->on.exclusion.lists, job->in_excluded[QUERN_USERS][user]);
+                listed = quern_csr_row(&job->on.exclusion.csr, job->in_excluded[QUERN_USERS][user]);
         }
         *overlap += holds(seen, seen_count, job->on.in_model[QUERN_ITEMS][item]) ||
                     (listed.count &&

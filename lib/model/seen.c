@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct seen {
-    struct quern_lists lists; /* of the data */
+    struct quern_csr csr; /* of the data */
     uint32_t
         *earlier_user;  /* for each user of the data; NULL if the earlier model stores no items */
     uint32_t *new_item; /* for each earlier item */
@@ -32,7 +32,7 @@ static quern_status list_items(const struct quern_model_parts *parts, struct see
                                uint32_t user, uint32_t earlier_user, size_t *count,
                                quern_error *err)
 {
-    struct quern_rated rated = quern_lists_at(&seen->lists, user);
+    struct quern_csr_row rated = quern_csr_row(&seen->csr, user);
     const uint32_t *earlier = NULL;
     size_t earlier_count = 0, total = 0;
     if (seen->new_item && earlier_user != QUERN_NO_INDEX)
@@ -54,17 +54,17 @@ static quern_status list_items(const struct quern_model_parts *parts, struct see
 quern_status quern_seen_write(const struct quern_model_parts *parts, struct quern_workers *workers,
                               struct quern_writer *writer, quern_error *err)
 {
-    const struct quern_lists_request request = {.data = parts->data,
-                                                .sample = parts->sample,
-                                                .wanted = parts->wanted_users,
-                                                .progress = parts->progress,
-                                                .progress_user = parts->progress_user};
+    const struct quern_csr_request request = {.data = parts->data,
+                                              .sample = parts->sample,
+                                              .wanted = parts->wanted_users,
+                                              .progress = parts->progress,
+                                              .progress_user = parts->progress_user};
     const struct quern_ids *ids = quern_ratings_ids(parts->data, QUERN_USERS);
     const uint32_t sources = quern_parts_sources(parts, QUERN_USERS);
     struct seen seen = {0};
     uint64_t *offsets = NULL, users = 0;
     quern_status st;
-    QUERN_TRY(quern_lists_gather(&seen.lists, &request, workers, err));
+    QUERN_TRY(quern_csr_gather(&seen.csr, &request, workers, err));
     if (parts->earlier && parts->earlier->info.has_seen) {
         QUERN_TRY(renumber_items(parts, &seen, err));
         QUERN_TRY(quern_ids_map(ids, quern_model_ids(parts->earlier, QUERN_USERS),
@@ -86,7 +86,7 @@ quern_status quern_seen_write(const struct quern_model_parts *parts, struct quer
     }
     st = quern_writer_array(writer, QUERN_SEEN_OFFSETS, QUERN_U64, offsets, users + 1, err);
 done:
-    quern_lists_release(&seen.lists);
+    quern_csr_release(&seen.csr);
     quern_free(seen.earlier_user);
     quern_free(seen.new_item);
     quern_free(seen.items);

@@ -1,12 +1,12 @@
-/* Regrouping tiles into lists. A block's lists come from its own row or column of tiles, so
+/* Regrouping tiles into CSR. A block's rows come from its own row or column of tiles, so
  * workers never share one. */
 #include "ratings/csr.h"
 
 #include "base/sizes.h"
 
 struct gathering {
-    const struct quern_lists_request *request;
-    struct quern_lists *lists;
+    const struct quern_csr_request *request;
+    struct quern_csr *csr;
     struct quern_grid grid;
     uint32_t blocks;
     struct quern_chunk *chunks; /* one for each worker */
@@ -18,7 +18,7 @@ int quern_compare_indices(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static quern_status wrong_counts(const struct quern_lists_request *request, quern_error *err)
+static quern_status wrong_counts(const struct quern_csr_request *request, quern_error *err)
 {
     return QUERN_DAMAGED(quern_ratings_file(request->data), err,
                          "its counts for each %s do not match its ratings",
@@ -27,41 +27,41 @@ static quern_status wrong_counts(const struct quern_lists_request *request, quer
 
 static quern_status make_room(struct gathering *job, quern_error *err)
 {
-    const struct quern_lists_request *request = job->request;
-    struct quern_lists *lists = job->lists;
+    const struct quern_csr_request *request = job->request;
+    struct quern_csr *csr = job->csr;
     const uint32_t *counts, *starts = job->grid.starts[request->side] + request->first_block;
     QUERN_CHECK(quern_ratings_counts(request->data, request->side, &counts, err));
-    lists->first = starts[0];
-    lists->count = starts[job->blocks] - starts[0];
-    QUERN_CHECK(QUERN_NEW(lists->starts, (uint64_t)lists->count + 1, err));
-    QUERN_CHECK(QUERN_NEW(lists->lengths, lists->count, err));
+    csr->first = starts[0];
+    csr->count = starts[job->blocks] - starts[0];
+    QUERN_CHECK(QUERN_NEW(csr->starts, (uint64_t)csr->count + 1, err));
+    QUERN_CHECK(QUERN_NEW(csr->lengths, csr->count, err));
     uint64_t total = 0;
-    for (uint32_t row = 0; row < lists->count; row++) {
-        uint32_t index = lists->first + row;
+    for (uint32_t row = 0; row < csr->count; row++) {
+        uint32_t index = csr->first + row;
         if (!request->wanted || request->wanted[index]) total += counts[index];
-        lists->starts[row + 1] = total;
+        csr->starts[row + 1] = total;
     }
     if (total > quern_ratings_describe(request->data)->count) return wrong_counts(request, err);
-    uint64_t each = sizeof *lists->others + (request->values ? sizeof *lists->values : 0);
+    uint64_t each = sizeof *csr->others + (request->values ? sizeof *csr->values : 0);
     QUERN_CHECK(quern_require_memory(quern_mul(total, each), "listing the ratings", err));
-    if (request->values) QUERN_CHECK(QUERN_NEW_ALIGNED(lists->values, total, err));
-    return QUERN_NEW_ALIGNED(lists->others, total, err);
+    if (request->values) QUERN_CHECK(QUERN_NEW_ALIGNED(csr->values, total, err));
+    return QUERN_NEW_ALIGNED(csr->others, total, err);
 }
 
 static quern_status file_chunk(const struct gathering *job, const struct quern_chunk *chunk,
                                quern_error *err)
 {
-    const struct quern_lists lists = *job->lists;
+    const struct quern_csr csr = *job->csr;
     const bool *wanted = job->request->wanted, by_user = job->request->side == QUERN_USERS;
     const uint32_t *own = by_user ? chunk->users : chunk->items;
     const uint32_t *others = by_user ? chunk->items : chunk->users;
     for (uint32_t i = 0, count = chunk->count; i < count; i++) {
         if (wanted && !wanted[own[i]]) continue;
-        uint32_t row = own[i] - lists.first;
-        uint64_t at = lists.starts[row] + lists.lengths[row]++;
-        if (at >= lists.starts[row + 1]) return wrong_counts(job->request, err);
-        lists.others[at] = others[i];
-        if (lists.values) lists.values[at] = chunk->values[i];
+        uint32_t row = own[i] - csr.first;
+        uint64_t at = csr.starts[row] + csr.lengths[row]++;
+        if (at >= csr.starts[row + 1]) return wrong_counts(job->request, err);
+        csr.others[at] = others[i];
+        if (csr.values) csr.values[at] = chunk->values[i];
     }
     return QUERN_OK;
 }
@@ -69,14 +69,13 @@ static quern_status file_chunk(const struct gathering *job, const struct quern_c
 static quern_status gather_block(void *context, uint64_t index, unsigned worker, quern_error *err)
 {
     const struct gathering *job = context;
-    const struct quern_lists_request *request = job->request;
+    const struct quern_csr_request *request = job->request;
     const struct quern_grid *grid = &job->grid;
     struct quern_chunk *chunk = &job->chunks[worker];
     uint64_t block = request->first_block + index, columns = grid->blocks[QUERN_ITEMS];
     const uint32_t *bounds = grid->starts[request->side] + block;
-    const uint64_t *starts = job->lists->starts;
-    if (starts[bounds[0] - job->lists->first] == starts[bounds[1] - job->lists->first])
-        return QUERN_OK;
+    const uint64_t *starts = job->csr->starts;
+    if (starts[bounds[0] - job->csr->first] == starts[bounds[1] - job->csr->first]) return QUERN_OK;
 
     bool by_user = request->side == QUERN_USERS;
     for (uint64_t across = 0; across < grid->blocks[by_user ? QUERN_ITEMS : QUERN_USERS];
@@ -93,14 +92,13 @@ static quern_status gather_block(void *context, uint64_t index, unsigned worker,
                         job->blocks, err);
 }
 
-quern_status quern_lists_gather(struct quern_lists *lists,
-                                const struct quern_lists_request *request,
-                                struct quern_workers *workers, quern_error *err)
+quern_status quern_csr_gather(struct quern_csr *csr, const struct quern_csr_request *request,
+                              struct quern_workers *workers, quern_error *err)
 {
-    struct gathering job = {.request = request, .lists = lists};
+    struct gathering job = {.request = request, .csr = csr};
     unsigned threads = quern_workers_count(workers);
     quern_status st;
-    *lists = (struct quern_lists){0};
+    *csr = (struct quern_csr){0};
     QUERN_TRY(quern_ratings_grid(request->data, &job.grid, err));
     job.blocks = request->blocks ? request->blocks : job.grid.blocks[request->side];
     QUERN_TRY(make_room(&job, err));
@@ -115,11 +113,11 @@ done:
     return st;
 }
 
-void quern_lists_release(struct quern_lists *lists)
+void quern_csr_release(struct quern_csr *csr)
 {
-    quern_free(lists->starts);
-    quern_free(lists->lengths);
-    quern_free(lists->others);
-    quern_free(lists->values);
-    *lists = (struct quern_lists){0};
+    quern_free(csr->starts);
+    quern_free(csr->lengths);
+    quern_free(csr->others);
+    quern_free(csr->values);
+    *csr = (struct quern_csr){0};
 }

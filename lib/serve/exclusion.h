@@ -8,14 +8,14 @@
 /* Zeroed, it excludes nothing. Threads may share it. */
 struct quern_exclusion {
     const quern_ratings *data;
-    struct quern_lists lists;
+    struct quern_csr csr;
     uint32_t *model_item; /* for each item of the data */
 };
 
-/* Lists the users that `request` asks for; if it has no data, nothing is excluded. Release the
+/* Gathers the users that `request` asks for; if it has no data, nothing is excluded. Release the
  * exclusion after a failure too. */
 quern_status quern_exclusion_init(struct quern_exclusion *exclusion, const quern_model *model,
-                                  const struct quern_lists_request *request,
+                                  const struct quern_csr_request *request,
                                   struct quern_workers *workers, quern_error *err);
 void quern_exclusion_release(struct quern_exclusion *exclusion);
 

@@ -140,7 +140,7 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
                                   .fixed = ranker->catalogue.survey->rows,
                                   .draws[QUERN_ITEMS] = &ranker->draws,
                                   .gram = ranker->catalogue.survey->gram};
-    struct quern_rated rated = {basket->count, basket->items, basket->values};
+    struct quern_csr_row rated = {basket->count, basket->items, basket->values};
     if (!rated.values && !model->info.implicit) {
         for (size_t i = 0; i < rated.count; i++)
             ranker->liked[i] = (float)model->spec.max;

@@ -122,7 +122,7 @@ static quern_status check_similar(const struct listing *job, quern_error *err)
     return job->options.skip_unknown ? QUERN_OK : require_ids(job, err);
 }
 
-/* Only the users who were asked for are listed, so a few cost little however large the data. */
+/* Only the users who were asked for are gathered, so a few cost little however large the data. */
 static quern_status load_exclusion(struct listing *job, quern_error *err)
 {
     const quern_ratings *data = job->options.exclude;
@@ -136,11 +136,11 @@ static quern_status load_exclusion(struct listing *job, quern_error *err)
             if (index != QUERN_NO_INDEX) wanted[index] = true;
         }
     }
-    const struct quern_lists_request request = {.data = data,
-                                                .side = QUERN_USERS,
-                                                .wanted = wanted,
-                                                .progress = job->options.progress,
-                                                .progress_user = job->options.progress_user};
+    const struct quern_csr_request request = {.data = data,
+                                              .side = QUERN_USERS,
+                                              .wanted = wanted,
+                                              .progress = job->options.progress,
+                                              .progress_user = job->options.progress_user};
     st = quern_exclusion_init(&job->exclusion, job->model, &request, job->workers, err);
 done:
     quern_free(wanted);

@@ -1,4 +1,4 @@
-/* Listing a band of blocks, solving its rows, and moving on. */
+/* Gathering a band of blocks as CSR, solving its rows, and moving on. */
 #include "solvers/half_sweep.h"
 
 #include "base/machine.h"
@@ -6,7 +6,7 @@
 #include "model/model.h"
 
 enum {
-    BAND_RATINGS = 1 << 20, /* listed at a time, unless each worker needs more to have a block */
+    BAND_RATINGS = 1 << 20, /* gathered at a time, unless each worker needs more to have a block */
     TASK_ROWS = 32,
     GRAM_ROWS = 16384, /* at least, in one product */
     GRAM_PARTS = 16    /* at most */
@@ -17,7 +17,7 @@ struct job {
     struct quern_workers *workers;
     struct quern_fit fit;
     uint32_t fixed_count;
-    struct quern_lists lists;
+    struct quern_csr csr;
     struct quern_solver_space *spaces; /* one for each worker */
     struct quern_swept *sums;          /* one for each task of the band */
     float *grams; /* of each part of the fixed side, then of all in the first */
@@ -55,10 +55,10 @@ static quern_status make_gram(struct job *job, quern_error *err)
  * says something: to a loss that ranks, only a value above 0 does. */
 static bool keep_informed(const struct job *job, uint32_t row)
 {
-    uint32_t *others = job->lists.others + job->lists.starts[row];
-    const float *values = job->lists.values + job->lists.starts[row];
+    uint32_t *others = job->csr.others + job->csr.starts[row];
+    const float *values = job->csr.values + job->csr.starts[row];
     bool any = false, ranks = quern_loss_ranks(job->fit.spec->loss);
-    for (uint32_t i = 0; i < job->lists.lengths[row]; i++) {
+    for (uint32_t i = 0; i < job->csr.lengths[row]; i++) {
         if (job->fit.fixed.counts[others[i]] > 0)
             any |= !ranks || values[i] > 0;
         else
@@ -72,8 +72,8 @@ static quern_status solve_row(const struct job *job, struct quern_solver_space *
 {
     const struct quern_half_sweep *sweep = job->sweep;
     quern_side side = job->fit.side;
-    uint32_t index = job->lists.first + row, *counts = sweep->counts[side];
-    struct quern_rated rated = quern_lists_at(&job->lists, index);
+    uint32_t index = job->csr.first + row, *counts = sweep->counts[side];
+    struct quern_csr_row rated = quern_csr_row(&job->csr, index);
     if (counts && !keep_informed(job, row)) return QUERN_OK;
     QUERN_CHECK(quern_solver_reserve(space, sweep->spec, rated.count, err));
     size_t used =
@@ -89,9 +89,9 @@ static quern_status solve_row(const struct job *job, struct quern_solver_space *
 static quern_status solve_task(void *context, uint64_t task, unsigned worker, quern_error *err)
 {
     const struct job *job = context;
-    const struct quern_lists_request *ratings = &job->sweep->ratings;
+    const struct quern_csr_request *ratings = &job->sweep->ratings;
     uint32_t first = (uint32_t)(task * TASK_ROWS);
-    uint32_t end = (uint32_t)quern_min(first + TASK_ROWS, job->lists.count);
+    uint32_t end = (uint32_t)quern_min(first + TASK_ROWS, job->csr.count);
     struct quern_solver_space space = job->spaces[worker]; /* on a cache line of its own */
     struct quern_swept sums = {0};
     quern_status st = QUERN_OK;
@@ -103,21 +103,21 @@ static quern_status solve_task(void *context, uint64_t task, unsigned worker, qu
     job->sums[task] = sums;
     if (st != QUERN_OK || worker != 0) return st;
     return quern_report(ratings->progress, ratings->progress_user, job->sweep->phase,
-                        job->lists.first + end,
+                        job->csr.first + end,
                         quern_ratings_ids(ratings->data, ratings->side)->count, err);
 }
 
 static quern_status solve_band(struct job *job, uint32_t first_block, uint32_t blocks,
                                struct quern_swept *out, quern_error *err)
 {
-    struct quern_lists_request request = job->sweep->ratings;
+    struct quern_csr_request request = job->sweep->ratings;
     request.first_block = first_block;
     request.blocks = blocks;
     request.progress = NULL;
     request.values = true;
     quern_status st;
-    QUERN_TRY(quern_lists_gather(&job->lists, &request, job->workers, err));
-    uint64_t tasks = quern_div_up(job->lists.count, TASK_ROWS);
+    QUERN_TRY(quern_csr_gather(&job->csr, &request, job->workers, err));
+    uint64_t tasks = quern_div_up(job->csr.count, TASK_ROWS);
     QUERN_TRY(QUERN_NEW(job->sums, tasks, err));
     QUERN_TRY(quern_workers_for(job->workers, tasks, solve_task, job, err));
     for (uint64_t task = 0; task < tasks; task++) {
@@ -128,7 +128,7 @@ static quern_status solve_band(struct job *job, uint32_t first_block, uint32_t b
 done:
     quern_free(job->sums);
     job->sums = NULL;
-    quern_lists_release(&job->lists);
+    quern_csr_release(&job->csr);
     return st;
 }
 

@@ -14,7 +14,7 @@ static inline quern_model_rows quern_rows_of(const struct quern_factors *factors
 struct quern_half_sweep {
     /* The ratings, their side and which rows to solve. The first rows of the factors are its ids.
      */
-    struct quern_lists_request ratings;
+    struct quern_csr_request ratings;
     const quern_model_spec *spec;
     struct quern_factors *factors;
     /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row

@@ -213,7 +213,7 @@ static struct problem pose(struct quern_solver_space *space, const struct quern_
 }
 
 size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit,
-                   struct quern_rated rated, float *factors, float *bias)
+                   struct quern_csr_row rated, float *factors, float *bias)
 {
     const quern_model_spec *spec = fit->spec;
     size_t used = quern_terms_fill(space, fit, rated);

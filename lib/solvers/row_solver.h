@@ -73,7 +73,7 @@ quern_status quern_solver_reserve(struct quern_solver_space *space, const quern_
 /* Allocates nothing, and calls no BLIS. Ratings whose `other` is QUERN_NO_INDEX are passed over,
  * and without values each is 1. Returns how many were used. */
 size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit,
-                   struct quern_rated rated, float *factors, float *bias);
+                   struct quern_csr_row rated, float *factors, float *bias);
 
 /* The squared or confidence loss of the row that was just solved, without penalties. */
 double quern_solver_loss(const struct quern_solver_space *space, const struct quern_fit *fit);
@@ -87,7 +87,7 @@ float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint
 /* From terms.c: how many terms a row may need, and the terms. Returns the ratings used. */
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings);
 size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
-                        struct quern_rated rated);
+                        struct quern_csr_row rated);
 
 /* What BPR leaves out of the bias of an item with so many ratings. */
 float quern_bias_shift(const struct quern_fit *fit, double ratings);

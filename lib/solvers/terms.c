@@ -142,7 +142,7 @@ static void add_bpr_negatives(struct quern_solver_space *space, const struct que
 }
 
 size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
-                        struct quern_rated rated)
+                        struct quern_csr_row rated)
 {
     const quern_model_spec *spec = fit->spec;
     struct quern_terms *terms = &space->terms;

@@ -8,7 +8,7 @@
 enum { STEPS = 3 };
 
 struct quern_als {
-    struct quern_lists_request ratings;
+    struct quern_csr_request ratings;
     const quern_model_spec *spec;
     struct quern_workers *workers;
 };
