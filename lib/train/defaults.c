@@ -132,8 +132,9 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
     const bool plain_product = units->mean == 0 && (options->nonnegative || options->no_mean) &&
                                !units->binary && info->mean > 0;
     for (int side = 0; side < 2; side++) {
-        quern_settle_real(&options->l2[side],
-                          quern_rounded((plain_product ? 0.12 : 0.032) * penalty));
+        quern_settle_real(
+            &options->l2[side],
+            quern_rounded((plain_product && options->nonnegative ? 0.12 : 0.032) * penalty));
         quern_settle_real(&options->shrink[side],
                           quern_rounded((plain_product ? 0.4 : 4.7) * penalty));
         quern_settle_real(&options->bias_shrink[side],
