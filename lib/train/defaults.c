@@ -140,8 +140,7 @@ static quern_status choose_for_values(const struct quern_trainer *trainer,
         quern_settle_real(&options->bias_shrink[side],
                           quern_rounded(units->curvature * evidence.shrink[side]));
     }
-    if (plain_product && options->nonnegative &&
-        options->rank > 0) /* so that scores start at the mean */
+    if (plain_product && options->rank > 0) /* so that scores start at the mean */
         quern_settle_real(&options->deviation,
                           quern_rounded(sqrt(info->mean / units->scale / (3.0 * options->rank))));
     return QUERN_OK;

@@ -50,11 +50,14 @@ static quern_status scatter_side(const struct quern_trainer *trainer,
                                  quern_error *err)
 {
     const double width = sqrt(12 * trainer->units.scale) * settled->deviation;
+    /* Factors that must supply a positive mean learn it sooner, and better, from one side of 0. */
+    const bool supply_mean =
+        settled->no_mean && !trainer->units.binary && trainer->units.data_mean > 0;
     struct scatter scatter = {&trainer->data,
                               factors,
                               side,
                               settled->seed,
-                              settled->nonnegative ? 0 : (float)(-width / 2),
+                              settled->nonnegative || supply_mean ? 0 : (float)(-width / 2),
                               (float)width};
     return quern_workers_for(trainer->data.workers,
                              quern_div_up(factors->count[side], ROWS_PER_TASK), scatter_rows,
