@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,6 +28,12 @@ static void end_by(int number)
     (void)raise(number);
 }
 
+/* Its arrival is enough to end a write that began to block just after the signal to stop. */
+static void on_alarm(int number)
+{
+    (void)number;
+}
+
 /* Asking again ends the process at once, but only after a while: timeout(1) sends two together. */
 static void on_stop(int number)
 {
@@ -36,6 +41,8 @@ static void on_stop(int number)
     clock_gettime(CLOCK_MONOTONIC, &now);
     long long milliseconds = now.tv_sec * 1000LL + now.tv_nsec / 1000000;
     long long first = 0;
+    handle(SIGALRM, on_alarm);
+    alarm(1);
     if (atomic_compare_exchange_strong(&stop_milliseconds, &first, milliseconds))
         stop_signal = number;
     else if (milliseconds - first > PATIENCE_MILLISECONDS)
@@ -95,25 +102,22 @@ ssize_t cli_read(int fd, void *buffer, size_t size)
 
 bool cli_write(int fd, const void *bytes, size_t size)
 {
-    /* A signal wakes only one thread, which may be another, so no write may block. A pipe that is
-     * ready takes PIPE_BUF bytes. */
-    struct stat about;
-    const bool may_block = fstat(fd, &about) == 0 && !S_ISREG(about.st_mode);
-    const char *at = bytes;
-    while (size > 0) {
+    for (const char *at = bytes, *end = at + size; at < end;) {
+        /* No signal is left to wake us after Ctrl-C, but a pipe that is ready takes PIPE_BUF bytes.
+         */
         const bool stopping = cli_interrupted();
-        if (may_block && !becomes_ready(fd, POLLOUT)) {
-            if (!stopping) continue;
+        if (stopping && !becomes_ready(fd, POLLOUT)) {
             errno = ECANCELED;
             return false;
         }
-        ssize_t written = write(fd, at, may_block && size > PIPE_BUF ? PIPE_BUF : size);
-        if (written >= 0) {
+        ssize_t written =
+            write(fd, at, stopping && end - at > PIPE_BUF ? PIPE_BUF : (size_t)(end - at));
+        if (written >= 0)
             at += written;
-            size -= (size_t)written;
-        } else if (errno != EINTR && errno != EAGAIN) {
+        else if (errno == EAGAIN)
+            (void)becomes_ready(fd, POLLOUT);
+        else if (errno != EINTR)
             return false;
-        }
     }
     return true;
 }

@@ -14,7 +14,8 @@ bool cli_interrupted(void);
  * pipe stays silent. Any thread may call it. */
 ssize_t cli_read(int fd, void *buffer, size_t size);
 
-/* Writes everything, or returns false with errno set: ECANCELED if it would block after Ctrl-C. */
+/* Writes everything, or returns false with errno set: ECANCELED if it would block after Ctrl-C.
+ * A signal wakes only the main thread, so no other should write much to a pipe. */
 bool cli_write(int fd, const void *bytes, size_t size);
 
 /* The rest is for the framework. */
