@@ -17,6 +17,7 @@
 #include <quern/network_train.h>
 #include <quern/npy.h>
 #include <quern/output.h>
+#include <quern/predict.h>
 #include <quern/ratings.h>
 #include <quern/recommend.h>
 #include <quern/train.h>
