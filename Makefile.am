@@ -41,6 +41,7 @@ include lib/base/local.am
 include lib/container/local.am
 include lib/kernels/local.am
 include lib/ratings/local.am
+include lib/features/local.am
 include lib/import/local.am
 include lib/model/local.am
 include lib/solvers/local.am

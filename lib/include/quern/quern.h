@@ -4,6 +4,7 @@
 
 #include <quern/builder.h>
 #include <quern/core.h>
+#include <quern/features.h>
 #include <quern/file.h>
 #include <quern/fold_in.h>
 #include <quern/image_import.h>
