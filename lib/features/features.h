@@ -46,8 +46,8 @@ static inline struct quern_feature_row quern_feature_row(const struct quern_feat
 void quern_feature_rows_release(struct quern_feature_rows *rows);
 
 /* The rows of `features` under another schema, such as a model's. Columns are matched by name, and
- * labels that the schema lacks are left out. QUERN_EINPUT if no column matches, or if one has
- * numbers on one side only. Release the rows after a failure too. */
+ * labels that the schema lacks are left out. QUERN_EINPUT if no column matches, or if one is of
+ * another kind, though a category will do for a list. Release the rows after a failure too. */
 quern_status quern_features_encode(const quern_features *features,
                                    const struct quern_feature_schema *schema,
                                    struct quern_feature_rows *rows, quern_error *err);

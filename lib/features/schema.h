@@ -40,6 +40,10 @@ static inline quern_id quern_schema_feature_name(const struct quern_feature_sche
     return quern_id_list_at(&schema->names, schema->columns + feature);
 }
 
+/* The feature that a label or word is in `column`, or QUERN_NO_INDEX. */
+uint32_t quern_schema_find(const struct quern_feature_schema *schema, uint32_t column,
+                           quern_id label);
+
 /* Adds columns to a model file that change no score. */
 quern_status quern_schema_write(const struct quern_feature_schema *schema, quern_side side,
                                 struct quern_writer *writer, quern_error *err);
@@ -49,9 +53,13 @@ uint64_t quern_schema_bytes(const struct quern_feature_schema *schema);
 
 bool quern_schema_is_stored(const quern_file *file, quern_side side);
 
-/* Copies a stored schema and verifies all of it. Release it after a failure too. */
+/* Copies a stored schema and verifies all of it; QUERN_EINVAL if there is none. Release it after a
+ * failure too. */
 quern_status quern_schema_read(const quern_file *file, quern_side side,
                                struct quern_feature_schema *schema, quern_error *err);
+
+/* Succeeds if there is none. */
+quern_status quern_schema_verify(const quern_file *file, quern_side side, quern_error *err);
 
 /* Accepts a zeroed schema, and leaves one. */
 void quern_schema_release(struct quern_feature_schema *schema);
