@@ -40,7 +40,7 @@ struct quern_sgd_model {
 struct quern_sgd_ratings {
     uint32_t count;
     const uint32_t *users, *items;
-    const uint32_t *rivals; /* for BPR: the item that each should outrank */
+    const uint32_t *negatives; /* for BPR: the item that each should outrank */
     const float *values;
     float *slopes;          /* scratch: [min(count, batch_size) + 16] */
     uint32_t next_items[2]; /* the first and the end of the items to prefetch for the next call */
@@ -66,7 +66,7 @@ static inline bool quern_sgd_is_constrained(const struct quern_sgd_model *model)
 }
 
 /* The standardized loss of one rating, and in *slope how fast it falls as the score rises. For BPR
- * `score` is the lead over the rival. */
+ * `score` is the lead over the negative sample. */
 float quern_sgd_loss(const struct quern_sgd_model *model, float score, float value, float *slope);
 
 #endif

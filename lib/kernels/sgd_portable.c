@@ -84,16 +84,17 @@ static double hogwild_batch(const struct quern_sgd_model *model,
                             const struct quern_sgd_ratings *ratings, uint32_t first, uint32_t gap,
                             uint32_t end)
 {
-    const uint32_t *users = ratings->users, *items = ratings->items, *rivals = ratings->rivals;
+    const uint32_t *users = ratings->users, *items = ratings->items,
+                   *negatives = ratings->negatives;
     double loss = 0;
     for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
         float score = score_in_epoch(model, users[k], items[k]);
-        if (rivals) score -= score_in_epoch(model, users[k], rivals[k]);
+        if (negatives) score -= score_in_epoch(model, users[k], negatives[k]);
         loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
     }
     for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
         update_pair(model, users[k], items[k], ratings->slopes[n]);
-        if (rivals) update_pair(model, users[k], rivals[k], -ratings->slopes[n]);
+        if (negatives) update_pair(model, users[k], negatives[k], -ratings->slopes[n]);
     }
     return loss;
 }

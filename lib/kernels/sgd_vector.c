@@ -17,7 +17,7 @@ struct hand {
 /* Ratings `first`, `first + gap` and so on. A caller makes what it can of this constant, so that
  * loops unroll and branches vanish. */
 struct batch {
-    const uint32_t *ids[2], *rivals;
+    const uint32_t *ids[2], *negatives;
     const float *values;
     const struct hand *hand; /* or NULL */
     size_t first, gap, size;
@@ -140,12 +140,12 @@ QUERN_INLINE void prefetch(const struct quern_sgd_model *model, quern_side side,
 QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model, const struct batch *batch,
                                  float *slopes)
 {
-    struct batch rivals = *batch;
-    rivals.ids[QUERN_ITEMS] = batch->rivals;
+    struct batch negatives = *batch;
+    negatives.ids[QUERN_ITEMS] = batch->negatives;
     vfloat loss = {0};
     for (size_t n = 0; n < batch->size; n += QUERN_FLOATS) {
         vfloat scores = score_lanes(model, batch, n);
-        if (batch->rivals) scores -= score_lanes(model, &rivals, n);
+        if (batch->negatives) scores -= score_lanes(model, &negatives, n);
         const struct losses found = losses(model, scores, value_lanes(batch, n));
         vfloat_store(slopes + n, found.slope);
         loss += vfloat_where(vint_first((int32_t)(batch->size - n)), found.loss);
@@ -158,7 +158,7 @@ QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model, const stru
             prefetch(model, QUERN_USERS, batch->ids[QUERN_USERS][next], batch->stride);
         }
         update_pair(model, batch, n, slope);
-        if (batch->rivals) update_pair(model, &rivals, n, -slope);
+        if (batch->negatives) update_pair(model, &negatives, n, -slope);
     }
     return loss;
 }
@@ -188,7 +188,7 @@ QUERN_INLINE void deal(const struct quern_sgd_model *model, const struct batch *
     }
 }
 
-/* All the full hands, with one vector to a batch and neither rivals nor constraints. */
+/* All the full hands, with one vector to a batch and neither negatives nor constraints. */
 QUERN_INLINE vfloat update_plain_hands(const struct quern_sgd_model *model,
                                        const struct quern_sgd_ratings *ratings, bool cold,
                                        size_t stride)
@@ -224,7 +224,7 @@ QUERN_INLINE vfloat update_any_hand(const struct quern_sgd_model *model,
                                     size_t size, size_t stride)
 {
     struct batch batch = batch_at(ratings, start, stride);
-    batch.rivals = ratings->rivals ? ratings->rivals + start : NULL;
+    batch.negatives = ratings->negatives ? ratings->negatives + start : NULL;
     batch.gap = (size + model->batch_size - 1) / model->batch_size;
     batch.constrained = quern_sgd_is_constrained(model);
     vfloat loss = {0};
@@ -268,7 +268,7 @@ static double hogwild_update(const struct quern_sgd_model *model,
     const size_t hand = (size_t)model->batch_size * QUERN_HAND_BATCHES, count = ratings->count;
     size_t start = 0;
     vfloat loss = {0};
-    if (hand == HAND && count >= HAND && !quern_sgd_is_constrained(model) && !ratings->rivals) {
+    if (hand == HAND && count >= HAND && !quern_sgd_is_constrained(model) && !ratings->negatives) {
         loss = hogwild_plain_hands(*model, ratings);
         start = count - count % HAND;
     }

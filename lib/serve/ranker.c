@@ -8,7 +8,7 @@
 struct quern_ranker {
     const quern_model *model;
     struct quern_catalogue catalogue;
-    struct quern_solver_space solver;
+    struct quern_row_solver solver;
     struct quern_draws draws;
     size_t basket_limit;
     uint64_t *barred;
@@ -25,8 +25,8 @@ static quern_status prepare(quern_ranker *ranker, quern_error *err)
     QUERN_CHECK(quern_catalogue_init(&ranker->catalogue, survey, rank, items, false, NULL, err));
     if (model->spec.loss == QUERN_LOSS_BPR)
         quern_draws_fill(&ranker->draws, &model->spec, QUERN_ITEMS, survey->rows, items);
-    QUERN_CHECK(quern_solver_init(&ranker->solver, rank, err));
-    QUERN_CHECK(quern_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
+    QUERN_CHECK(quern_row_solver_init(&ranker->solver, rank, err));
+    QUERN_CHECK(quern_row_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
     QUERN_CHECK(QUERN_NEW(ranker->barred, quern_bit_words(items), err));
     QUERN_CHECK(QUERN_NEW(ranker->factors, rank, err));
     return QUERN_NEW(ranker->liked, ranker->basket_limit, err);
@@ -53,7 +53,7 @@ void quern_ranker_free(quern_ranker *ranker)
 {
     if (!ranker) return;
     quern_catalogue_release(&ranker->catalogue);
-    quern_solver_release(&ranker->solver);
+    quern_row_solver_release(&ranker->solver);
     quern_free(ranker->barred);
     quern_free(ranker->factors);
     quern_free(ranker->liked);
@@ -135,11 +135,11 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
 {
     const quern_model *model = ranker->model;
     QUERN_CHECK(check_basket(ranker, basket, err));
-    const struct quern_fit fit = {.spec = &model->spec,
-                                  .side = QUERN_USERS,
-                                  .fixed = ranker->catalogue.survey->rows,
-                                  .draws[QUERN_ITEMS] = &ranker->draws,
-                                  .gram = ranker->catalogue.survey->gram};
+    const struct quern_row_fit fit = {.spec = &model->spec,
+                                      .side = QUERN_USERS,
+                                      .fixed = ranker->catalogue.survey->rows,
+                                      .draws[QUERN_ITEMS] = &ranker->draws,
+                                      .gram = ranker->catalogue.survey->gram};
     struct quern_csr_row rated = {basket->count, basket->items, basket->values};
     if (!rated.values && !model->info.implicit) {
         for (size_t i = 0; i < rated.count; i++)
@@ -147,7 +147,7 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
         rated.values = ranker->liked;
     }
     uint64_t mode = quern_float_mode_enter();
-    *used = quern_solve(&ranker->solver, &fit, rated, factors, bias);
+    *used = quern_solve_row(&ranker->solver, &fit, rated, factors, bias);
     quern_float_mode_restore(mode);
     if (!quern_floats_finite(factors, model->spec.rank) || !isfinite(*bias))
         return QUERN_FAIL(err, QUERN_EDIVERGED, "the basket's values are too large for the model");

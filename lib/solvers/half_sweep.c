@@ -15,19 +15,19 @@ enum {
 struct job {
     const struct quern_half_sweep *sweep;
     struct quern_workers *workers;
-    struct quern_fit fit;
+    struct quern_row_fit fit;
     uint32_t fixed_count;
     struct quern_csr csr;
-    struct quern_solver_space *spaces; /* one for each worker */
-    struct quern_swept *sums;          /* one for each task of the band */
-    float *grams; /* of each part of the fixed side, then of all in the first */
+    struct quern_row_solver *spaces; /* one for each worker */
+    struct quern_swept *sums;        /* one for each task of the band */
+    float *grams;                    /* of each part of the fixed side, then of all in the first */
     uint64_t gram_parts;
 };
 
 static quern_status multiply_part(void *context, uint64_t part, unsigned worker, quern_error *err)
 {
     const struct job *job = context;
-    const struct quern_fit *fit = &job->fit;
+    const struct quern_row_fit *fit = &job->fit;
     uint32_t rank = fit->spec->rank;
     uint64_t first = part * job->fixed_count / job->gram_parts;
     uint64_t end = (part + 1) * job->fixed_count / job->gram_parts;
@@ -67,7 +67,7 @@ static bool keep_informed(const struct job *job, uint32_t row)
     return any;
 }
 
-static quern_status solve_row(const struct job *job, struct quern_solver_space *space, uint32_t row,
+static quern_status solve_row(const struct job *job, struct quern_row_solver *space, uint32_t row,
                               struct quern_swept *sums, quern_error *err)
 {
     const struct quern_half_sweep *sweep = job->sweep;
@@ -75,12 +75,12 @@ static quern_status solve_row(const struct job *job, struct quern_solver_space *
     uint32_t index = job->csr.first + row, *counts = sweep->counts[side];
     struct quern_csr_row rated = quern_csr_row(&job->csr, index);
     if (counts && !keep_informed(job, row)) return QUERN_OK;
-    QUERN_CHECK(quern_solver_reserve(space, sweep->spec, rated.count, err));
+    QUERN_CHECK(quern_row_solver_reserve(space, sweep->spec, rated.count, err));
     size_t used =
-        quern_solve(space, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
-                    &sweep->factors->biases[side][index]);
+        quern_solve_row(space, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
+                        &sweep->factors->biases[side][index]);
     if (counts) counts[index] = (uint32_t)used;
-    if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_solver_loss(space, &job->fit);
+    if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_row_solver_loss(space, &job->fit);
     sums->rows++;
     sums->ratings += used;
     return QUERN_OK;
@@ -92,7 +92,7 @@ static quern_status solve_task(void *context, uint64_t task, unsigned worker, qu
     const struct quern_csr_request *ratings = &job->sweep->ratings;
     uint32_t first = (uint32_t)(task * TASK_ROWS);
     uint32_t end = (uint32_t)quern_min(first + TASK_ROWS, job->csr.count);
-    struct quern_solver_space space = job->spaces[worker]; /* on a cache line of its own */
+    struct quern_row_solver space = job->spaces[worker]; /* on a cache line of its own */
     struct quern_swept sums = {0};
     quern_status st = QUERN_OK;
     uint64_t mode = quern_float_mode_enter();
@@ -161,12 +161,12 @@ quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern
     *out = (struct quern_swept){0};
     QUERN_TRY(QUERN_NEW(job.spaces, threads, err));
     for (unsigned i = 0; i < threads; i++)
-        QUERN_TRY(quern_solver_init(&job.spaces[i], sweep->spec->rank, err));
+        QUERN_TRY(quern_row_solver_init(&job.spaces[i], sweep->spec->rank, err));
     if (sweep->spec->loss == QUERN_LOSS_CONFIDENCE) QUERN_TRY(make_gram(&job, err));
     st = solve_bands(&job, out, err);
 done:
     for (unsigned i = 0; job.spaces && i < threads; i++)
-        quern_solver_release(&job.spaces[i]);
+        quern_row_solver_release(&job.spaces[i]);
     quern_free(job.spaces);
     quern_free(job.grams);
     return st;

@@ -20,7 +20,7 @@ struct quern_half_sweep {
     /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
      * with no such rating is left alone, and any other has its count set. */
     uint32_t *counts[2];
-    const struct quern_draws *draws[2]; /* these two as in quern_fit */
+    const struct quern_draws *draws[2]; /* these two as in quern_row_fit */
     unsigned steps;
     const char *phase;
 };
@@ -28,7 +28,8 @@ struct quern_half_sweep {
 /* What a half sweep adds up, over the rows that it solved. */
 struct quern_swept {
     uint64_t rows, ratings;
-    double loss; /* as quern_solver_loss() gives it; only over the items, and if steps is not 0 */
+    double
+        loss; /* as quern_row_solver_loss() gives it; only over the items, and if steps is not 0 */
 };
 
 /* Holds a few million ratings at a time. The result does not depend on the number of threads. */

@@ -22,7 +22,7 @@ static const float TOLERANCE = 1e-5F;
 /* One row's problem. Its vectors are standardized, and hold the factors and then the bias. */
 struct problem {
     const struct quern_row_kernels *kernels;
-    const struct quern_fit *fit;
+    const struct quern_row_fit *fit;
     const struct quern_terms *terms;
     size_t rank, size;
     float unit; /* standardizes a fixed row */
@@ -36,52 +36,52 @@ static size_t vector_floats(uint32_t rank)
     return quern_round_up(rank + 1, 16);
 }
 
-quern_status quern_solver_init(struct quern_solver_space *space, uint32_t rank, quern_error *err)
+quern_status quern_row_solver_init(struct quern_row_solver *solver, uint32_t rank, quern_error *err)
 {
-    *space = (struct quern_solver_space){.kernels = quern_row_kernels_select(rank)};
-    return QUERN_NEW_ALIGNED(space->vectors, VECTORS * vector_floats(rank), err);
+    *solver = (struct quern_row_solver){.kernels = quern_row_kernels_select(rank)};
+    return QUERN_NEW_ALIGNED(solver->vectors, VECTORS * vector_floats(rank), err);
 }
 
-static void release_terms(struct quern_solver_space *space)
+static void release_terms(struct quern_row_solver *solver)
 {
-    quern_free(space->terms.others);
-    quern_free(space->terms.offsets);
-    quern_free(space->terms.targets);
-    quern_free(space->terms.weights);
-    space->terms = (struct quern_terms){0};
-    space->capacity = 0;
+    quern_free(solver->terms.others);
+    quern_free(solver->terms.offsets);
+    quern_free(solver->terms.targets);
+    quern_free(solver->terms.weights);
+    solver->terms = (struct quern_terms){0};
+    solver->capacity = 0;
 }
 
-void quern_solver_release(struct quern_solver_space *space)
+void quern_row_solver_release(struct quern_row_solver *solver)
 {
-    release_terms(space);
-    quern_free(space->vectors);
-    space->vectors = NULL;
+    release_terms(solver);
+    quern_free(solver->vectors);
+    solver->vectors = NULL;
 }
 
-quern_status quern_solver_reserve(struct quern_solver_space *space, const quern_model_spec *spec,
-                                  size_t ratings, quern_error *err)
+quern_status quern_row_solver_reserve(struct quern_row_solver *solver, const quern_model_spec *spec,
+                                      size_t ratings, quern_error *err)
 {
     size_t needed = quern_terms_bound(spec, ratings);
-    if (needed <= space->capacity) return QUERN_OK;
-    needed = quern_max(needed, 2 * space->capacity);
-    release_terms(space);
-    QUERN_CHECK(QUERN_NEW(space->terms.others, needed, err));
-    QUERN_CHECK(QUERN_NEW(space->terms.offsets, needed, err));
-    QUERN_CHECK(QUERN_NEW(space->terms.targets, needed, err));
-    QUERN_CHECK(QUERN_NEW(space->terms.weights, needed, err));
-    space->capacity = needed;
+    if (needed <= solver->capacity) return QUERN_OK;
+    needed = quern_max(needed, 2 * solver->capacity);
+    release_terms(solver);
+    QUERN_CHECK(QUERN_NEW(solver->terms.others, needed, err));
+    QUERN_CHECK(QUERN_NEW(solver->terms.offsets, needed, err));
+    QUERN_CHECK(QUERN_NEW(solver->terms.targets, needed, err));
+    QUERN_CHECK(QUERN_NEW(solver->terms.weights, needed, err));
+    solver->capacity = needed;
     return QUERN_OK;
 }
 
-static struct quern_picked strip_at(const struct quern_fit *fit, const struct quern_terms *terms,
-                                    size_t first)
+static struct quern_picked strip_at(const struct quern_row_fit *fit,
+                                    const struct quern_terms *terms, size_t first)
 {
     return (struct quern_picked){fit->fixed.factors, fit->fixed.stride, fit->spec->rank,
                                  terms->others + first, quern_min(STRIP, terms->count - first)};
 }
 
-static struct quern_picked gram_rows(const struct quern_fit *fit)
+static struct quern_picked gram_rows(const struct quern_row_fit *fit)
 {
     size_t rank = fit->spec->rank;
     return (struct quern_picked){fit->gram, rank, rank, NULL, rank};
@@ -191,15 +191,15 @@ static void descend(const struct problem *p, size_t steps)
     }
 }
 
-static struct problem pose(struct quern_solver_space *space, const struct quern_fit *fit,
+static struct problem pose(struct quern_row_solver *solver, const struct quern_row_fit *fit,
                            size_t ratings)
 {
     const quern_model_spec *spec = fit->spec;
     quern_side side = fit->side;
     double n = (double)ratings;
-    struct problem p = {.kernels = space->kernels,
+    struct problem p = {.kernels = solver->kernels,
                         .fit = fit,
-                        .terms = &space->terms,
+                        .terms = &solver->terms,
                         .rank = spec->rank,
                         .size = spec->rank + 1,
                         .unit = (float)(1 / sqrt(spec->scale)),
@@ -208,16 +208,16 @@ static struct problem pose(struct quern_solver_space *space, const struct quern_
                         .bias_l2 = (float)(spec->bias_l2[side] * n + spec->bias_shrink[side]),
                         .l1 = (float)(spec->l1[side] * n)};
     for (size_t i = 0; i < VECTORS; i++)
-        p.vectors[i] = space->vectors + i * vector_floats(spec->rank);
+        p.vectors[i] = solver->vectors + i * vector_floats(spec->rank);
     return p;
 }
 
-size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit,
-                   struct quern_csr_row rated, float *factors, float *bias)
+size_t quern_solve_row(struct quern_row_solver *solver, const struct quern_row_fit *fit,
+                       struct quern_csr_row rated, float *factors, float *bias)
 {
     const quern_model_spec *spec = fit->spec;
-    size_t used = quern_terms_fill(space, fit, rated);
-    struct problem p = pose(space, fit, used);
+    size_t used = quern_terms_fill(solver, fit, rated);
+    struct problem p = pose(solver, fit, used);
     bool free_threshold = spec->loss == QUERN_LOSS_BPR && fit->side == QUERN_USERS;
     if (free_threshold) {
         p.biased = true;
@@ -243,16 +243,16 @@ size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit
     return used;
 }
 
-double quern_solver_loss(const struct quern_solver_space *space, const struct quern_fit *fit)
+double quern_row_solver_loss(const struct quern_row_solver *solver, const struct quern_row_fit *fit)
 {
-    const struct quern_terms *terms = &space->terms;
+    const struct quern_terms *terms = &solver->terms;
     size_t rank = fit->spec->rank;
-    const float *x = space->vectors;
+    const float *x = solver->vectors;
     double unit = 1 / sqrt(fit->spec->scale), sum = 0;
     for (size_t first = 0; first < terms->count; first += STRIP) {
         struct quern_picked rows = strip_at(fit, terms, first);
         float products[STRIP];
-        space->kernels->dots(&rows, x, products);
+        solver->kernels->dots(&rows, x, products);
         for (size_t i = 0; i < rows.count; i++) {
             double z = products[i] * unit + x[rank] + terms->offsets[first + i];
             double target = terms->targets[first + i], weight = terms->weights[first + i];
@@ -261,9 +261,9 @@ double quern_solver_loss(const struct quern_solver_space *space, const struct qu
     }
     if (fit->gram) {
         struct quern_picked gram = gram_rows(fit);
-        float *product = space->vectors + vector_floats(fit->spec->rank);
-        space->kernels->dots(&gram, x, product);
-        sum += space->kernels->dot(x, product, rank);
+        float *product = solver->vectors + vector_floats(fit->spec->rank);
+        solver->kernels->dots(&gram, x, product);
+        sum += solver->kernels->dot(x, product, rank);
     }
     return sum / 2;
 }

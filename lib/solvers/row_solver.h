@@ -18,7 +18,7 @@ static inline float quern_strength(float value)
     return size >= 0.5F ? log2f(1 + size) : log1pf(size) * (float)M_LOG2E;
 }
 
-/* Under BPR an item with so many ratings is drawn as a rival in proportion to this. */
+/* Under BPR an item with so many ratings is drawn as a negative sample in proportion to this. */
 static inline double quern_tickets(double skew, double ratings, uint32_t items,
                                    uint64_t all_ratings)
 {
@@ -38,7 +38,7 @@ void quern_draws_fill(struct quern_draws *draws, const quern_model_spec *spec, q
                       quern_model_rows rows, uint32_t count);
 
 /* What the rows of one side are fitted to. */
-struct quern_fit {
+struct quern_row_fit {
     const quern_model_spec *spec;
     quern_side side;
     quern_model_rows fixed;             /* the other side */
@@ -47,7 +47,7 @@ struct quern_fit {
     unsigned steps; /* from the row as it is; 0 means from nothing to convergence */
 };
 
-/* Ratings as the solver sees them, standardized. The row adds to the `offset` of each. */
+/* Ratings as the row solver sees them, standardized. The row adds to the `offset` of each. */
 struct quern_terms {
     size_t count;
     uint32_t *others;
@@ -55,42 +55,44 @@ struct quern_terms {
 };
 
 /* One thread's working memory. */
-struct quern_solver_space {
+struct quern_row_solver {
     const struct quern_row_kernels *kernels;
     struct quern_terms terms;
     size_t capacity; /* in terms */
     float *vectors;
 };
 
-/* Release the space after a failure too. */
-quern_status quern_solver_init(struct quern_solver_space *space, uint32_t rank, quern_error *err);
-void quern_solver_release(struct quern_solver_space *space);
+/* Release the solver after a failure too. */
+quern_status quern_row_solver_init(struct quern_row_solver *solver, uint32_t rank,
+                                   quern_error *err);
+void quern_row_solver_release(struct quern_row_solver *solver);
 
 /* Makes room for a row with this many ratings. */
-quern_status quern_solver_reserve(struct quern_solver_space *space, const quern_model_spec *spec,
-                                  size_t ratings, quern_error *err);
+quern_status quern_row_solver_reserve(struct quern_row_solver *solver, const quern_model_spec *spec,
+                                      size_t ratings, quern_error *err);
 
 /* Allocates nothing, and calls no BLIS. Ratings whose `other` is QUERN_NO_INDEX are passed over,
  * and without values each is 1. Returns how many were used. */
-size_t quern_solve(struct quern_solver_space *space, const struct quern_fit *fit,
-                   struct quern_csr_row rated, float *factors, float *bias);
+size_t quern_solve_row(struct quern_row_solver *solver, const struct quern_row_fit *fit,
+                       struct quern_csr_row rated, float *factors, float *bias);
 
 /* The squared or confidence loss of the row that was just solved, without penalties. */
-double quern_solver_loss(const struct quern_solver_space *space, const struct quern_fit *fit);
+double quern_row_solver_loss(const struct quern_row_solver *solver,
+                             const struct quern_row_fit *fit);
 
 /* gram = rows' rows, of rank x rank. */
 void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram);
 
-/* The length of a row, however large or small its elements. */
+/* The norm of a row, however large or small its elements. */
 float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank);
 
 /* From terms.c: how many terms a row may need, and the terms. Returns the ratings used. */
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings);
-size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
+size_t quern_terms_fill(struct quern_row_solver *solver, const struct quern_row_fit *fit,
                         struct quern_csr_row rated);
 
 /* What BPR leaves out of the bias of an item with so many ratings. */
-float quern_bias_shift(const struct quern_fit *fit, double ratings);
+float quern_bias_shift(const struct quern_row_fit *fit, double ratings);
 
 /* Replaces the standardized scores of terms [first, first + count) by their losses' slopes. */
 void quern_terms_slopes(const struct quern_terms *terms, quern_loss loss, size_t first,

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { BPR_RIVALS = 8 }; /* items that a new one is compared with, for each of its users */
+enum { BPR_NEGATIVES = 8 }; /* items that a new one is compared with, for each of its users */
 
 /* Kinks are rounded over this width, in standard deviations, so that they have a slope. */
 static const float KINK = 0.02F;
@@ -13,7 +13,7 @@ static const float KINK = 0.02F;
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings)
 {
     if (spec->loss != QUERN_LOSS_BPR) return ratings;
-    return quern_add(quern_mul(ratings, BPR_RIVALS), QUERN_DRAWS);
+    return quern_add(quern_mul(ratings, BPR_NEGATIVES), QUERN_DRAWS);
 }
 
 static void add_term(struct quern_terms *terms, uint32_t other, float offset, float target,
@@ -26,7 +26,7 @@ static void add_term(struct quern_terms *terms, uint32_t other, float offset, fl
     terms->weights[at] = weight;
 }
 
-static float offset_of(const struct quern_fit *fit, uint32_t other)
+static float offset_of(const struct quern_row_fit *fit, uint32_t other)
 {
     return (float)((fit->spec->mean + fit->fixed.biases[other]) / fit->spec->scale);
 }
@@ -64,36 +64,36 @@ void quern_draws_fill(struct quern_draws *draws, const quern_model_spec *spec, q
     }
 }
 
-float quern_bias_shift(const struct quern_fit *fit, double ratings)
+float quern_bias_shift(const struct quern_row_fit *fit, double ratings)
 {
     return (float)log(chances(fit->draws[QUERN_ITEMS], fit->spec, QUERN_ITEMS, ratings));
 }
 
-static float shifted_bias(const struct quern_fit *fit, size_t item)
+static float shifted_bias(const struct quern_row_fit *fit, size_t item)
 {
     const quern_model_rows *items = &fit->draws[QUERN_ITEMS]->rows;
     return items->biases[item] - quern_bias_shift(fit, items->counts[item]);
 }
 
-/* The user's score for a random rival of the item in hand. */
-static float rival_score(const struct quern_solver_space *space, const struct quern_fit *fit,
-                         uint32_t user, struct quern_random *random)
+/* The user's score for a random negative sample of the item in hand. */
+static float negative_score(const struct quern_row_solver *solver, const struct quern_row_fit *fit,
+                            uint32_t user, struct quern_random *random)
 {
     const struct quern_draws *items = fit->draws[QUERN_ITEMS];
     size_t item = items->indices[quern_random_below(random, QUERN_DRAWS)];
     return shifted_bias(fit, item) +
-           space->kernels->dot(fit->fixed.factors + user * fit->fixed.stride,
-                               items->rows.factors + item * items->rows.stride, fit->spec->rank);
+           solver->kernels->dot(fit->fixed.factors + user * fit->fixed.stride,
+                                items->rows.factors + item * items->rows.stride, fit->spec->rank);
 }
 
 /* A model need not store what a user chose. But BPR's scores are log odds of being chosen, so the
  * softmax over random items tells what such a choice scores. */
-static float chosen_score(const struct quern_solver_space *space, const struct quern_fit *fit,
+static float chosen_score(const struct quern_row_solver *solver, const struct quern_row_fit *fit,
                           uint32_t user, struct quern_random *random)
 {
-    float scores[4 * BPR_RIVALS], best = -INFINITY, sum = 0, total = 0;
+    float scores[4 * BPR_NEGATIVES], best = -INFINITY, sum = 0, total = 0;
     for (size_t i = 0; i < QUERN_LENGTH(scores); i++) {
-        scores[i] = rival_score(space, fit, user, random);
+        scores[i] = negative_score(solver, fit, user, random);
         best = fmaxf(best, scores[i]);
     }
     for (size_t i = 0; i < QUERN_LENGTH(scores); i++) {
@@ -104,23 +104,23 @@ static float chosen_score(const struct quern_solver_space *space, const struct q
     return sum / total;
 }
 
-static void add_bpr_positive(struct quern_solver_space *space, const struct quern_fit *fit,
+static void add_bpr_positive(struct quern_row_solver *solver, const struct quern_row_fit *fit,
                              uint32_t other)
 {
     if (fit->side == QUERN_USERS) {
-        add_term(&space->terms, other, shifted_bias(fit, other), 1, 1);
+        add_term(&solver->terms, other, shifted_bias(fit, other), 1, 1);
         return;
     }
     struct quern_random random = quern_random_stream(fit->spec->seed, other);
-    for (int i = 0; i < BPR_RIVALS; i++)
-        add_term(&space->terms, other, -rival_score(space, fit, other, &random), 1,
-                 1.0F / BPR_RIVALS);
+    for (int i = 0; i < BPR_NEGATIVES; i++)
+        add_term(&solver->terms, other, -negative_score(solver, fit, other, &random), 1,
+                 1.0F / BPR_NEGATIVES);
 }
 
 /* A user's items are set against as great a weight of all items, either side of a free threshold:
  * that bounds the loss over their pairs. An item is drawn as a negative by each user in proportion
  * to that user's ratings. */
-static void add_bpr_negatives(struct quern_solver_space *space, const struct quern_fit *fit,
+static void add_bpr_negatives(struct quern_row_solver *solver, const struct quern_row_fit *fit,
                               size_t ratings)
 {
     struct quern_random random = quern_random_stream(fit->spec->seed, UINT64_MAX);
@@ -135,17 +135,17 @@ static void add_bpr_negatives(struct quern_solver_space *space, const struct que
         while (end < QUERN_DRAWS && others->indices[end] == other)
             end++;
         float offset = fit->side == QUERN_USERS ? shifted_bias(fit, other)
-                                                : -chosen_score(space, fit, other, &random);
-        add_term(&space->terms, other, offset, -1,
+                                                : -chosen_score(solver, fit, other, &random);
+        add_term(&solver->terms, other, offset, -1,
                  (float)(weight * (double)(end - first) / QUERN_DRAWS));
     }
 }
 
-size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit *fit,
+size_t quern_terms_fill(struct quern_row_solver *solver, const struct quern_row_fit *fit,
                         struct quern_csr_row rated)
 {
     const quern_model_spec *spec = fit->spec;
-    struct quern_terms *terms = &space->terms;
+    struct quern_terms *terms = &solver->terms;
     const bool binary = quern_loss_is_binary(spec->loss);
     size_t used = 0;
     terms->count = 0;
@@ -158,14 +158,14 @@ size_t quern_terms_fill(struct quern_solver_space *space, const struct quern_fit
         if (spec->loss == QUERN_LOSS_CONFIDENCE)
             add_confidence(terms, spec, other, value);
         else if (spec->loss == QUERN_LOSS_BPR)
-            add_bpr_positive(space, fit, other);
+            add_bpr_positive(solver, fit, other);
         else if (binary)
             add_term(terms, other, offset_of(fit, other), value >= (float)spec->threshold ? 1 : -1,
                      1);
         else
             add_term(terms, other, offset_of(fit, other), (float)(value / spec->scale), 1);
     }
-    if (spec->loss == QUERN_LOSS_BPR && used > 0) add_bpr_negatives(space, fit, used);
+    if (spec->loss == QUERN_LOSS_BPR && used > 0) add_bpr_negatives(solver, fit, used);
     return used;
 }
 

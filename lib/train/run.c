@@ -24,8 +24,8 @@ static quern_status count_chunk(void *context, const struct quern_chunk *chunk, 
     return QUERN_OK;
 }
 
-/* BPR starts from the items' popularity and draws rivals by it, so the file's own counts would tell
- * it which items the held-out ratings have. */
+/* BPR starts from the items' popularity and draws negatives by it, so the file's own counts would
+ * tell it which items the held-out ratings have. */
 static quern_status narrow_counts(struct quern_run *run, quern_error *err)
 {
     struct quern_scan scan = run->trainer->data;

@@ -14,7 +14,7 @@ struct problem {
     float user_rows[USERS * MOST_STRIDE], item_rows[ITEMS * MOST_STRIDE];
     float biases[2][USERS];
     struct quern_step steps[2][USERS];
-    uint32_t users[MOST_RATINGS], items[MOST_RATINGS], rivals[MOST_RATINGS];
+    uint32_t users[MOST_RATINGS], items[MOST_RATINGS], negatives[MOST_RATINGS];
     float values[MOST_RATINGS], slopes[MOST_RATINGS + 16];
     struct quern_sgd_model model;
     struct quern_sgd_ratings ratings;
@@ -61,16 +61,17 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
     for (uint32_t k = 0; k < count; k++) {
         problem->users[k] = k * USERS / count;
         problem->items[k] = (uint32_t)quern_random_below(&random, ITEMS);
-        problem->rivals[k] = (uint32_t)quern_random_below(&random, ITEMS);
+        problem->negatives[k] = (uint32_t)quern_random_below(&random, ITEMS);
         problem->values[k] = (float)quern_random_below(&random, 5);
     }
-    problem->ratings = (struct quern_sgd_ratings){count,
-                                                  problem->users,
-                                                  problem->items,
-                                                  loss == QUERN_LOSS_BPR ? problem->rivals : NULL,
-                                                  problem->values,
-                                                  problem->slopes,
-                                                  {0, seed % 3 ? ITEMS : 0}};
+    problem->ratings =
+        (struct quern_sgd_ratings){count,
+                                   problem->users,
+                                   problem->items,
+                                   loss == QUERN_LOSS_BPR ? problem->negatives : NULL,
+                                   problem->values,
+                                   problem->slopes,
+                                   {0, seed % 3 ? ITEMS : 0}};
 }
 
 static void assert_close(const float *got, const float *expected, size_t count)

@@ -87,17 +87,17 @@ START_TEST(billions_of_ratings_are_counted)
 }
 END_TEST
 
-START_TEST(rivals_are_drawn_in_proportion_among_billions)
+START_TEST(negatives_are_drawn_in_proportion_among_billions)
 {
     quern_ratings *ratings = billions_of_ratings();
     struct quern_trainer trainer;
-    struct quern_rivals rivals;
+    struct quern_negatives negatives;
 
     ASSERT_OK(quern_trainer_open(&trainer, ratings, NULL, &err));
-    ASSERT_OK(quern_rivals_init(&rivals, &trainer, 4, &err));
-    ck_assert_uint_eq(rivals.block_starts[2], 10); /* 1 + 4 tickets for each item */
-    ck_assert_double_eq(quern_rivals_expected(&rivals, HALF), HALF);
-    quern_rivals_release(&rivals);
+    ASSERT_OK(quern_negatives_init(&negatives, &trainer, 4, &err));
+    ck_assert_uint_eq(negatives.block_starts[2], 10); /* 1 + 4 tickets for each item */
+    ck_assert_double_eq(quern_negatives_expected(&negatives, HALF), HALF);
+    quern_negatives_release(&negatives);
     quern_trainer_close(&trainer);
     quern_ratings_close(ratings);
 }
@@ -298,7 +298,7 @@ void test_suite(TCase *tests)
 {
     tcase_add_test(tests, the_grid_of_any_size_is_one_that_the_format_allows);
     tcase_add_test(tests, billions_of_ratings_are_counted);
-    tcase_add_test(tests, rivals_are_drawn_in_proportion_among_billions);
+    tcase_add_test(tests, negatives_are_drawn_in_proportion_among_billions);
     tcase_add_test(tests, training_starts_on_billions_and_knows_how_many);
     tcase_add_test(tests, means_are_weighed_by_counts_of_any_size);
     tcase_add_test(tests, blocks_are_balanced_by_counts_of_any_size);

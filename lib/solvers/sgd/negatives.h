@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "train/trainer.h"
 
-struct quern_rivals {
+struct quern_negatives {
     const struct quern_trainer *trainer;
     double skew;
     uint32_t *tickets;      /* each item once or more, in order */
@@ -17,18 +17,19 @@ struct quern_rivals {
 };
 
 /* Release them after a failure too. */
-quern_status quern_rivals_init(struct quern_rivals *rivals, const struct quern_trainer *trainer,
-                               double skew, quern_error *err);
-void quern_rivals_release(struct quern_rivals *rivals);
+quern_status quern_negatives_init(struct quern_negatives *negatives,
+                                  const struct quern_trainer *trainer, double skew,
+                                  quern_error *err);
+void quern_negatives_release(struct quern_negatives *negatives);
 
 /* How often in an epoch an item with so many ratings is drawn, on average. */
-double quern_rivals_expected(const struct quern_rivals *rivals, double ratings);
+double quern_negatives_expected(const struct quern_negatives *negatives, double ratings);
 
 /* Adds `sign` times the logarithm of each item's tickets to its bias. */
-void quern_rivals_shift(const struct quern_rivals *rivals, float sign, float *biases);
+void quern_negatives_shift(const struct quern_negatives *negatives, float sign, float *biases);
 
 /* Draws from two item blocks, or from all if `pair` is NULL. */
-void quern_rivals_draw(const struct quern_rivals *rivals, const uint32_t *pair,
-                       struct quern_random random, uint32_t count, uint32_t *out);
+void quern_negatives_draw(const struct quern_negatives *negatives, const uint32_t *pair,
+                          struct quern_random random, uint32_t count, uint32_t *out);
 
 #endif

@@ -24,7 +24,7 @@ struct worker {
     double clock, next_report;
     struct quern_chunk chunk;
     float *slopes;
-    uint32_t *rivals;
+    uint32_t *negatives;
 };
 
 struct quern_sgd {
@@ -34,7 +34,7 @@ struct quern_sgd {
     const struct quern_sgd_kernels *kernels;
     struct quern_sgd_model model;
     struct worker *workers;
-    struct quern_rivals rivals; /* for BPR */
+    struct quern_negatives negatives; /* for BPR */
 
     /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
      */
@@ -79,7 +79,7 @@ static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_
         QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
         memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
         if (sgd->settled->loss == QUERN_LOSS_BPR)
-            QUERN_CHECK(QUERN_NEW(worker->rivals, QUERN_CHUNK_RATINGS, err));
+            QUERN_CHECK(QUERN_NEW(worker->negatives, QUERN_CHUNK_RATINGS, err));
     }
     return QUERN_OK;
 }
@@ -88,7 +88,7 @@ static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_
 {
     const struct quern_trainer *trainer = sgd->trainer;
     const uint32_t *blocks = trainer->grid.blocks, *starts = trainer->grid.starts[QUERN_ITEMS];
-    /* Under strata, rivals must come from blocks that the worker holds; with two, in ever new
+    /* Under strata, negatives must come from blocks that the worker holds; with two, in ever new
      * pairs, every item meets every other. */
     const bool paired = sgd->settled->loss == QUERN_LOSS_BPR &&
                         sgd->settled->schedule == QUERN_SCHEDULE_STRATA && blocks[QUERN_ITEMS] > 1;
@@ -135,7 +135,7 @@ quern_status quern_sgd_create(const struct quern_trainer *trainer,
         QUERN_TRY(
             QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(trainer->info, side), err));
     if (settled->loss == QUERN_LOSS_BPR)
-        QUERN_TRY(quern_rivals_init(&sgd->rivals, trainer, settled->rival_skew, err));
+        QUERN_TRY(quern_negatives_init(&sgd->negatives, trainer, settled->rival_skew, err));
     QUERN_TRY(create_workers(sgd, workers, err));
     QUERN_TRY(create_cells(sgd, workers, err));
     *out = sgd;
@@ -151,13 +151,13 @@ void quern_sgd_free(struct quern_sgd *sgd)
     for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->trainer->data.workers); i++) {
         quern_chunk_release(&sgd->workers[i].chunk);
         quern_free(sgd->workers[i].slopes);
-        quern_free(sgd->workers[i].rivals);
+        quern_free(sgd->workers[i].negatives);
     }
     for (int side = 0; side < 2; side++) {
         quern_free(sgd->model.steps[side]);
         quern_free(sgd->order[side]);
     }
-    quern_rivals_release(&sgd->rivals);
+    quern_negatives_release(&sgd->negatives);
     quern_scheduler_free(sgd->scheduler);
     quern_free(sgd->block_shares);
     quern_free(sgd->column_shares);
@@ -172,8 +172,9 @@ static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, 
     const quern_train_options *settled = sgd->settled;
     double updates = fmax(ratings, 1);
     bool has_bias = settled->biases;
-    if (settled->loss == QUERN_LOSS_BPR) { /* rivals bring more, and a user's bias cancels */
-        updates += side == QUERN_USERS ? ratings : quern_rivals_expected(&sgd->rivals, ratings);
+    if (settled->loss == QUERN_LOSS_BPR) { /* negatives bring more, and a user's bias cancels */
+        updates +=
+            side == QUERN_USERS ? ratings : quern_negatives_expected(&sgd->negatives, ratings);
         has_bias &= side == QUERN_ITEMS;
     }
     const double rate = sgd->lr / sqrt(1 + settled->damping * ratings);
@@ -262,15 +263,15 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
         for (uint64_t index = chunks[0]; index < chunks[1] && !must_stop(sgd, worker); index++) {
             QUERN_CHECK(report_if_due(sgd, number, err));
             QUERN_CHECK(quern_scan_decode(&sgd->data, grid, tile, index, chunk, err));
-            if (worker->rivals)
-                quern_rivals_draw(&sgd->rivals, sgd->span == 2 ? blocks : NULL,
-                                  quern_random_stream(sgd->epoch_seed, index), chunk->count,
-                                  worker->rivals);
+            if (worker->negatives)
+                quern_negatives_draw(&sgd->negatives, sgd->span == 2 ? blocks : NULL,
+                                     quern_random_stream(sgd->epoch_seed, index), chunk->count,
+                                     worker->negatives);
             worker->tally.decode += lap(worker);
             struct quern_sgd_ratings ratings = {.count = chunk->count,
                                                 .users = chunk->users,
                                                 .items = chunk->items,
-                                                .rivals = worker->rivals,
+                                                .negatives = worker->negatives,
                                                 .values = chunk->values,
                                                 .slopes = worker->slopes};
             if (index + 1 == chunks[1]) name_next_items(sgd, seat, ratings.next_items);
@@ -330,13 +331,13 @@ quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, 
     sgd->deadline = deadline;
     shuffle_cells(sgd, report->epoch);
     float *item_biases = sgd->model.biases[QUERN_ITEMS];
-    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, -1, item_biases);
+    if (sgd->negatives.skew > 0) quern_negatives_shift(&sgd->negatives, -1, item_biases);
     set_steps(sgd, QUERN_USERS);
     set_steps(sgd, QUERN_ITEMS);
     QUERN_CHECK(quern_workers_run(workers, run_cells, sgd, err));
     take_biases_back(sgd, QUERN_USERS);
     take_biases_back(sgd, QUERN_ITEMS);
-    if (sgd->rivals.skew > 0) quern_rivals_shift(&sgd->rivals, 1, item_biases);
+    if (sgd->negatives.skew > 0) quern_negatives_shift(&sgd->negatives, 1, item_biases);
 
     double loss = 0;
     for (unsigned i = 0; i < count; i++) {
