@@ -13,7 +13,7 @@
 
 #include <quern/model_spec.h>
 
-enum { QUERN_HAND_BATCHES = 8 };
+enum { QUERN_HAND_BATCHES = 8 }; /* with fewer, one user's ratings meet in a batch more often */
 
 /* For a slope g and the other side's row q:  p = keep p + rate g q,  b = bias_keep b + bias_rate g.
  */

@@ -1,4 +1,10 @@
-/* SGD on vectors: the arithmetic of sgd_portable.c, with one rating of a batch in each lane. */
+/* SGD on vectors: the arithmetic of sgd_portable.c, with one rating of a batch in each lane.
+ *
+ * The instruction count is the limit: about 80 an update at rank 64, half of them reading and
+ * writing the two rows. A scale for each row would cost as many as the penalty's product that it
+ * saves, and a user has too few ratings in a tile to repay holding the row in registers. Steps lie
+ * apart from the rows, as a cache line after each would take a quarter more memory at rank 64.
+ * Prefetching each rating's rows pays only for a large catalogue. */
 #include "base/sizes.h"
 #include "kernels/sgd_losses_vector.h"
 
