@@ -39,7 +39,8 @@ static quern_status load_header(quern_file *file, quern_error *err)
     /* The checksum comes first, so that a flipped version is not taken for a newer one. */
     if (!quern_header_is_sealed(header))
         return QUERN_DAMAGED(file, err, "the header at offset 0 fails its checksum");
-    if (header->version > QUERN_FORMAT_VERSION || header->required_features != 0 ||
+    if (header->version > QUERN_FORMAT_VERSION ||
+        (header->required_features & ~quern_known_features(header->kind)) ||
         header->kind > QUERN_KIND_NETWORK)
         return QUERN_FAIL(err, QUERN_ENEWER,
                           "%s was written by a newer quern (format version %" PRIu32

@@ -19,6 +19,13 @@ enum {
 /* Between two reports of progress, in writing or saving. */
 enum { QUERN_BYTES_PER_REPORT = 8 << 20 };
 
+/* The required feature bits that this release understands in a file of this kind. */
+static inline uint32_t quern_known_features(uint32_t kind)
+{
+    static const uint32_t known[QUERN_KIND_NETWORK + 1] = {[QUERN_KIND_MODEL] = 0};
+    return kind <= QUERN_KIND_NETWORK ? known[kind] : 0;
+}
+
 enum quern_type {
     QUERN_U8 = 1,
     QUERN_U16 = 2,

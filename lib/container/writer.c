@@ -10,6 +10,7 @@
 
 struct quern_writer {
     quern_kind kind;
+    uint32_t required_features;
     quern_output *output;
     bool in_memory; /* also for a pipe, since the header is known last */
     struct quern_buffer image;
@@ -72,6 +73,11 @@ void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress,
 {
     writer->progress = progress;
     writer->progress_user = user;
+}
+
+void quern_writer_require(struct quern_writer *writer, uint32_t features)
+{
+    writer->required_features |= features;
 }
 
 void quern_writer_free(struct quern_writer *writer)
@@ -216,6 +222,7 @@ static quern_status write_header(struct quern_writer *writer, uint64_t directory
     struct quern_header header = {
         .version = QUERN_FORMAT_VERSION,
         .kind = writer->kind,
+        .required_features = writer->required_features,
         .file_size = writer->size,
         .directory_offset = directory_offset,
         .column_count = writer->column_count,

@@ -28,6 +28,9 @@ void quern_writer_free(struct quern_writer *writer);
 /* Reports every few megabytes from now on, so that any call below can be cancelled. */
 void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress, void *user);
 
+/* Makes a reader that does not know these feature bits refuse the file, as from a newer quern. */
+void quern_writer_require(struct quern_writer *writer, uint32_t features);
+
 /* Properties may be set at any time before finishing. Names have up to 22 bytes. */
 quern_status quern_writer_integer(struct quern_writer *writer, const char *name, int64_t value,
                                   quern_error *err);

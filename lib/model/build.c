@@ -157,7 +157,6 @@ static bool is_blank(const struct cursor *at, uint32_t own)
 static quern_status next_run(struct cursor *at, quern_model_rows *rows, uint32_t *count,
                              quern_error *err)
 {
-    static const float zeros[QUERN_MAX_RANK];
     const struct quern_model_parts *parts = at->parts;
     const struct quern_factors *factors = parts->factors;
     const quern_side side = at->side;
@@ -184,9 +183,9 @@ static quern_status next_run(struct cursor *at, quern_model_rows *rows, uint32_t
             quern_file_drop_pages(parts->earlier->file);
         return quern_model_view(parts->earlier, side, first - own, *count, rows, err);
     }
-    *rows = (quern_model_rows){blank ? zeros : quern_factors_row(factors, side, row),
+    *rows = (quern_model_rows){blank ? quern_zero_row : quern_factors_row(factors, side, row),
                                blank ? factors->rank : factors->stride,
-                               blank ? zeros : factors->biases[side] + row,
+                               blank ? quern_zero_row : factors->biases[side] + row,
                                (first < own ? at->counts : parts->counts[side]) + row};
     return QUERN_OK;
 }

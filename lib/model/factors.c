@@ -2,8 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
+
+const float quern_zero_row[QUERN_MAX_RANK] = {0};
 
 uint32_t quern_factors_stride(uint32_t rank)
 {
@@ -45,4 +50,20 @@ void quern_factors_copy(struct quern_factors *to, const struct quern_factors *fr
         memcpy(to->rows[side], from->rows[side], column_bytes * from->stride);
         memcpy(to->biases[side], from->biases[side], column_bytes);
     }
+}
+
+void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram)
+{
+    if (rank == 0) return;
+    quern_gemm_f32(rank, rank, count, 1, rows, 1, stride, rows, stride, 1, 0, gram, rank, 1);
+}
+
+float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank)
+{
+    float square = kernels->dot(row, row, rank);
+    if (square > FLT_MIN / FLT_EPSILON && square < FLT_MAX) return sqrtf(square);
+    double wide = 0;
+    for (uint32_t k = 0; k < rank; k++)
+        wide += (double)row[k] * row[k];
+    return (float)fmin(sqrt(wide), FLT_MAX);
 }

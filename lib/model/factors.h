@@ -1,8 +1,10 @@
-/* Factors and biases while they are being trained, in the units of the data. */
+/* Rows of factors, and their biases, in memory and in the units of the data. */
 #ifndef QUERN_MODEL_FACTORS_H
 #define QUERN_MODEL_FACTORS_H
 
-#include <quern/core.h>
+#include "kernels/rows.h"
+
+#include <quern/model_spec.h>
 
 struct quern_factors {
     uint32_t rank;
@@ -28,5 +30,13 @@ static inline float *quern_factors_row(const struct quern_factors *factors, quer
 {
     return factors->rows[side] + (size_t)index * factors->stride;
 }
+
+/* gram = rows' rows, of rank x rank. */
+void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram);
+
+/* The norm of a row, however large or small its elements. */
+float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank);
+
+extern const float quern_zero_row[QUERN_MAX_RANK];
 
 #endif

@@ -2,14 +2,14 @@
 #include "model/model.h"
 
 #include "base/sizes.h"
-#include "solvers/row_solver.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 const struct quern_side_columns quern_model_columns[2] = {
     {"user_factors", "user_biases", "user_counts"}, {"item_factors", "item_biases", "item_counts"}};
+
+static const struct quern_model_kind *const kinds[] = {&quern_factor_kind};
 
 /* ---- Opening ---- */
 
@@ -21,8 +21,9 @@ static quern_status open_side(quern_model *model, quern_side side, quern_error *
     QUERN_CHECK(quern_ids_open(file, side, &own->ids, err));
     uint64_t count = own->ids.count;
     if (count == 0) return QUERN_DAMAGED(file, err, "it has no %ss", quern_side_name(side));
-    QUERN_CHECK(quern_file_column(file, names->factors, QUERN_F32, count * model->stride,
-                                  &own->factors, err));
+    if (side == QUERN_ITEMS || model->kind->user_factors)
+        QUERN_CHECK(quern_file_column(file, names->factors, QUERN_F32, count * model->stride,
+                                      &own->factors, err));
     QUERN_CHECK(quern_file_column(file, names->biases, QUERN_F32, count, &own->biases, err));
     return quern_file_column(file, names->counts, QUERN_U32, count, &own->counts, err);
 }
@@ -45,6 +46,9 @@ static quern_status open_columns(quern_model *model, quern_error *err)
 {
     int64_t stride;
     QUERN_CHECK(quern_file_expect(model->file, QUERN_KIND_MODEL, err));
+    for (size_t i = 0; i < QUERN_LENGTH(kinds); i++)
+        if (kinds[i]->features == model->file->header.required_features) model->kind = kinds[i];
+    if (!model->kind) return QUERN_DAMAGED(model->file, err, "its features fit no kind of model");
     QUERN_CHECK(quern_spec_read(model->file, &model->spec, err));
     QUERN_CHECK(
         quern_file_integer(model->file, "stride", model->spec.rank, QUERN_MAX_RANK, &stride, err));
@@ -60,7 +64,7 @@ static quern_status open_columns(quern_model *model, quern_error *err)
                                      .implicit = quern_loss_ranks(model->spec.loss),
                                      .has_seen = model->seen_items != NULL,
                                      .is_checkpoint = model->resume != NULL};
-    return QUERN_OK;
+    return model->kind->open ? model->kind->open(model, err) : QUERN_OK;
 }
 
 static quern_status verify_seen(const quern_model *model, quern_progress_fn progress, void *context,
@@ -95,6 +99,7 @@ static quern_status verify_contents(const quern_model *model, quern_progress_fn 
         }
     }
     if (model->info.has_seen) QUERN_CHECK(verify_seen(model, progress, user, err));
+    if (model->kind->verify) QUERN_CHECK(model->kind->verify(model, progress, user, err));
     const double *state;
     size_t count;
     return quern_model_resume(model, &state, &count, err);
@@ -159,6 +164,7 @@ void quern_model_close(quern_model *model)
     for (int side = 0; model->surveys && side < 2; side++)
         free_survey(model->surveys[side]);
     quern_free((void *)model->surveys);
+    quern_free(model->own);
     quern_file_close(model->file);
     quern_free(model);
 }
@@ -215,23 +221,17 @@ quern_status quern_model_view(const quern_model *model, quern_side side, uint32_
 {
     QUERN_CHECK(quern_model_check_range(model, side, first, count, err));
     const struct quern_model_side *own = &model->sides[side];
-    const void *factors, *biases, *counts;
-    size_t floats = count * model->stride;
-    QUERN_CHECK(quern_column_view(own->factors, first * model->stride, floats, &factors, err));
+    const void *factors = quern_zero_row, *biases, *counts;
+    const size_t stride = own->factors ? model->stride : 0, floats = count * stride;
+    if (own->factors)
+        QUERN_CHECK(quern_column_view(own->factors, first * stride, floats, &factors, err));
     QUERN_CHECK(quern_column_view(own->biases, first, count, &biases, err));
     QUERN_CHECK(quern_column_view(own->counts, first, count, &counts, err));
     if (!quern_floats_finite(factors, floats) || !quern_floats_finite(biases, count))
         return QUERN_DAMAGED(model->file, err, "a factor or bias of its %ss is not finite",
                              quern_side_name(side));
-    *out = (quern_model_rows){factors, model->stride, biases, counts};
+    *out = (quern_model_rows){factors, stride, biases, counts};
     return QUERN_OK;
-}
-
-bool quern_user_is_known(const quern_model *model, const float *factors, size_t ratings)
-{
-    if (ratings == 0 || model->spec.loss != QUERN_LOSS_CONFIDENCE) return ratings > 0;
-    return model->spec.rank == 0 ||
-           quern_norm(model->kernels, factors, model->spec.rank) > FLT_EPSILON;
 }
 
 quern_status quern_model_overflows(const quern_model *model, quern_error *err)
@@ -282,27 +282,24 @@ quern_status quern_model_resume(const quern_model *model, const double **state, 
     return QUERN_OK;
 }
 
-quern_status quern_survey_measure(struct quern_survey *survey, uint32_t rank, uint32_t count,
-                                  quern_error *err)
-{
-    const struct quern_row_kernels *kernels = quern_row_kernels_select(rank);
-    QUERN_CHECK(QUERN_NEW_ALIGNED(survey->norms, count, err));
-    for (uint32_t i = 0; i < count; i++)
-        survey->norms[i] =
-            quern_norm(kernels, survey->rows.factors + i * survey->rows.stride, rank);
-    return QUERN_OK;
-}
-
 static quern_status fill_survey(const quern_model *model, quern_side side,
                                 struct quern_survey *survey, quern_error *err)
 {
-    uint32_t count = quern_model_ids(model, side)->count, rank = model->spec.rank;
+    const uint32_t count = quern_model_ids(model, side)->count, rank = model->spec.rank;
+    const quern_model_rows *rows = &survey->rows;
     QUERN_CHECK(quern_model_view(model, side, 0, count, &survey->rows, err));
-    QUERN_CHECK(quern_survey_measure(survey, rank, count, err));
-    if (side != QUERN_ITEMS || model->spec.loss != QUERN_LOSS_CONFIDENCE) return QUERN_OK;
-    QUERN_CHECK(QUERN_NEW_ALIGNED(survey->gram, (uint64_t)rank * rank, err));
-    quern_gram(survey->rows.factors, model->stride, rank, count, survey->gram);
-    return QUERN_OK;
+    QUERN_CHECK(QUERN_NEW_ALIGNED(survey->norms, 2ULL * count, err));
+    survey->popularity = survey->norms + count;
+    for (uint32_t i = 0; i < count; i++) {
+        survey->norms[i] = quern_norm(model->kernels, rows->factors + i * rows->stride, rank);
+        survey->popularity[i] = (float)rows->counts[i];
+    }
+    if (side == QUERN_ITEMS && model->kind->fits_baskets &&
+        model->spec.loss == QUERN_LOSS_CONFIDENCE) {
+        QUERN_CHECK(QUERN_NEW_ALIGNED(survey->gram, (uint64_t)rank * rank, err));
+        quern_gram(rows->factors, rows->stride, rank, count, survey->gram);
+    }
+    return model->kind->survey ? model->kind->survey(model, side, survey, err) : QUERN_OK;
 }
 
 quern_status quern_model_survey(const quern_model *model, quern_side side,
@@ -323,4 +320,36 @@ done:
     free_survey(made);
     *out = published;
     return st;
+}
+
+/* ---- Scoring ---- */
+
+quern_status quern_model_score_indices(const quern_model *model, const uint32_t *users,
+                                       const uint32_t *items, size_t count, float *scores,
+                                       quern_error *err)
+{
+    return model->kind->score(model, users, items, count, scores, err);
+}
+
+quern_status quern_model_predict_indices(const quern_model *model, const uint32_t *users,
+                                         const uint32_t *items, size_t count, float *values,
+                                         quern_error *err)
+{
+    QUERN_CHECK(quern_model_score_indices(model, users, items, count, values, err));
+    if (!model->spec.clip) return QUERN_OK;
+    float min = (float)model->spec.min, max = (float)model->spec.max;
+    for (size_t i = 0; i < count; i++) {
+        float raised = values[i] < min ? min : values[i];
+        values[i] = raised > max ? max : raised;
+    }
+    return QUERN_OK;
+}
+
+quern_status quern_model_predict(const quern_model *model, quern_id user, quern_id item,
+                                 float *value, quern_error *err)
+{
+    uint32_t user_index, item_index;
+    QUERN_CHECK(quern_model_find(model, QUERN_USERS, &user, 1, &user_index, err));
+    QUERN_CHECK(quern_model_find(model, QUERN_ITEMS, &item, 1, &item_index, err));
+    return quern_model_predict_indices(model, &user_index, &item_index, 1, value, err);
 }

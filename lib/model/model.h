@@ -3,10 +3,9 @@
 #define QUERN_MODEL_MODEL_H
 
 #include "base/finite.h"
-#include "kernels/rows.h"
+#include "model/factors.h"
+#include "model/kind.h"
 #include "ratings/ids.h"
-
-#include <quern/model.h>
 
 #define QUERN_SEEN_ITEMS "seen_items"
 #define QUERN_SEEN_OFFSETS "seen_offsets"
@@ -25,15 +24,11 @@ struct quern_model_side {
     const struct quern_column *factors, *biases, *counts;
 };
 
-/* What the first use of a whole side works out. It lasts as long as the model. */
-struct quern_survey {
-    quern_model_rows rows; /* all of them, checked */
-    float *norms;          /* [count]: the length of each row */
-    float *gram;           /* [rank][rank], for the items under the confidence loss; else NULL */
-};
-
 struct quern_model {
     quern_file *file;
+    const struct quern_model_kind *kind;
+    void *own;            /* the kind's */
+    size_t scratch_bytes; /* that the kind needs to prepare a query */
     quern_model_spec spec;
     quern_model_info info;
     size_t stride;
@@ -69,10 +64,6 @@ quern_status quern_model_overflows(const quern_model *model, quern_error *err);
 /* Reads the whole side the first time. Safe from any thread. */
 quern_status quern_model_survey(const quern_model *model, quern_side side,
                                 const struct quern_survey **out, quern_error *err);
-
-/* Allocates the norms of a survey whose rows are set, and fills them in. */
-quern_status quern_survey_measure(struct quern_survey *survey, uint32_t rank, uint32_t count,
-                                  quern_error *err);
 
 /* The spec, to and from a file's properties. */
 quern_status quern_spec_write(const quern_model_spec *spec, struct quern_writer *writer,

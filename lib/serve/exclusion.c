@@ -1,7 +1,7 @@
 /* Matching excluded pairs to a model by id. */
 #include "serve/exclusion.h"
 
-#include "serve/top_n.h"
+#include "serve/catalogue.h"
 
 quern_status quern_exclusion_init(struct quern_exclusion *exclusion, const quern_model *model,
                                   const struct quern_csr_request *request,

@@ -11,7 +11,9 @@ struct quern_ranker {
     struct quern_row_solver solver;
     struct quern_draws draws;
     size_t basket_limit;
-    uint64_t *barred;
+    struct quern_search search;
+    quern_filter filter; /* of the call in hand */
+    void *scratch;
     float *factors; /* of a basket */
     float *liked;   /* [basket_limit]: the values of a basket that has none */
 };
@@ -19,15 +21,18 @@ struct quern_ranker {
 static quern_status prepare(quern_ranker *ranker, quern_error *err)
 {
     const quern_model *model = ranker->model;
-    const struct quern_survey *survey;
     uint32_t rank = model->spec.rank, items = model->info.items;
-    QUERN_CHECK(quern_model_survey(model, QUERN_ITEMS, &survey, err));
-    QUERN_CHECK(quern_catalogue_init(&ranker->catalogue, survey, rank, items, false, NULL, err));
+    QUERN_CHECK(quern_catalogue_init(&ranker->catalogue, model, QUERN_ITEMS, false, NULL, err));
+    ranker->search.catalogue = &ranker->catalogue;
+    ranker->scratch = quern_alloc_zeroed(model->scratch_bytes, 1, err);
+    if (!ranker->scratch) return QUERN_ENOMEM;
     if (model->spec.loss == QUERN_LOSS_BPR)
-        quern_draws_fill(&ranker->draws, &model->spec, QUERN_ITEMS, survey->rows, items);
+        quern_draws_fill(&ranker->draws, &model->spec, QUERN_ITEMS, ranker->catalogue.survey->rows,
+                         items);
     QUERN_CHECK(quern_row_solver_init(&ranker->solver, rank, err));
     QUERN_CHECK(quern_row_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
-    QUERN_CHECK(QUERN_NEW(ranker->barred, quern_bit_words(items), err));
+    QUERN_CHECK(QUERN_NEW(ranker->search.barred, quern_bit_words(items), err));
+    QUERN_CHECK(QUERN_NEW(ranker->search.vector, rank, err));
     QUERN_CHECK(QUERN_NEW(ranker->factors, rank, err));
     return QUERN_NEW(ranker->liked, ranker->basket_limit, err);
 }
@@ -54,38 +59,38 @@ void quern_ranker_free(quern_ranker *ranker)
     if (!ranker) return;
     quern_catalogue_release(&ranker->catalogue);
     quern_row_solver_release(&ranker->solver);
-    quern_free(ranker->barred);
+    quern_free(ranker->search.barred);
+    quern_free(ranker->search.vector);
+    quern_free(ranker->scratch);
     quern_free(ranker->factors);
     quern_free(ranker->liked);
     quern_free(ranker);
 }
 
-struct query {
-    quern_filter filter;
-    struct quern_search search;
-};
-
-static quern_status open_query(const quern_ranker *ranker, const quern_filter *filter, size_t top,
-                               quern_match *best, struct query *query, quern_error *err)
+static quern_status begin(quern_ranker *ranker, const quern_filter *filter, size_t top,
+                          quern_match *best, size_t *count, quern_error *err)
 {
-    query->search = (struct quern_search){.barred = ranker->barred, .best = best, .top = top};
-    return quern_filter_load(ranker->model, QUERN_ITEMS, filter, &query->filter, err);
+    *count = 0;
+    ranker->search.best = best;
+    ranker->search.top = top;
+    return quern_filter_load(ranker->model, QUERN_ITEMS, filter, &ranker->filter, err);
 }
 
-static quern_status answer(const quern_ranker *ranker, struct query *query, size_t *count,
-                           quern_error *err)
+static quern_status answer(quern_ranker *ranker, size_t *count, quern_error *err)
 {
-    const quern_filter *filter = &query->filter;
-    struct quern_search *search = &query->search;
+    const quern_filter *filter = &ranker->filter;
+    struct quern_search *search = &ranker->search;
     search->min_ratings = filter->min_ratings;
     quern_bits_set(search->barred, filter->blocked, filter->blocked_count, NULL);
     uint64_t mode = quern_float_mode_enter();
-    if (filter->candidates)
-        quern_search_among(&ranker->catalogue, search, filter->candidates, filter->candidate_count);
-    else
-        quern_search_run(&ranker->catalogue, search);
+    if (filter->candidates) {
+        quern_search_among(search, filter->candidates, filter->candidate_count);
+    } else {
+        quern_search_sparse(search);
+        quern_search_run(search);
+    }
     quern_float_mode_restore(mode);
-    QUERN_CHECK(quern_search_finish(&ranker->catalogue, search, ranker->model, err));
+    QUERN_CHECK(quern_search_finish(search, err));
     *count = search->count;
     return QUERN_OK;
 }
@@ -93,15 +98,12 @@ static quern_status answer(const quern_ranker *ranker, struct query *query, size
 quern_status quern_rank_user(quern_ranker *ranker, quern_id user, const quern_filter *filter,
                              size_t top, quern_match *best, size_t *count, quern_error *err)
 {
-    struct query query;
     uint32_t index;
-    bool known;
-    *count = 0;
-    QUERN_CHECK(open_query(ranker, filter, top, best, &query, err));
+    QUERN_CHECK(begin(ranker, filter, top, best, count, err));
     QUERN_CHECK(quern_model_find(ranker->model, QUERN_USERS, &user, 1, &index, err));
-    QUERN_CHECK(quern_search_start_user(&ranker->catalogue, &query.search, ranker->model, index,
-                                        query.filter.include_seen, &known, err));
-    return answer(ranker, &query, count, err);
+    QUERN_CHECK(quern_search_start_user(&ranker->search, index, ranker->filter.include_seen,
+                                        ranker->scratch, err));
+    return answer(ranker, count, err);
 }
 
 quern_status quern_rank_factors(quern_ranker *ranker, const float *factors, float bias,
@@ -109,13 +111,13 @@ quern_status quern_rank_factors(quern_ranker *ranker, const float *factors, floa
                                 size_t *count, quern_error *err)
 {
     const quern_model_spec *spec = &ranker->model->spec;
-    struct query query;
-    *count = 0;
-    QUERN_CHECK(open_query(ranker, filter, top, best, &query, err));
+    const struct quern_query query = {
+        .vector = factors, .prior_weight = 1, .offset = (float)spec->mean + bias};
+    QUERN_CHECK(begin(ranker, filter, top, best, count, err));
     if (!quern_floats_finite(factors, spec->rank) || !isfinite(bias))
         return QUERN_FAIL(err, QUERN_EINVAL, "a factor or the bias is not finite");
-    quern_search_start(&ranker->catalogue, &query.search, factors, (float)spec->mean + bias);
-    return answer(ranker, &query, count, err);
+    QUERN_CHECK(quern_search_start(&ranker->search, &query, err));
+    return answer(ranker, count, err);
 }
 
 static quern_status check_basket(const quern_ranker *ranker, const quern_basket *basket,
@@ -131,10 +133,9 @@ static quern_status check_basket(const quern_ranker *ranker, const quern_basket 
 }
 
 static quern_status solve_basket(quern_ranker *ranker, const quern_basket *basket, float *factors,
-                                 float *bias, size_t *used, quern_error *err)
+                                 float *bias, uint32_t *used, quern_error *err)
 {
     const quern_model *model = ranker->model;
-    QUERN_CHECK(check_basket(ranker, basket, err));
     const struct quern_row_fit fit = {.spec = &model->spec,
                                       .side = QUERN_USERS,
                                       .fixed = ranker->catalogue.survey->rows,
@@ -147,7 +148,7 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
         rated.values = ranker->liked;
     }
     uint64_t mode = quern_float_mode_enter();
-    *used = quern_solve_row(&ranker->solver, &fit, rated, factors, bias);
+    *used = (uint32_t)quern_solve_row(&ranker->solver, &fit, rated, factors, bias);
     quern_float_mode_restore(mode);
     if (!quern_floats_finite(factors, model->spec.rank) || !isfinite(*bias))
         return QUERN_FAIL(err, QUERN_EDIVERGED, "the basket's values are too large for the model");
@@ -157,7 +158,12 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
 quern_status quern_fold_in_user(quern_ranker *ranker, const quern_basket *basket, float *factors,
                                 float *bias, quern_error *err)
 {
-    size_t used;
+    uint32_t used;
+    QUERN_CHECK(check_basket(ranker, basket, err));
+    if (!ranker->model->kind->fits_baskets)
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "%s has no factors for a basket; rank the basket itself",
+                          quern_file_name(ranker->model->file));
     return solve_basket(ranker, basket, factors, bias, &used, err);
 }
 
@@ -165,20 +171,18 @@ quern_status quern_rank_basket(quern_ranker *ranker, const quern_basket *basket,
                                const quern_filter *filter, size_t top, quern_match *best,
                                size_t *count, quern_error *err)
 {
-    struct query query;
-    float bias;
-    size_t used;
-    bool known;
-    *count = 0;
-    QUERN_CHECK(open_query(ranker, filter, top, best, &query, err));
-    QUERN_CHECK(solve_basket(ranker, basket, ranker->factors, &bias, &used, err));
-    if (quern_user_is_known(ranker->model, ranker->factors, used))
-        quern_search_start(&ranker->catalogue, &query.search, ranker->factors,
-                           (float)ranker->model->spec.mean + bias);
-    else
-        QUERN_CHECK(quern_search_start_user(&ranker->catalogue, &query.search, ranker->model,
-                                            QUERN_NO_INDEX, true, &known, err));
-    if (!query.filter.include_seen)
-        quern_bits_set(query.search.barred, basket->items, basket->count, NULL);
-    return answer(ranker, &query, count, err);
+    const quern_model *model = ranker->model;
+    struct quern_query query;
+    float bias = 0;
+    uint32_t used = 0;
+    const quern_model_rows fitted = {ranker->factors, model->spec.rank, &bias, &used};
+    QUERN_CHECK(begin(ranker, filter, top, best, count, err));
+    QUERN_CHECK(check_basket(ranker, basket, err));
+    if (model->kind->fits_baskets)
+        QUERN_CHECK(solve_basket(ranker, basket, ranker->factors, &bias, &used, err));
+    QUERN_CHECK(model->kind->prepare_basket(model, basket, &fitted, ranker->scratch, &query, err));
+    QUERN_CHECK(quern_search_start(&ranker->search, &query, err));
+    if (!ranker->filter.include_seen)
+        quern_bits_set(ranker->search.barred, basket->items, basket->count, NULL);
+    return answer(ranker, count, err);
 }

@@ -1,8 +1,9 @@
 /* Many lists at once: workers fill a round of blocks, and the caller's thread hands them over. */
+#include "base/machine.h"
 #include "base/options.h"
 #include "base/sizes.h"
+#include "serve/block.h"
 #include "serve/exclusion.h"
-#include "serve/top_n.h"
 
 #include <string.h>
 
@@ -45,24 +46,32 @@ static quern_status identify(const struct listing *job, uint64_t position, quern
     return quern_model_id(job->model, job->side, *index, id, err);
 }
 
-static quern_status start_list(const struct listing *job, uint64_t position,
+static quern_status start_similar(struct quern_search *search, uint32_t index, quern_error *err)
+{
+    const quern_model_rows *rows = &search->catalogue->survey->rows;
+    struct quern_query query = {.known = index != QUERN_NO_INDEX && rows->counts[index] > 0,
+                                .prior_weight = 1};
+    if (query.known) query.vector = rows->factors + index * rows->stride;
+    QUERN_CHECK(quern_search_start(search, &query, err));
+    quern_bits_set(search->barred, &index, 1, NULL);
+    return QUERN_OK;
+}
+
+static quern_status start_list(const struct listing *job, uint64_t position, void *scratch,
                                struct quern_search *search, quern_list *list, quern_error *err)
 {
     uint32_t index;
     QUERN_CHECK(identify(job, position, &list->id, &index, err));
-    if (job->similar) {
-        const quern_model_rows *rows = &job->catalogue.survey->rows;
-        list->known = index != QUERN_NO_INDEX && rows->counts[index] > 0;
-        search->top = list->known ? job->top : 0;
-        quern_search_start(&job->catalogue, search,
-                           list->known ? rows->factors + index * rows->stride : NULL, 0);
-        if (list->known) quern_bit_set(search->barred, index);
-        return QUERN_OK;
-    }
-    QUERN_CHECK(quern_search_start_user(&job->catalogue, search, job->model, index,
-                                        job->filter.include_seen, &list->known, err));
-    search->top = list->known || !job->options.skip_unknown ? job->top : 0;
-    return quern_exclusion_bar(&job->exclusion, list->id, search->barred, err);
+    QUERN_CHECK(job->similar ? start_similar(search, index, err)
+                             : quern_search_start_user(search, index, job->filter.include_seen,
+                                                       scratch, err));
+    list->known = search->query.known;
+    search->top = list->known || !(job->similar || job->options.skip_unknown) ? job->top : 0;
+    QUERN_CHECK(quern_exclusion_bar(&job->exclusion, list->id, search->barred, err));
+    uint64_t mode = quern_float_mode_enter();
+    quern_search_sparse(search);
+    quern_float_mode_restore(mode);
+    return QUERN_OK;
 }
 
 static quern_status make_block(void *context, uint64_t index, unsigned worker, quern_error *err)
@@ -73,12 +82,13 @@ static quern_status make_block(void *context, uint64_t index, unsigned worker, q
     uint64_t first = job->round_first + slot;
     size_t count = quern_min(job->block_size, job->count - first);
     for (size_t i = 0; i < count; i++)
-        QUERN_CHECK(start_list(job, first + i, &block->searches[i], &job->lists[slot + i], err));
-    QUERN_CHECK(quern_block_run(block, &job->catalogue, count, NULL, NULL, err));
+        QUERN_CHECK(start_list(job, first + i, block->scratch, &block->searches[i],
+                               &job->lists[slot + i], err));
+    QUERN_CHECK(quern_block_run(block, count, err));
     for (size_t i = 0; i < count; i++) {
         struct quern_search *search = &block->searches[i];
         quern_match *kept = job->matches + (slot + i) * job->top;
-        QUERN_CHECK(quern_search_finish(&job->catalogue, search, job->model, err));
+        QUERN_CHECK(quern_search_finish(search, err));
         memcpy(kept, search->best, search->count * sizeof *kept);
         job->lists[slot + i].matches = kept;
         job->lists[slot + i].count = search->count;
@@ -113,7 +123,7 @@ static quern_status require_ids(const struct listing *job, quern_error *err)
 
 static quern_status check_similar(const struct listing *job, quern_error *err)
 {
-    if (job->model->spec.rank == 0)
+    if (job->model->spec.rank == 0 || !job->model->sides[job->side].factors)
         return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has no factors to compare; train one with a rank of 1 or more",
                           quern_file_name(job->model->file));
@@ -152,7 +162,6 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
 {
     const quern_model *model = job->model;
     quern_side offered = job->similar ? job->side : QUERN_ITEMS;
-    const struct quern_survey *survey;
     QUERN_CHECK(quern_check_side(job->side, err));
     quern_list_options_init(&job->options, sizeof job->options);
     QUERN_CHECK(quern_struct_load(&job->options, sizeof job->options, options, err));
@@ -160,10 +169,8 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
     if (!job->ids) job->count = quern_model_ids(model, job->side)->count;
     if (job->similar) QUERN_CHECK(check_similar(job, err));
 
-    QUERN_CHECK(quern_model_survey(model, offered, &survey, err));
-    QUERN_CHECK(quern_catalogue_init(&job->catalogue, survey, model->spec.rank,
-                                     quern_model_ids(model, offered)->count, job->similar,
-                                     &job->filter, err));
+    QUERN_CHECK(
+        quern_catalogue_init(&job->catalogue, model, offered, job->similar, &job->filter, err));
     job->top = quern_min(job->options.top, job->catalogue.count);
     job->block_size = quern_block_capacity(&job->catalogue, job->top, job->count);
     uint64_t blocks = quern_max(1, quern_div_up(job->count, job->block_size));

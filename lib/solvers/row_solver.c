@@ -3,7 +3,6 @@
 #include "solvers/row_solver.h"
 
 #include "base/sizes.h"
-#include "kernels/gemm.h"
 
 #include <float.h>
 #include <math.h>
@@ -266,20 +265,4 @@ double quern_row_solver_loss(const struct quern_row_solver *solver, const struct
         sum += solver->kernels->dot(x, product, rank);
     }
     return sum / 2;
-}
-
-void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram)
-{
-    if (rank == 0) return;
-    quern_gemm_f32(rank, rank, count, 1, rows, 1, stride, rows, stride, 1, 0, gram, rank, 1);
-}
-
-float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank)
-{
-    float square = kernels->dot(row, row, rank);
-    if (square > FLT_MIN / FLT_EPSILON && square < FLT_MAX) return sqrtf(square);
-    double wide = 0;
-    for (uint32_t k = 0; k < rank; k++)
-        wide += (double)row[k] * row[k];
-    return (float)fmin(sqrt(wide), FLT_MAX);
 }

@@ -80,12 +80,6 @@ size_t quern_solve_row(struct quern_row_solver *solver, const struct quern_row_f
 double quern_row_solver_loss(const struct quern_row_solver *solver,
                              const struct quern_row_fit *fit);
 
-/* gram = rows' rows, of rank x rank. */
-void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram);
-
-/* The norm of a row, however large or small its elements. */
-float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank);
-
 /* From terms.c: how many terms a row may need, and the terms. Returns the ratings used. */
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings);
 size_t quern_terms_fill(struct quern_row_solver *solver, const struct quern_row_fit *fit,

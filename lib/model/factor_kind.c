@@ -1,6 +1,8 @@
-/* Scoring pairs straight from the file. */
+/* The kind of model that is factors and biases alone. */
 #include "base/sizes.h"
 #include "model/model.h"
+
+#include <float.h>
 
 enum {
     STRIP = 16, /* pairs whose rows are on their way from memory together */
@@ -58,9 +60,8 @@ static quern_status blame(const quern_model *model, uint32_t user, uint32_t item
     return quern_model_overflows(model, err);
 }
 
-quern_status quern_model_score_indices(const quern_model *model, const uint32_t *users,
-                                       const uint32_t *items, size_t count, float *scores,
-                                       quern_error *err)
+static quern_status score(const quern_model *model, const uint32_t *users, const uint32_t *items,
+                          size_t count, float *scores, quern_error *err)
 {
     for (size_t first = 0; first < count; first += STRIP) {
         struct located user_rows[STRIP], item_rows[STRIP];
@@ -83,25 +84,47 @@ quern_status quern_model_score_indices(const quern_model *model, const uint32_t 
     return blame(model, users[bad], items[bad], err);
 }
 
-quern_status quern_model_predict_indices(const quern_model *model, const uint32_t *users,
-                                         const uint32_t *items, size_t count, float *values,
-                                         quern_error *err)
+bool quern_user_is_known(const quern_model *model, const float *factors, size_t ratings)
 {
-    QUERN_CHECK(quern_model_score_indices(model, users, items, count, values, err));
-    if (!model->spec.clip) return QUERN_OK;
-    float min = (float)model->spec.min, max = (float)model->spec.max;
-    for (size_t i = 0; i < count; i++) {
-        float raised = values[i] < min ? min : values[i];
-        values[i] = raised > max ? max : raised;
-    }
+    if (ratings == 0 || model->spec.loss != QUERN_LOSS_CONFIDENCE) return ratings > 0;
+    return model->spec.rank == 0 ||
+           quern_norm(model->kernels, factors, model->spec.rank) > FLT_EPSILON;
+}
+
+/* An unknown user goes by the items' biases, or by their counts where biases say too little. */
+static struct quern_query query_of(const quern_model *model, const quern_model_rows *row)
+{
+    if (row->counts && quern_user_is_known(model, row->factors, row->counts[0]))
+        return (struct quern_query){.known = true,
+                                    .vector = row->factors,
+                                    .prior_weight = 1,
+                                    .offset = (float)model->spec.mean + row->biases[0]};
+    if (model->info.implicit || !model->spec.biases) return (struct quern_query){.by_count = true};
+    return (struct quern_query){.prior_weight = 1, .offset = (float)model->spec.data_mean};
+}
+
+static quern_status prepare_user(const quern_model *model, uint32_t user, void *scratch,
+                                 struct quern_query *query, quern_error *err)
+{
+    quern_model_rows row = {0};
+    if (user != QUERN_NO_INDEX)
+        QUERN_CHECK(quern_model_view(model, QUERN_USERS, user, 1, &row, err));
+    *query = query_of(model, &row);
+    (void)scratch;
     return QUERN_OK;
 }
 
-quern_status quern_model_predict(const quern_model *model, quern_id user, quern_id item,
-                                 float *value, quern_error *err)
+static quern_status prepare_basket(const quern_model *model, const quern_basket *basket,
+                                   const quern_model_rows *fitted, void *scratch,
+                                   struct quern_query *query, quern_error *err)
 {
-    uint32_t user_index, item_index;
-    QUERN_CHECK(quern_model_find(model, QUERN_USERS, &user, 1, &user_index, err));
-    QUERN_CHECK(quern_model_find(model, QUERN_ITEMS, &item, 1, &item_index, err));
-    return quern_model_predict_indices(model, &user_index, &item_index, 1, value, err);
+    *query = query_of(model, fitted);
+    (void)basket, (void)scratch, (void)err;
+    return QUERN_OK;
 }
+
+const struct quern_model_kind quern_factor_kind = {.user_factors = true,
+                                                   .fits_baskets = true,
+                                                   .score = score,
+                                                   .prepare_user = prepare_user,
+                                                   .prepare_basket = prepare_basket};
