@@ -196,6 +196,16 @@ quern_status quern_model_id(const quern_model *model, quern_side side, uint32_t 
     return quern_ids_get(quern_model_ids(model, side), index, id, err);
 }
 
+quern_status quern_model_count(const quern_model *model, quern_side side, uint32_t index,
+                               uint32_t *ratings, quern_error *err)
+{
+    const void *count;
+    QUERN_CHECK(quern_model_check_range(model, side, index, 1, err));
+    QUERN_CHECK(quern_column_view(model->sides[side].counts, index, 1, &count, err));
+    *ratings = *(const uint32_t *)count;
+    return QUERN_OK;
+}
+
 quern_status quern_model_find(const quern_model *model, quern_side side, const quern_id *ids,
                               size_t count, uint32_t *indices, quern_error *err)
 {

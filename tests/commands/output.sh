@@ -65,6 +65,11 @@ fails "the user 'new' of pair 2" quern predict m.qrn pairs.csv --header no --str
 { yes u1,i1 | head -n 100000 && echo u1,late; } >long.csv
 fails "the item 'late' of pair 100,001" quern predict m.qrn long.csv --strict --threads 3
 ok quern predict m.qrn r.csv --strict
+# So is an id that the model lists but could not place.
+printf 'new,new,3\nother,i2,4\n' | ok quern fold-in m.qrn - -o unplaced.qrn --header no
+ok quern predict unplaced.qrn pairs.csv --header no --mark-unknown
+cut -f 4 out | same - marks
+cut -f 1-3 out | same - plain
 misused 'not both' quern predict m.qrn r.csv --strict --mark-unknown
 
 # ESC, the C1 control CSI in UTF-8 and alone, and a right-to-left override; an accent is no control.

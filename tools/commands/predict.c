@@ -115,6 +115,20 @@ static size_t slot_for(const struct memo *memo, uint64_t key)
     return home;
 }
 
+/* An id that the model has no ratings for scores as an unknown one, and so counts as one. */
+static quern_status find_rated(const quern_model *model, quern_side side, const quern_id *ids,
+                               size_t count, uint32_t *indices, quern_error *err)
+{
+    CLI_CHECK(quern_model_find(model, side, ids, count, indices, err));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ratings;
+        if (indices[i] == QUERN_NO_INDEX || (i > 0 && indices[i] == indices[i - 1])) continue;
+        CLI_CHECK(quern_model_count(model, side, indices[i], &ratings, err));
+        if (ratings == 0) indices[i] = QUERN_NO_INDEX;
+    }
+    return QUERN_OK;
+}
+
 static quern_status find(const struct lane *lane, quern_side side, const quern_id *ids,
                          size_t count, uint32_t *indices, quern_error *err)
 {
@@ -122,10 +136,10 @@ static quern_status find(const struct lane *lane, quern_side side, const quern_i
     struct memo *memo = &lane->memos[side];
     for (size_t i = 0; i < count; i++) {
         const uint64_t key = key_of(ids[i]);
-        if (key == 0) return quern_model_find(model, side, ids + i, count - i, indices + i, err);
+        if (key == 0) return find_rated(model, side, ids + i, count - i, indices + i, err);
         const size_t slot = slot_for(memo, key);
         if (memo->keys[slot] != key) {
-            CLI_CHECK(quern_model_find(model, side, &ids[i], 1, &memo->indices[slot], err));
+            CLI_CHECK(find_rated(model, side, &ids[i], 1, &memo->indices[slot], err));
             memo->keys[slot] = key;
         }
         indices[i] = memo->indices[slot];

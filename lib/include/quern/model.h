@@ -70,6 +70,10 @@ quern_status quern_model_id(const quern_model *model, quern_side side, uint32_t 
 quern_status quern_model_find(const quern_model *model, quern_side side, const quern_id *ids,
                               size_t count, uint32_t *indices, quern_error *err);
 
+/* How many ratings are behind user or item `index`. One with none scores as an unknown id does. */
+quern_status quern_model_count(const quern_model *model, quern_side side, uint32_t index,
+                               uint32_t *ratings, quern_error *err);
+
 /* Consecutive users or items, where they lie in the file. Every number is finite. */
 typedef struct quern_model_rows {
     const float *factors;   /* [count][stride], of which the first `rank` in each row count */
