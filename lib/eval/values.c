@@ -12,12 +12,10 @@ static const double KL_FLOOR = 1e-6;
 
 enum { STRIP = 512 };
 
-struct sums {
-    double squared, absolute, log_loss, right, kl;
-};
+enum { SQUARED, ABSOLUTE, LOG_LOSS, RIGHT, KL, SUMS };
 
 struct tally {
-    struct sums model, baseline;
+    double model[SUMS], baseline[SUMS];
     uint64_t ratings, positive, unknown[2], either_unknown, overlap;
 };
 
@@ -57,14 +55,13 @@ static quern_status count_overlap(const struct job *job, const struct quern_chun
     return QUERN_OK;
 }
 
-static void add_error(struct sums *sums, const quern_model_spec *spec, double value,
-                      double prediction)
+static void add_error(double *sums, const quern_model_spec *spec, double value, double prediction)
 {
-    sums->squared += (value - prediction) * (value - prediction);
-    sums->absolute += fabs(value - prediction);
+    sums[SQUARED] += (value - prediction) * (value - prediction);
+    sums[ABSOLUTE] += fabs(value - prediction);
     if (spec->loss != QUERN_LOSS_KL) return;
     double z = fmax(prediction, KL_FLOOR * spec->scale);
-    sums->kl += value > 0 ? value * log(value / z) - value + z : z - value;
+    sums[KL] += value > 0 ? value * log(value / z) - value + z : z - value;
 }
 
 static double softplus(double x)
@@ -79,12 +76,12 @@ static void add_rating(const struct job *job, struct tally *tally, float value, 
     bool positive = value >= threshold;
     tally->positive += positive;
     if (job->binary) {
-        tally->model.log_loss += softplus(positive ? -prediction : prediction);
-        tally->model.right += positive == (prediction >= 0);
+        tally->model[LOG_LOSS] += softplus(positive ? -prediction : prediction);
+        tally->model[RIGHT] += positive == (prediction >= 0);
     } else {
-        tally->model.right += positive == (prediction >= threshold);
-        add_error(&tally->model, spec, value, prediction);
-        add_error(&tally->baseline, spec, value, spec->data_mean);
+        tally->model[RIGHT] += positive == (prediction >= threshold);
+        add_error(tally->model, spec, value, prediction);
+        add_error(tally->baseline, spec, value, spec->data_mean);
     }
 }
 
@@ -121,21 +118,14 @@ static quern_status tally_chunk(void *context, const struct quern_chunk *chunk, 
     return QUERN_OK;
 }
 
-static void add_sums(struct sums *to, const struct sums *from)
-{
-    to->squared += from->squared;
-    to->absolute += from->absolute;
-    to->log_loss += from->log_loss;
-    to->right += from->right;
-    to->kl += from->kl;
-}
-
 static struct tally add_tallies(const struct job *job)
 {
     struct tally total = {0};
     for (const struct tally *part = job->tallies; part < job->tallies + job->chunks; part++) {
-        add_sums(&total.model, &part->model);
-        add_sums(&total.baseline, &part->baseline);
+        for (int sum = 0; sum < SUMS; sum++) {
+            total.model[sum] += part->model[sum];
+            total.baseline[sum] += part->baseline[sum];
+        }
         total.ratings += part->ratings;
         total.positive += part->positive;
         total.unknown[QUERN_USERS] += part->unknown[QUERN_USERS];
@@ -145,21 +135,21 @@ static struct tally add_tallies(const struct job *job)
     }
     /* The best constant guess of the class, and of its probability. */
     double yes = (double)total.positive, no = (double)(total.ratings - total.positive);
-    total.baseline.right = fmax(yes, no);
-    if (yes > 0 && no > 0) total.baseline.log_loss = yes * log1p(no / yes) + no * log1p(yes / no);
+    total.baseline[RIGHT] = fmax(yes, no);
+    if (yes > 0 && no > 0) total.baseline[LOG_LOSS] = yes * log1p(no / yes) + no * log1p(yes / no);
     return total;
 }
 
-static quern_value_figures figures(const struct job *job, const struct sums *sums, double count)
+static quern_value_figures figures(const struct job *job, const double *sums, double count)
 {
     const quern_model *model = job->on.model;
     bool valued = !job->binary && !model->info.implicit;
     bool classed = !model->info.implicit && !isnan(job->on.options.threshold);
-    return (quern_value_figures){.rmse = valued ? sqrt(sums->squared / count) : NAN,
-                                 .mae = valued ? sums->absolute / count : NAN,
-                                 .log_loss = job->binary ? sums->log_loss / count : NAN,
-                                 .accuracy = classed ? sums->right / count : NAN,
-                                 .kl = model->spec.loss == QUERN_LOSS_KL ? sums->kl / count : NAN};
+    return (quern_value_figures){.rmse = valued ? sqrt(sums[SQUARED] / count) : NAN,
+                                 .mae = valued ? sums[ABSOLUTE] / count : NAN,
+                                 .log_loss = job->binary ? sums[LOG_LOSS] / count : NAN,
+                                 .accuracy = classed ? sums[RIGHT] / count : NAN,
+                                 .kl = model->spec.loss == QUERN_LOSS_KL ? sums[KL] / count : NAN};
 }
 
 static void store_metrics(const struct job *job, quern_value_metrics *out)
@@ -170,9 +160,9 @@ static void store_metrics(const struct job *job, quern_value_metrics *out)
                                          .unknown_items = total.unknown[QUERN_ITEMS],
                                          .unknown = total.either_unknown,
                                          .overlap = total.overlap,
-                                         .model = figures(job, &total.model, (double)total.ratings),
+                                         .model = figures(job, total.model, (double)total.ratings),
                                          .baseline =
-                                             figures(job, &total.baseline, (double)total.ratings)};
+                                             figures(job, total.baseline, (double)total.ratings)};
     quern_struct_store(out, out->size, &metrics, sizeof metrics);
 }
 

@@ -114,18 +114,22 @@ void quern_search_keys(const struct quern_search *search, const uint32_t *indice
     const struct quern_survey *survey = catalogue->survey;
     const struct quern_picked picked = {survey->rows.factors, survey->rows.stride, catalogue->rank,
                                         indices, count};
-    const bool has_vector = search->norm > 0 && !search->fixed;
-    if (has_vector) catalogue->model->kernels->dots(&picked, search->vector, keys);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t index = indices[i];
-        float key = has_vector ? keys[i] : 0;
-        if (catalogue->cosine)
-            key *= quern_inverse_norm(survey, index);
-        else
-            key += search->query.prior_weight * survey->rows.biases[index];
-        if (search->query.sparse) key += survey->gains[index] * search->query.sparse[index];
-        keys[i] = search->fixed ? search->fixed[index] : key;
+    const float *biases = survey->rows.biases, *sparse = search->query.sparse,
+                weight = search->query.prior_weight;
+    if (search->fixed) {
+        for (size_t i = 0; i < count; i++)
+            keys[i] = search->fixed[indices[i]];
+        return;
     }
+    if (search->norm > 0)
+        catalogue->model->kernels->dots(&picked, search->vector, keys);
+    else
+        memset(keys, 0, count * sizeof *keys);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = catalogue->cosine ? keys[i] * quern_inverse_norm(survey, indices[i])
+                                    : keys[i] + weight * biases[indices[i]];
+    for (size_t i = 0; sparse && i < count; i++)
+        keys[i] += survey->gains[indices[i]] * sparse[indices[i]];
 }
 
 void quern_search_count(const struct quern_search *search, const float *keys, size_t count,
