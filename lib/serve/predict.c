@@ -79,16 +79,30 @@ static size_t entry_for(const struct id_cache *cache, uint64_t key)
     return home;
 }
 
+/* An id that the model has no ratings for scores as an unknown one, and so counts as one. */
+static quern_status find_rated(const quern_model *model, quern_side side, const quern_id *ids,
+                               size_t count, uint32_t *indices, quern_error *err)
+{
+    QUERN_CHECK(quern_model_find(model, side, ids, count, indices, err));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t ratings;
+        if (indices[i] == QUERN_NO_INDEX || (i > 0 && indices[i] == indices[i - 1])) continue;
+        QUERN_CHECK(quern_model_count(model, side, indices[i], &ratings, err));
+        if (ratings == 0) indices[i] = QUERN_NO_INDEX;
+    }
+    return QUERN_OK;
+}
+
 static quern_status find(const quern_model *model, struct id_cache *caches, quern_side side,
                          const quern_id *ids, size_t count, uint32_t *indices, quern_error *err)
 {
     struct id_cache *cache = &caches[side];
     for (size_t i = 0; i < count; i++) {
         const uint64_t key = key_of(ids[i]);
-        if (key == 0) return quern_model_find(model, side, ids + i, count - i, indices + i, err);
+        if (key == 0) return find_rated(model, side, ids + i, count - i, indices + i, err);
         const size_t entry = entry_for(cache, key);
         if (cache->keys[entry] != key) {
-            QUERN_CHECK(quern_model_find(model, side, &ids[i], 1, &cache->indices[entry], err));
+            QUERN_CHECK(find_rated(model, side, &ids[i], 1, &cache->indices[entry], err));
             cache->keys[entry] = key;
         }
         indices[i] = cache->indices[entry];

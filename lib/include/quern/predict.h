@@ -11,6 +11,7 @@
 extern "C" {
 #endif
 
+/* The model lacks this id, or has no ratings for it. */
 enum { QUERN_UNKNOWN_USER = 1, QUERN_UNKNOWN_ITEM = 2 };
 
 /* Pairs and their results, in parallel arrays. Zero the struct and set `size` to its sizeof. */
@@ -18,7 +19,7 @@ typedef struct quern_pairs {
     size_t size, count;
     const quern_id *users, *items;
     float *values;    /* receives the predictions */
-    uint8_t *unknown; /* receives the QUERN_UNKNOWN_ bits of what the model lacks; may be NULL */
+    uint8_t *unknown; /* receives the QUERN_UNKNOWN_ bits of each pair; may be NULL */
 } quern_pairs;
 
 typedef struct quern_predict_options {
