@@ -84,6 +84,37 @@ quern_status quern_features_builder_finish(quern_features_builder *builder, quer
 /* Accepts NULL. */
 void quern_features_builder_free(quern_features_builder *builder);
 
+/* ---- From text: an id and named columns in each row, or rows of an id and a tag. ---- */
+
+typedef struct quern_features_options {
+    size_t size;
+    quern_side side; /* whose features these are (default: the items') */
+    /* "NAME[:KIND],..." sets the kinds of columns, each given by its name in the header or by its
+     * position from 1. Where there is no header it also names them, in order. The kinds are id,
+     * category, list, number, text, date, flag, postcode and skip. NULL infers them all. */
+    const char *columns;
+    /* For folding in: read the columns as this model was trained on them. May be NULL. */
+    const quern_model *model;
+    /* These seven are as in quern_import_options. */
+    quern_header_rule header;
+    quern_quoting quoting;
+    const char *separator, *missing;
+    quern_decimal decimal;
+    quern_date_order date_order;
+    bool skip_bad;
+    quern_progress_fn progress; /* `done` counts bytes of the stream */
+    void *progress_user;
+} quern_features_options;
+
+/* Fills in the defaults; `size` is sizeof *options. */
+void quern_features_options_init(quern_features_options *options, size_t size);
+
+/* Reads all of `stream`. The caller owns *out and releases it with quern_features_free(). Bad text
+ * fails as quern/import.h describes. Also fails with QUERN_EINVAL (a wrong option, or a model that
+ * has no features for that side), QUERN_ECORRUPT, QUERN_ENOMEM or QUERN_ECANCELLED. */
+quern_status quern_features_read(const quern_stream *stream, const quern_features_options *options,
+                                 quern_features **out, quern_error *err);
+
 /* ---- Finished features ---- */
 
 /* Valid until the features are freed. Never fails. */
