@@ -80,7 +80,7 @@ quern_status quern_spec_read(const quern_file *file, quern_model_spec *spec, que
         QUERN_CHECK(quern_file_integer(file, integers[i].name, integers[i].least, integers[i].most,
                                        &values[i], err));
     if (values[LOSS] > INT16_MAX || !quern_loss_name((quern_loss)values[LOSS]) ||
-        values[SOLVER] > QUERN_SOLVER_ALS)
+        values[SOLVER] > INT16_MAX || !quern_solver_name((quern_solver)values[SOLVER]))
         return QUERN_FAIL(err, QUERN_ENEWER,
                           "%s uses a loss or solver that this quern lacks; use a newer quern",
                           quern_file_name(file));

@@ -162,7 +162,7 @@ quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern
     QUERN_TRY(QUERN_NEW(job.spaces, threads, err));
     for (unsigned i = 0; i < threads; i++)
         QUERN_TRY(quern_row_solver_init(&job.spaces[i], sweep->spec->rank, err));
-    if (sweep->spec->loss == QUERN_LOSS_CONFIDENCE) QUERN_TRY(make_gram(&job, err));
+    if (quern_loss_traits(sweep->spec->loss)->all_pairs) QUERN_TRY(make_gram(&job, err));
     st = solve_bands(&job, out, err);
 done:
     for (unsigned i = 0; job.spaces && i < threads; i++)

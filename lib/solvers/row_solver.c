@@ -217,7 +217,8 @@ size_t quern_solve_row(struct quern_row_solver *solver, const struct quern_row_f
     const quern_model_spec *spec = fit->spec;
     size_t used = quern_terms_fill(solver, fit, rated);
     struct problem p = pose(solver, fit, used);
-    bool free_threshold = spec->loss == QUERN_LOSS_BPR && fit->side == QUERN_USERS;
+    const struct quern_loss_traits *loss = quern_loss_traits(spec->loss);
+    bool free_threshold = loss->samples_negatives && fit->side == QUERN_USERS;
     if (free_threshold) {
         p.biased = true;
         p.bias_l2 = 0;
@@ -229,15 +230,14 @@ size_t quern_solve_row(struct quern_row_solver *solver, const struct quern_row_f
         p.kernels->blend(p.unit, factors, 0, x, p.rank, x);
         if (p.biased) x[p.rank] = (float)(*bias / spec->scale);
     }
-    bool quadratic = spec->loss == QUERN_LOSS_SQUARED || spec->loss == QUERN_LOSS_CONFIDENCE;
-    if (quadratic && p.l1 == 0 && !spec->nonnegative)
+    if (!loss->slope && p.l1 == 0 && !spec->nonnegative)
         conjugate_gradients(&p, fit->steps ? fit->steps : 4 * p.size);
     else
         descend(&p, fit->steps ? (size_t)fit->steps * DESCENTS_PER_STEP : DESCENT_STEPS);
 
     p.kernels->blend((float)sqrt(spec->scale), x, 0, x, p.rank, factors);
     *bias = free_threshold ? 0 : (float)(x[p.rank] * spec->scale);
-    if (spec->loss == QUERN_LOSS_BPR && fit->side == QUERN_ITEMS)
+    if (loss->samples_negatives && fit->side == QUERN_ITEMS)
         *bias += quern_bias_shift(fit, (double)used);
     return used;
 }

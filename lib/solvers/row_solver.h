@@ -4,6 +4,7 @@
 #define QUERN_SOLVERS_ROW_SOLVER_H
 
 #include "kernels/rows.h"
+#include "model/spec.h"
 #include "ratings/csr.h"
 
 #include <quern/model.h>

@@ -7,12 +7,9 @@
 
 enum { BPR_NEGATIVES = 8 }; /* items that a new one is compared with, for each of its users */
 
-/* Kinks are rounded over this width, in standard deviations, so that they have a slope. */
-static const float KINK = 0.02F;
-
 size_t quern_terms_bound(const quern_model_spec *spec, size_t ratings)
 {
-    if (spec->loss != QUERN_LOSS_BPR) return ratings;
+    if (!quern_loss_traits(spec->loss)->samples_negatives) return ratings;
     return quern_add(quern_mul(ratings, BPR_NEGATIVES), QUERN_DRAWS);
 }
 
@@ -146,43 +143,27 @@ size_t quern_terms_fill(struct quern_row_solver *solver, const struct quern_row_
 {
     const quern_model_spec *spec = fit->spec;
     struct quern_terms *terms = &solver->terms;
-    const bool binary = quern_loss_is_binary(spec->loss);
+    const struct quern_loss_traits loss = *quern_loss_traits(spec->loss);
     size_t used = 0;
     terms->count = 0;
     for (size_t i = 0; i < rated.count; i++) {
         uint32_t other = rated.others[i];
         float value = rated.values ? rated.values[i] : 1;
         if (other == QUERN_NO_INDEX) continue;
-        if (spec->loss == QUERN_LOSS_BPR && value <= 0) continue; /* no choice, as in training */
+        if (loss.samples_negatives && value <= 0) continue; /* no choice, as in training */
         used++;
-        if (spec->loss == QUERN_LOSS_CONFIDENCE)
+        if (loss.all_pairs)
             add_confidence(terms, spec, other, value);
-        else if (spec->loss == QUERN_LOSS_BPR)
+        else if (loss.samples_negatives)
             add_bpr_positive(solver, fit, other);
-        else if (binary)
+        else if (loss.target == QUERN_TARGET_CLASS)
             add_term(terms, other, offset_of(fit, other), value >= (float)spec->threshold ? 1 : -1,
                      1);
         else
             add_term(terms, other, offset_of(fit, other), (float)(value / spec->scale), 1);
     }
-    if (spec->loss == QUERN_LOSS_BPR && used > 0) add_bpr_negatives(solver, fit, used);
+    if (loss.samples_negatives && used > 0) add_bpr_negatives(solver, fit, used);
     return used;
-}
-
-static float clamp(float value, float least, float most)
-{
-    return fminf(fmaxf(value, least), most);
-}
-
-static float slope(quern_loss loss, float target, float z)
-{
-    switch (loss) {
-    case QUERN_LOSS_ABSOLUTE: return clamp((z - target) / KINK, -1, 1);
-    case QUERN_LOSS_KL: return 1 - target / fmaxf(z, KINK);
-    case QUERN_LOSS_HINGE: return -target * clamp((1 - target * z) / KINK, 0, 1);
-    case QUERN_LOSS_SQUARED_HINGE: return -target * fmaxf(1 - target * z, 0);
-    default: return -target / (1 + expf(fminf(target * z, 80))); /* logistic, and BPR */
-    }
 }
 
 void quern_terms_slopes(const struct quern_terms *terms, quern_loss loss, size_t first,
@@ -190,11 +171,12 @@ void quern_terms_slopes(const struct quern_terms *terms, quern_loss loss, size_t
 {
     const float *offsets = terms->offsets + first, *targets = terms->targets + first;
     const float *weights = terms->weights + first;
-    if (loss == QUERN_LOSS_SQUARED || loss == QUERN_LOSS_CONFIDENCE) {
+    float (*const slope)(float, float) = quern_loss_traits(loss)->slope;
+    if (!slope) {
         for (size_t i = 0; i < count; i++)
             scores[i] = weights[i] * (scores[i] + offsets[i]) - targets[i];
     } else {
         for (size_t i = 0; i < count; i++)
-            scores[i] = weights[i] * slope(loss, targets[i], scores[i] + offsets[i]);
+            scores[i] = weights[i] * slope(targets[i], scores[i] + offsets[i]);
     }
 }

@@ -1,11 +1,11 @@
 #include "train/checkpoint.h"
 
-#include "model/build.h"
+#include "base/sizes.h"
 #include "model/model.h"
 #include "ratings/fingerprint.h"
-#include "train/options.h"
+#include "solvers/defaults.h"
 
-#include <math.h>
+#include <string.h>
 
 /* The stored numbers, in order. formats/model.md lists them. */
 enum {
@@ -22,13 +22,13 @@ enum {
     FINGERPRINT_HIGH, /* from here on, absent in the first release's checkpoints */
     FINGERPRINT_LOW,
     KEEP_STRAYS,
-    STATE_COUNT
+    STATE_COUNT /* the solver's own numbers follow */
 };
 
-static quern_status build(const struct quern_run *run, uint32_t epoch, const double *state,
-                          quern_model **out, quern_error *err)
+static quern_status build(const struct quern_trainer *trainer, const struct quern_run *run,
+                          uint32_t epoch, const double *state, size_t count, quern_model **out,
+                          quern_error *err)
 {
-    const struct quern_trainer *trainer = run->trainer;
     const quern_model *from = trainer->given.from;
     quern_model_spec spec = run->spec;
     spec.epochs = epoch;
@@ -36,20 +36,21 @@ static quern_status build(const struct quern_run *run, uint32_t epoch, const dou
     struct quern_model_parts parts = quern_trainer_parts(trainer, &spec, &run->factors);
     parts.keep_seen = run->settled.keep_seen;
     parts.resume = state;
-    parts.resume_count = state ? STATE_COUNT : 0;
+    parts.resume_count = count;
     return quern_model_build(&parts, out, err);
 }
 
-quern_status quern_run_model(const struct quern_run *run, uint32_t epoch, quern_model **out,
-                             quern_error *err)
+quern_status quern_run_model(const struct quern_trainer *trainer, const struct quern_run *run,
+                             uint32_t epoch, quern_model **out, quern_error *err)
 {
-    return build(run, epoch, NULL, out, err);
+    return build(trainer, run, epoch, NULL, 0, out, err);
 }
 
-quern_status quern_checkpoint_save(const struct quern_run *run, const char *path, quern_error *err)
+quern_status quern_checkpoint_save(const struct quern_trainer *trainer, const struct quern_run *run,
+                                   quern_error *err)
 {
     const quern_train_options *settled = &run->settled;
-    const double state[STATE_COUNT] = {
+    const double common[STATE_COUNT] = {
         [DONE] = run->epochs,
         [EPOCHS] = settled->epochs,
         [LR] = settled->lr,
@@ -60,16 +61,36 @@ quern_status quern_checkpoint_save(const struct quern_run *run, const char *path
         [SCHEDULE] = settled->schedule,
         [BATCH_SIZE] = settled->batch_size,
         [KEEP_SEEN] = settled->keep_seen,
-        [FINGERPRINT_HIGH] = (uint32_t)(run->trainer->fingerprint >> 32),
-        [FINGERPRINT_LOW] = (uint32_t)run->trainer->fingerprint,
+        [FINGERPRINT_HIGH] = (uint32_t)(trainer->fingerprint >> 32),
+        [FINGERPRINT_LOW] = (uint32_t)trainer->fingerprint,
         [KEEP_STRAYS] = settled->keep_strays};
-    const struct quern_scan *data = &run->trainer->data;
-    quern_model *model;
-    QUERN_CHECK(build(run, run->epochs, state, &model, err));
-    quern_status st =
-        quern_file_save(quern_model_file(model), path, data->progress, data->progress_user, err);
+    const struct quern_scan *data = &run->problem.data;
+    const size_t count = STATE_COUNT + (run->solver->save ? run->solver->save(run, NULL) : 0);
+    quern_model *model = NULL;
+    double *state;
+    quern_status st;
+    QUERN_CHECK(QUERN_NEW(state, count, err));
+    memcpy(state, common, sizeof common);
+    if (run->solver->save) run->solver->save(run, state + STATE_COUNT);
+    QUERN_TRY(build(trainer, run, run->epochs, state, count, &model, err));
+    st = quern_file_save(quern_model_file(model), settled->checkpoint, data->progress,
+                         data->progress_user, err);
+done:
     quern_model_close(model);
+    quern_free(state);
     return st;
+}
+
+quern_status quern_checkpoint_restore(const struct quern_trainer *trainer, struct quern_run *run,
+                                      quern_error *err)
+{
+    const double *state;
+    size_t count;
+    run->epochs = trainer->resumed_epochs;
+    if (run->epochs == 0 || !run->solver->restore) return QUERN_OK;
+    QUERN_CHECK(quern_model_resume(trainer->given.from, &state, &count, err));
+    const size_t common = quern_min(count, STATE_COUNT);
+    return run->solver->restore(run, state + common, count - common, err);
 }
 
 static bool is_possible(const double *state, size_t count, const quern_model_spec *spec)
@@ -77,7 +98,8 @@ static bool is_possible(const double *state, size_t count, const quern_model_spe
     if (count < FINGERPRINT_HIGH) return false;
     for (size_t i = 0; i < FINGERPRINT_HIGH; i++)
         if (!(state[i] >= 0)) return false;
-    if (spec->solver == QUERN_SOLVER_SGD && (state[LR] == 0 || state[BATCH_SIZE] < 1)) return false;
+    if (quern_solver_table(spec->solver)->takes_steps && (state[LR] == 0 || state[BATCH_SIZE] < 1))
+        return false;
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
            state[EPOCHS] <= INT32_MAX &&
            state[DECAY] <= QUERN_DECAY_CONSTANT - QUERN_DECAY_LINEAR &&
@@ -90,7 +112,7 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     const quern_model *from = trainer->given.from;
     const bool is_checkpoint = from && quern_model_describe(from)->is_checkpoint;
     if (is_checkpoint || options->checkpoint)
-        QUERN_CHECK(quern_fingerprint(&trainer->data, &trainer->fingerprint, err));
+        QUERN_CHECK(quern_fingerprint(&trainer->problem.data, &trainer->fingerprint, err));
     if (!is_checkpoint) return QUERN_OK;
     const quern_model_spec *spec = quern_model_describe(from)->spec;
     const double *state;
@@ -99,13 +121,12 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     if (!is_possible(state, count, spec))
         return QUERN_DAMAGED(quern_model_file(from), err, "its checkpoint state is impossible");
     const bool has_fingerprint = count >= STATE_COUNT;
-    if (spec->ratings != trainer->info->count ||
+    if (spec->ratings != trainer->problem.info->count ||
         (has_fingerprint && (state[FINGERPRINT_HIGH] != (uint32_t)(trainer->fingerprint >> 32) ||
                              state[FINGERPRINT_LOW] != (uint32_t)trainer->fingerprint))) {
-        QUERN_WARN(trainer, QUERN_WARNING_OTHER_DATA, trainer->data.ratings,
+        QUERN_WARN(trainer, QUERN_WARNING_OTHER_DATA, trainer->problem.data.ratings,
                    "%s is a checkpoint of other data than %s, so a new run starts from its factors",
-                   quern_file_name(quern_model_file(from)),
-                   quern_file_name(trainer->data.ratings->file));
+                   quern_file_name(quern_model_file(from)), quern_problem_name(&trainer->problem));
         return QUERN_OK;
     }
     /* By another method, or with no epochs left to run, it is an earlier model like any other. */

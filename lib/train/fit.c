@@ -1,13 +1,14 @@
 #include "train/fit.h"
 
 #include "base/options.h"
+#include "solvers/defaults.h"
 #include "train/checkpoint.h"
-#include "train/options.h"
 #include "train/verdict.h"
 
 #include <math.h>
 
 struct fit {
+    const struct quern_trainer *trainer;
     struct quern_run run;
     struct quern_validation *validation; /* NULL without validation data */
     struct quern_factors best;           /* a copy, while later epochs try to beat it */
@@ -18,8 +19,9 @@ struct fit {
 double quern_finishing_seconds(const struct quern_trainer *trainer,
                                const quern_train_options *settled)
 {
-    const double bytes = (double)quern_factors_bytes((uint32_t)settled->rank, trainer->rows.count);
-    const double seen = settled->keep_seen ? (double)trainer->info->count : 0;
+    const double bytes =
+        (double)quern_factors_bytes((uint32_t)settled->rank, trainer->problem.rows.count);
+    const double seen = settled->keep_seen ? (double)trainer->problem.info->count : 0;
     return 0.01 + bytes * 5e-9 + seen * 40e-9;
 }
 
@@ -41,7 +43,7 @@ static quern_status save_if_due(struct fit *fit, quern_epoch *epoch, quern_error
         epoch->epoch == (uint32_t)settled->epochs || now >= fit->run.deadline ||
         now - fit->last_checkpoint < settled->checkpoint_seconds)
         return QUERN_OK;
-    QUERN_CHECK(quern_checkpoint_save(&fit->run, settled->checkpoint, err));
+    QUERN_CHECK(quern_checkpoint_save(fit->trainer, &fit->run, err));
     fit->last_checkpoint = quern_seconds();
     epoch->save = fit->last_checkpoint - now;
     return QUERN_OK;
@@ -53,7 +55,7 @@ static quern_status judge_epoch(struct fit *fit, quern_epoch *epoch, quern_error
     const double began = quern_seconds();
     result->epochs = epoch->epoch;
     if (fit->validation)
-        QUERN_CHECK(quern_validation_loss(fit->validation, &fit->run.settled, &fit->run.factors,
+        QUERN_CHECK(quern_validation_loss(fit->validation, &fit->run, &fit->run.factors,
                                           &epoch->valid_loss, err));
     if (!(epoch->valid_loss >= result->valid_loss)) { /* also when either is NAN */
         result->kept_epoch = epoch->epoch;
@@ -68,7 +70,7 @@ static quern_status judge_epoch(struct fit *fit, quern_epoch *epoch, quern_error
 static quern_status run_epochs(struct fit *fit, quern_error *err)
 {
     struct quern_run *run = &fit->run;
-    const struct quern_trainer *trainer = run->trainer;
+    const struct quern_trainer *trainer = fit->trainer;
     const uint32_t wanted = (uint32_t)run->settled.epochs,
                    patience = (uint32_t)run->settled.patience;
     const double began = quern_seconds();
@@ -97,32 +99,39 @@ static quern_status run_epochs(struct fit *fit, quern_error *err)
     return QUERN_OK;
 }
 
+struct outputs {
+    quern_model **model;
+    quern_train_result *result;
+};
+
 static quern_status fit_once(const struct quern_trainer *trainer,
-                             const quern_train_options *settled, quern_model **out,
-                             quern_train_result *result, quern_error *err)
+                             const quern_train_options *settled, void *context, quern_error *err)
 {
+    const struct outputs *out = context;
     const struct quern_sample everything = {0};
-    struct fit fit = {.result = {.train_loss = NAN, .valid_loss = NAN},
+    struct fit fit = {.trainer = trainer,
+                      .result = {.train_loss = NAN, .valid_loss = NAN},
                       .last_checkpoint = quern_seconds()};
     quern_status st;
-    QUERN_CALL_BACK(trainer, trainer->given.on_start, settled);
-    QUERN_TRY(quern_run_init(&fit.run, trainer, settled, &everything, err));
-    fit.run.epochs = trainer->resumed_epochs;
+    QUERN_TRY(
+        quern_run_init(&fit.run, trainer->solver, &trainer->problem, settled, &everything, err));
+    QUERN_TRY(quern_checkpoint_restore(trainer, &fit.run, err));
     fit.run.deadline = trainer->deadline - quern_finishing_seconds(trainer, settled);
     if (settled->valid)
         QUERN_TRY(quern_validation_create(trainer, settled->loss, trainer->valid, &everything,
                                           &fit.validation, err));
     QUERN_TRY(run_epochs(&fit, err));
 
-    quern_run_end(&fit.run);
     if (fit.result.kept_epoch < fit.result.epochs) quern_factors_copy(&fit.run.factors, &fit.best);
     /* Memory peaks while the model is built beside the factors, so let go of the rest first. */
     quern_factors_release(&fit.best);
-    QUERN_TRY(quern_judge_run(&fit.run, fit.validation,
+    QUERN_TRY(quern_run_finish(&fit.run, err));
+    QUERN_TRY(quern_judge_run(trainer, &fit.run, fit.validation,
                               fit.result.ending == QUERN_TRAIN_OUT_OF_TIME, err));
-    quern_file_drop_pages(quern_ratings_file(trainer->data.ratings));
-    QUERN_TRY(quern_run_model(&fit.run, fit.result.kept_epoch, out, err));
-    if (result) quern_struct_store(result, result->size, &fit.result, sizeof fit.result);
+    quern_file_drop_pages(quern_ratings_file(trainer->problem.data.ratings));
+    QUERN_TRY(quern_run_model(trainer, &fit.run, fit.result.kept_epoch, out->model, err));
+    if (out->result)
+        quern_struct_store(out->result, out->result->size, &fit.result, sizeof fit.result);
 done:
     quern_factors_release(&fit.best);
     quern_validation_free(fit.validation);
@@ -133,13 +142,24 @@ done:
 quern_status quern_fit(const struct quern_trainer *trainer, const quern_train_options *settled,
                        quern_model **out, quern_train_result *result, quern_error *err)
 {
-    quern_train_options options = *settled;
-    quern_error failure;
-    quern_status st;
+    return quern_with_restarts(trainer, *settled, fit_once, &(struct outputs){out, result}, err);
+}
+
+quern_status quern_with_restarts(const struct quern_trainer *trainer, quern_train_options settled,
+                                 quern_attempt_fn attempt, void *context, quern_error *err)
+{
+    enum { MOST_RESTARTS = 4 };
+    const bool step_is_ours = trainer->solver->takes_steps && trainer->given.lr == QUERN_AUTO &&
+                              trainer->given.final_lr == QUERN_AUTO;
     for (int restarts = 0;; restarts++) {
-        st = fit_once(trainer, &options, out, result, &failure);
-        if (st != QUERN_EDIVERGED || !quern_lower_step(trainer, &options, restarts)) break;
+        quern_error failure;
+        QUERN_CALL_BACK(trainer, trainer->given.on_start, &settled);
+        const quern_status st = attempt(trainer, &settled, context, &failure);
+        if (st != QUERN_EDIVERGED || !step_is_ours || restarts == MOST_RESTARTS) {
+            if (st != QUERN_OK && err) *err = failure;
+            return st;
+        }
+        settled.lr = quern_rounded(settled.lr / 4);
+        settled.final_lr = quern_rounded(settled.final_lr / 4);
     }
-    if (st != QUERN_OK && err) *err = failure;
-    return st;
 }

@@ -1,161 +1,316 @@
+/* The training options, a row each. */
 #include "train/options.h"
 
 #include "base/options.h"
 #include "base/sizes.h"
+#include "solvers/solver.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
-void quern_train_options_init(quern_train_options *options, size_t size)
+/* What a run must have for an option to apply. */
+enum {
+    STEPS = 1 << 0,
+    FACTORS = 1 << 1,
+    NEGATIVES = 1 << 2,
+    BIASES = 1 << 3,
+    VALUES = 1 << 4,
+    CLASSES = 1 << 5,
+    NO_RANKING = 1 << 6,
+    ALL_PAIRS = 1 << 7,
+    EARLIER_MODEL = 1 << 8,
+    VALIDATION = 1 << 9, /* without it the option is idle, but accepted */
+    INCIDENTAL = 1 << 10 /* always applies, but is not needed to repeat the run */
+};
+
+/* Why an option with these needs does nothing, or NULL. */
+static const char *why_unused(unsigned needs, const quern_train_options *settled)
 {
-    const quern_train_options defaults = {
-        .rank = QUERN_AUTO,
-        .biases = QUERN_AUTO,
-        .nonnegative = QUERN_AUTO,
-        .clip = QUERN_AUTO,
-        .threshold = NAN,
-        .confidence = QUERN_AUTO,
-        .l2 = {QUERN_AUTO, QUERN_AUTO},
-        .shrink = {QUERN_AUTO, QUERN_AUTO},
-        .l1 = {QUERN_AUTO, QUERN_AUTO},
-        .bias_l2 = {QUERN_AUTO, QUERN_AUTO},
-        .bias_shrink = {QUERN_AUTO, QUERN_AUTO},
-        .epochs = QUERN_AUTO,
-        .lr = QUERN_AUTO,
-        .final_lr = QUERN_AUTO,
-        .damping = QUERN_AUTO,
-        .deviation = QUERN_AUTO,
-        .bias_rounds = QUERN_AUTO,
-        .rival_skew = QUERN_AUTO,
-        .search = true,
-        .seed = 1,
-        .patience = QUERN_AUTO,
-        .checkpoint_seconds = 60,
-    };
-    quern_struct_store(options, size, &defaults, sizeof defaults);
+    const struct quern_loss_traits *loss = quern_loss_traits(settled->loss);
+    if (needs & STEPS && !quern_solver_table(settled->solver)->takes_steps)
+        return "this solver takes no steps; leave it out, or use `solver=sgd`";
+    if (needs & FACTORS && settled->rank == 0)
+        return "rank 0 has no factors; `bias_l2` and `bias_shrink` restrain biases";
+    if (needs & NEGATIVES && !loss->samples_negatives) return "it is for `loss=bpr`";
+    if (needs & BIASES && !settled->biases) return "the model has no biases";
+    if (needs & VALUES && loss->target != QUERN_TARGET_VALUE)
+        return "the scores of this loss are not values, so they cannot be clipped";
+    if (needs & CLASSES && loss->target != QUERN_TARGET_CLASS)
+        return "it is for the logistic and hinge losses";
+    if (needs & NO_RANKING && loss->target == QUERN_TARGET_RANK)
+        return "the losses that rank keep every value";
+    if (needs & ALL_PAIRS && !loss->all_pairs) return "it is for `loss=confidence`";
+    return needs & EARLIER_MODEL && !settled->from ? "it is for `from`" : NULL;
 }
 
-quern_status quern_train_options_check(const quern_train_options *options, quern_error *err)
+static const char *loss_choice(int value)
 {
-    const double most = 1e30;
-    const struct {
-        const char *name;
-        double value, min, max;
-        bool may_be_auto;
-    } ranges[] = {
-        {"solver", options->solver, 0, QUERN_SOLVER_ALS, false},
-        {"rank", options->rank, 0, QUERN_MAX_RANK, true},
-        {"biases", options->biases, 0, 1, true},
-        {"nonnegative", options->nonnegative, 0, 1, true},
-        {"clip", options->clip, 0, 1, true},
-        {"threshold", isnan(options->threshold) ? 0 : options->threshold, -FLT_MAX, FLT_MAX, false},
-        {"confidence", options->confidence, 0, most, true},
-        {"l2 of users", options->l2[QUERN_USERS], 0, most, true},
-        {"l2 of items", options->l2[QUERN_ITEMS], 0, most, true},
-        {"shrink of users", options->shrink[QUERN_USERS], 0, most, true},
-        {"shrink of items", options->shrink[QUERN_ITEMS], 0, most, true},
-        {"l1 of users", options->l1[QUERN_USERS], 0, most, true},
-        {"l1 of items", options->l1[QUERN_ITEMS], 0, most, true},
-        {"bias_l2 of users", options->bias_l2[QUERN_USERS], 0, most, true},
-        {"bias_l2 of items", options->bias_l2[QUERN_ITEMS], 0, most, true},
-        {"bias_shrink of users", options->bias_shrink[QUERN_USERS], 0, most, true},
-        {"bias_shrink of items", options->bias_shrink[QUERN_ITEMS], 0, most, true},
-        {"epochs", options->epochs, 1, INT32_MAX, true},
-        {"lr", options->lr, 0, most, true},
-        {"final_lr", options->final_lr, 0, most, true},
-        {"decay", options->decay, 0, QUERN_DECAY_CONSTANT, false},
-        {"damping", options->damping, 0, most, true},
-        {"deviation", options->deviation, 0, most, true},
-        {"bias_rounds", options->bias_rounds, 0, 1000, true},
-        {"rival_skew", options->rival_skew, 0, QUERN_MAX_RIVAL_SKEW, true},
-        {"schedule", options->schedule, 0, QUERN_SCHEDULE_STRATA, false},
-        {"batch_size", options->batch_size, 0, QUERN_MAX_BATCH_SIZE, false},
-        {"time_budget", options->time_budget, 0, INFINITY, false},
-        {"patience", options->patience, 0, INT32_MAX, true},
-        {"checkpoint_seconds", options->checkpoint_seconds, 0, INFINITY, false},
-    };
-    if (!quern_loss_name(options->loss))
-        return QUERN_FAIL(err, QUERN_EINVAL, "the option loss is %d, which is no loss",
-                          (int)options->loss);
-    for (size_t i = 0; i < QUERN_LENGTH(ranges); i++) {
-        const double value = ranges[i].value;
-        if ((value >= ranges[i].min && value <= ranges[i].max) ||
-            (ranges[i].may_be_auto && value == QUERN_AUTO))
-            continue;
-        return QUERN_FAIL(err, QUERN_EINVAL, "the option %s is %g, but must be from %g to %g",
-                          ranges[i].name, value, ranges[i].min, ranges[i].max);
+    return quern_loss_name((quern_loss)value);
+}
+
+static const char *solver_choice(int value)
+{
+    return quern_solver_name((quern_solver)value);
+}
+
+static const char *decay_choice(int value)
+{
+    static const char *const names[] = {"auto", "linear", "exponential", "constant"};
+    return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
+}
+
+static const char *schedule_choice(int value)
+{
+    static const char *const names[] = {"hogwild", "strata"};
+    return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
+}
+
+struct row {
+    unsigned needs;
+    quern_option option;
+};
+
+#define FIELD(field, type, topic)                                                                  \
+#field, offsetof(quern_train_options, field), sizeof((quern_train_options *)0)->field,         \
+        QUERN_OPTION_##type, QUERN_TOPIC_##topic
+#define AUTO_TO(most) QUERN_AUTO, .max = (most)
+
+/* In the order in which they are shown. */
+static const struct row rows[] = {
+    {0,
+     {FIELD(loss, CHOICE, MODEL), .min = 1, .choice = loss_choice,
+      .help =
+          "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"}},
+    {0,
+     {FIELD(solver, CHOICE, MODEL), .min = 1, .choice = solver_choice,
+      .help = "how (default: als for the confidence loss, else sgd)"}},
+    {0,
+     {FIELD(rank, INTEGER, MODEL), AUTO_TO(QUERN_MAX_RANK),
+      .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"}},
+    {FACTORS,
+     {FIELD(l2, SIDES, MODEL), AUTO_TO(1e30),
+      .help = "penalty on squared factors, per rating; two values are for users and items "
+              "(default: from the data)"}},
+    {FACTORS,
+     {FIELD(shrink, SIDES, MODEL), AUTO_TO(1e30),
+      .help = "penalty on squared factors, per user or item (default: from the data)"}},
+    {FACTORS,
+     {FIELD(l1, SIDES, MODEL), AUTO_TO(1e30),
+      .help = "penalty on absolute factors, per rating (default: 0)"}},
+    {BIASES,
+     {FIELD(bias_l2, SIDES, MODEL), AUTO_TO(1e30),
+      .help = "penalty on squared biases, per rating (default: 0, or 0.3 for bpr)"}},
+    {BIASES,
+     {FIELD(bias_shrink, SIDES, MODEL), AUTO_TO(1e30),
+      .help = "penalty on squared biases, per user or item (default: from the data)"}},
+    {0,
+     {FIELD(biases, SWITCH, MODEL), AUTO_TO(1), .help_off = "fit no biases, but keep the mean",
+      .help = "fit a bias for each user and item (default: wherever the loss allows)"}},
+    {0,
+     {FIELD(no_mean, SWITCH, MODEL), .max = 1,
+      .help = "drop the mean and the biases, so that a score is the factors' product alone"}},
+    {FACTORS,
+     {FIELD(nonnegative, SWITCH, MODEL), AUTO_TO(1), .help_off = "let them take any sign",
+      .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"}},
+    {VALUES,
+     {FIELD(clip, SWITCH, MODEL), AUTO_TO(1), .help_off = "predict the score as it is",
+      .help = "keep predictions within the range of the training values (default, where scores are "
+              "values)"}},
+    {NO_RANKING,
+     {FIELD(keep_strays, SWITCH, MODEL), .max = 1,
+      .help = "take a few values far from all others as they are (default: as the nearest ordinary "
+              "value)"}},
+    {CLASSES,
+     {FIELD(threshold, REAL, MODEL), NAN, -FLT_MAX, FLT_MAX,
+      .help = "for the logistic and hinge losses, values from here up are positive (default: "
+              "midway between two values, else their mean)"}},
+    {ALL_PAIRS,
+     {FIELD(confidence, REAL, MODEL), AUTO_TO(1e30),
+      .help =
+          "for that loss, how fast a pair's weight grows with its count (default: from the data)"}},
+
+    {0,
+     {FIELD(epochs, INTEGER, RUN), AUTO_TO(INT32_MAX), .min = 1,
+      .help = "passes over the data (default: more for less data)"}},
+    {STEPS,
+     {FIELD(lr, REAL, RUN), AUTO_TO(1e30), .above_min = true,
+      .help = "SGD's step in the first epoch (default: from the data)"}},
+    {STEPS,
+     {FIELD(final_lr, REAL, RUN), AUTO_TO(1e30),
+      .help = "the step in the last epoch (default: a tenth of the first)"}},
+    {STEPS,
+     {FIELD(decay, CHOICE, RUN), .min = 1, .choice = decay_choice,
+      .help = "how the step goes from the first to the last (default: linear)"}},
+    {STEPS,
+     {FIELD(damping, REAL, RUN), AUTO_TO(1e30),
+      .help = "divide the step of an id with n ratings by sqrt(1 + X n) (default: 0.0015)"}},
+    {FACTORS,
+     {FIELD(deviation, REAL, RUN), AUTO_TO(1e30),
+      .help = "the deviation of the initial factors (default: from the rank)"}},
+    {BIASES,
+     {FIELD(bias_rounds, INTEGER, RUN), AUTO_TO(1000),
+      .help =
+          "exact solves of the biases before the first epoch (default: 4, fewer for a large set)"}},
+    {NEGATIVES | BIASES,
+     {FIELD(rival_skew, REAL, RUN), AUTO_TO(QUERN_MAX_RIVAL_SKEW),
+      .help = "how much more often bpr draws popular items as negative samples; 0 draws them "
+              "evenly (default: 4)"}},
+    {0,
+     {FIELD(schedule, CHOICE, RUN), .choice = schedule_choice,
+      .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
+              "the same bytes with any number of threads (default: hogwild)"}},
+    {STEPS,
+     {FIELD(batch_size, INTEGER, RUN), .max = QUERN_MAX_BATCH_SIZE, .above_min = true,
+      .help = "ratings that a worker scores before applying them (default: one vector of them)"}},
+    {STEPS | INCIDENTAL,
+     {FIELD(drop_pages, SWITCH, RUN), .max = 1,
+      .help = "give the data file's pages back to the system as SGD goes"}},
+
+    {VALIDATION,
+     {FIELD(patience, INTEGER, CALL), AUTO_TO(INT32_MAX),
+      .help = "stop after N epochs with no better score; 0 never stops (default: a quarter of the "
+              "epochs, at least 3)"}},
+    {EARLIER_MODEL,
+     {FIELD(drop_absent, SWITCH, CALL), .max = 1,
+      .help = "leave out the earlier model's users and items that the data lacks"}},
+    {0,
+     {FIELD(keep_seen, SWITCH, CALL), .max = 1,
+      .help = "store each user's items in the model, so that its lists leave them out"}},
+    {INCIDENTAL,
+     {FIELD(search, SWITCH, CALL), 1, .max = 1,
+      .help_off =
+          "on a small set too, take the defaults without trying others on a held-out tenth"}},
+    {INCIDENTAL,
+     {FIELD(time_budget, REAL, CALL), .max = INFINITY, .above_min = true,
+      .help = "end within this time, with fewer epochs if need be"}},
+    {INCIDENTAL,
+     {FIELD(checkpoint_seconds, REAL, CALL), 60, .max = INFINITY,
+      .help = "the least time between two checkpoints (default: 60)"}}};
+
+const quern_option *quern_train_option_at(size_t index)
+{
+    return index < QUERN_LENGTH(rows) ? &rows[index].option : NULL;
+}
+
+const quern_option *quern_train_option_named(const char *name)
+{
+    for (size_t i = 0; i < QUERN_LENGTH(rows); i++)
+        if (strcmp(rows[i].option.name, name) == 0) return &rows[i].option;
+    return NULL;
+}
+
+/* Any field that is not real is a bool, or an integer or enum of 32 bits. */
+union field {
+    bool flag;
+    int32_t integer;
+    double reals[2];
+};
+
+static bool is_real(const quern_option *option)
+{
+    return option->width >= sizeof(double);
+}
+
+void quern_train_option_get(const quern_train_options *options, const quern_option *option,
+                            double values[2])
+{
+    union field field = {.reals = {0, 0}};
+    values[0] = values[1] = option->unset;
+    if (option->offset + option->width > options->size) return;
+    memcpy(&field, (const char *)options + option->offset, option->width);
+    values[0] = is_real(option)                 ? field.reals[0]
+                : option->width == sizeof(bool) ? field.flag
+                                                : field.integer;
+    values[1] = option->type == QUERN_OPTION_SIDES ? field.reals[1] : values[0];
+}
+
+static void store(quern_train_options *options, const quern_option *option, double first,
+                  double second)
+{
+    union field field = {.reals = {first, second}};
+    if (option->width == sizeof(bool)) field.flag = first != 0;
+    if (option->width == sizeof(int32_t)) field.integer = (int32_t)first;
+    memcpy((char *)options + option->offset, &field, option->width);
+}
+
+static quern_status check_range(const quern_option *option, const double values[2],
+                                quern_error *err)
+{
+    for (int side = 0; side < 2; side++) {
+        const char *whose = option->type != QUERN_OPTION_SIDES ? ""
+                            : side                             ? " of items"
+                                                               : " of users";
+        const double value = values[side];
+        if (value == option->unset || (isnan(value) && isnan(option->unset))) continue;
+        if ((!is_real(option) && value != floor(value)) ||
+            (option->choice && (fabs(value) > INT16_MAX || !option->choice((int)value))))
+            return QUERN_FAIL(err, QUERN_EINVAL, "the option %s is %g, which is no %s",
+                              option->name, value, option->choice ? option->name : "whole number");
+        if (!option->choice && !(value >= option->min && value <= option->max))
+            return QUERN_FAIL(err, QUERN_EINVAL, "the option %s%s is %g, but must be from %g to %g",
+                              option->name, whose, value, option->min, option->max);
     }
-    if (options->decay == QUERN_DECAY_EXPONENTIAL && options->final_lr == 0)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "an exponential decay cannot reach a step of 0: raise --final-lr");
     return QUERN_OK;
 }
 
-void quern_train_options_follow(quern_train_options *options, const quern_model_spec *spec)
+quern_status quern_train_option_set(quern_train_options *options, const quern_option *option,
+                                    const double values[2], quern_error *err)
 {
-    quern_settle_integer(&options->biases, spec->biases);
-    quern_settle_integer(&options->nonnegative, spec->nonnegative);
-    quern_settle_integer(&options->clip, spec->clip);
-    quern_settle_real(&options->confidence, spec->confidence);
-    if (options->biases)
-        quern_settle_real(&options->rival_skew, fmin(spec->rival_skew, QUERN_MAX_RIVAL_SKEW));
-    if (isnan(options->threshold)) options->threshold = spec->threshold;
-    for (int side = 0; side < 2; side++) {
-        quern_settle_real(&options->l2[side], spec->l2[side]);
-        quern_settle_real(&options->shrink[side], spec->shrink[side]);
-        quern_settle_real(&options->l1[side], spec->l1[side]);
-        if (!spec->biases) continue; /* new ones get the usual penalties */
-        quern_settle_real(&options->bias_l2[side], spec->bias_l2[side]);
-        quern_settle_real(&options->bias_shrink[side], spec->bias_shrink[side]);
+    if (option->offset + option->width > options->size)
+        return QUERN_FAIL(err, QUERN_EINVAL, "these options have no room for `%s`", option->name);
+    QUERN_CHECK(check_range(option, values, err));
+    store(options, option, values[0], values[1]);
+    return QUERN_OK;
+}
+
+bool quern_train_option_matters(const quern_train_options *settled, const quern_option *option)
+{
+    const struct row *row = rows;
+    while (&row->option != option)
+        row++;
+    const unsigned needs = row->needs;
+    return settled->solver != QUERN_SOLVER_AUTO && !(needs & INCIDENTAL) &&
+           (settled->valid || !(needs & VALIDATION)) && !why_unused(needs, settled);
+}
+
+void quern_train_options_init(quern_train_options *options, size_t size)
+{
+    quern_train_options defaults = {.seed = 1};
+    for (size_t i = 0; i < QUERN_LENGTH(rows); i++)
+        store(&defaults, &rows[i].option, rows[i].option.unset, rows[i].option.unset);
+    quern_struct_store(options, size, &defaults, sizeof defaults);
+}
+
+quern_status quern_check_ranges(const quern_train_options *options, quern_error *err)
+{
+    for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
+        double values[2];
+        quern_train_option_get(options, &rows[i].option, values);
+        QUERN_CHECK(check_range(&rows[i].option, values, err));
     }
+    return QUERN_OK;
 }
 
-quern_model_spec quern_train_spec(const struct quern_trainer *trainer,
-                                  const quern_train_options *settled)
+quern_status quern_refuse_unused(const quern_train_options *given,
+                                 const quern_train_options *settled, quern_error *err)
 {
-    const struct quern_units *units = &trainer->units;
-    quern_model_spec spec = {.size = sizeof spec,
-                             .rank = (uint32_t)settled->rank,
-                             .loss = settled->loss,
-                             .solver = settled->solver,
-                             .biases = settled->biases,
-                             .nonnegative = settled->nonnegative,
-                             .clip = settled->clip,
-                             .mean = units->mean,
-                             .data_mean = units->data_mean,
-                             .scale = units->scale,
-                             .min = units->min,
-                             .max = units->max,
-                             .threshold = isnan(settled->threshold) ? 0 : settled->threshold,
-                             .confidence = settled->confidence,
-                             .rival_skew = settled->rival_skew,
-                             .seed = settled->seed,
-                             .ratings = trainer->info->count};
-    for (int side = 0; side < 2; side++) {
-        spec.l2[side] = settled->l2[side];
-        spec.shrink[side] = settled->shrink[side];
-        spec.l1[side] = settled->l1[side];
-        spec.bias_l2[side] = settled->bias_l2[side];
-        spec.bias_shrink[side] = settled->bias_shrink[side];
+    for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
+        const quern_option *option = &rows[i].option;
+        const char *reason = why_unused(rows[i].needs, settled);
+        double values[2];
+        quern_train_option_get(given, option, values);
+        if (reason && (isnan(option->unset) ? !isnan(values[0]) : values[0] > 0 || values[1] > 0))
+            return QUERN_FAIL(err, QUERN_EINVAL, "`%s` would do nothing, as %s", option->name,
+                              reason);
     }
-    return spec;
+    return QUERN_OK;
 }
 
-bool quern_lower_step(const struct quern_trainer *trainer, quern_train_options *settled,
-                      int restarts)
+void quern_clear_unused(quern_train_options *settled)
 {
-    enum { MOST_RESTARTS = 4 };
-    if (trainer->given.lr != QUERN_AUTO || trainer->given.final_lr != QUERN_AUTO ||
-        settled->solver != QUERN_SOLVER_SGD || restarts == MOST_RESTARTS)
-        return false;
-    settled->lr = quern_rounded(settled->lr / 4);
-    settled->final_lr = quern_rounded(settled->final_lr / 4);
-    return true;
-}
-
-double quern_rounded(double value)
-{
-    if (value == 0) return 0;
-    const double digits = 2 - floor(log10(fabs(value))), power = pow(10, fabs(digits));
-    return digits > 0 ? round(value * power) / power : round(value / power) * power;
+    for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
+        const double nothing = isnan(rows[i].option.unset) ? NAN : 0;
+        if (why_unused(rows[i].needs, settled)) store(settled, &rows[i].option, nothing, nothing);
+    }
 }

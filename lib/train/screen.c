@@ -10,8 +10,8 @@ static quern_status clamp_strays(const struct quern_trainer *trainer, const quer
 {
     quern_strays strays;
     quern_id user, item;
-    QUERN_CHECK(quern_ratings_clamp(*data, trainer->data.progress, trainer->data.progress_user,
-                                    &strays, view, err));
+    QUERN_CHECK(quern_ratings_clamp(*data, trainer->problem.data.progress,
+                                    trainer->problem.data.progress_user, &strays, view, err));
     if (strays.count == 0) return QUERN_OK;
     *data = view;
     QUERN_CHECK(quern_ratings_id(view, QUERN_USERS, strays.user, &user, err));
@@ -19,7 +19,7 @@ static quern_status clamp_strays(const struct quern_trainer *trainer, const quer
     QUERN_WARN(trainer, QUERN_WARNING_STRAYS, view,
                "%s has %" PRIu64
                " stray value%s %g (user '%s', item '%s'), where all others go from %g to "
-               "%g; strays count as the nearer of those two, unless --keep-strays is given",
+               "%g; strays count as the nearer of those two, unless `keep_strays` is given",
                quern_file_name(view->file), strays.count, strays.count == 1 ? "," : "s, such as",
                strays.farthest, quern_quote(user.bytes, user.length).text,
                quern_quote(item.bytes, item.length).text, strays.min, strays.max);
@@ -36,12 +36,12 @@ static quern_status warn_of_small_part(const struct quern_trainer *trainer, quer
     QUERN_CHECK(quern_model_view(from, QUERN_USERS, 0, users, &rows, err));
     for (uint32_t user = 0; user < users; user++)
         seen += rows.counts[user];
-    if (trainer->info->count < seen / 2)
-        QUERN_WARN(trainer, QUERN_WARNING_SMALL_PART, trainer->data.ratings,
+    if (trainer->problem.info->count < seen / 2)
+        QUERN_WARN(trainer, QUERN_WARNING_SMALL_PART, trainer->problem.data.ratings,
                    "%s has %" PRIu64 " ratings, a small part of the %" PRIu64 " behind %s, and its "
                    "users and items will forget the rest: train on the old and new ratings "
                    "together, or fold in new users and items",
-                   quern_file_name(trainer->data.ratings->file), trainer->info->count, seen,
+                   quern_problem_name(&trainer->problem), trainer->problem.info->count, seen,
                    quern_file_name(quern_model_file(from)));
     return QUERN_OK;
 }
@@ -53,8 +53,8 @@ quern_status quern_screen_data(struct quern_trainer *trainer, const quern_train_
         QUERN_CHECK(warn_of_small_part(trainer, err));
     /* The losses that rank see only a value's sign or its logarithm. */
     if (settled->keep_strays || quern_loss_ranks(settled->loss)) return QUERN_OK;
-    QUERN_CHECK(clamp_strays(trainer, &trainer->data.ratings, &trainer->clamped[0], err));
-    trainer->info = quern_ratings_describe(trainer->data.ratings);
+    QUERN_CHECK(clamp_strays(trainer, &trainer->problem.data.ratings, &trainer->clamped[0], err));
+    trainer->problem.info = quern_ratings_describe(trainer->problem.data.ratings);
     if (settled->valid)
         QUERN_CHECK(clamp_strays(trainer, &trainer->valid, &trainer->clamped[1], err));
     return QUERN_OK;

@@ -1,9 +1,6 @@
 /* The public calls of quern/train.h. */
 #include "base/options.h"
-#include "train/defaults.h"
 #include "train/fit.h"
-#include "train/options.h"
-#include "train/run.h"
 #include "train/tune.h"
 #include "train/validation.h"
 
@@ -55,30 +52,37 @@ static quern_status validate_fold(const struct quern_trainer *trainer,
     struct quern_validation *validation = NULL;
     struct quern_run run;
     quern_status st;
-    QUERN_TRY(quern_run_init(&run, trainer, settled, sample, err));
+    QUERN_TRY(quern_run_init(&run, trainer->solver, &trainer->problem, settled, sample, err));
     while (run.epochs < (uint32_t)settled->epochs) {
         quern_epoch epoch;
         QUERN_TRY(quern_run_epoch(&run, (uint32_t)settled->epochs, &epoch, err));
     }
+    QUERN_TRY(quern_run_finish(&run, err));
     QUERN_TRY(quern_validation_create(trainer, settled->loss, NULL, sample, &validation, err));
-    QUERN_TRY(quern_validation_loss(validation, settled, &run.factors, loss, err));
+    QUERN_TRY(quern_validation_loss(validation, &run, &run.factors, loss, err));
     if (isnan(*loss))
         st = QUERN_FAIL(err, QUERN_EINPUT, "%s has too few ratings for %" PRIu32 " folds",
-                        quern_file_name(quern_ratings_file(trainer->data.ratings)), sample->folds);
+                        quern_problem_name(&trainer->problem), sample->folds);
 done:
     quern_validation_free(validation);
     quern_run_release(&run);
     return st;
 }
 
+struct folds {
+    uint32_t count;
+    double *losses;
+};
+
 static quern_status validate_folds(const struct quern_trainer *trainer,
-                                   const quern_train_options *settled, uint32_t folds,
-                                   double *losses, quern_error *err)
+                                   const quern_train_options *settled, void *context,
+                                   quern_error *err)
 {
-    QUERN_CALL_BACK(trainer, trainer->given.on_start, settled);
-    for (uint32_t fold = 0; fold < folds; fold++) {
-        const struct quern_sample sample = {.seed = settled->seed, .folds = folds, .fold = fold};
-        QUERN_CHECK(validate_fold(trainer, settled, &sample, &losses[fold], err));
+    const struct folds *folds = context;
+    for (uint32_t fold = 0; fold < folds->count; fold++) {
+        const struct quern_sample sample = {
+            .seed = settled->seed, .folds = folds->count, .fold = fold};
+        QUERN_CHECK(validate_fold(trainer, settled, &sample, &folds->losses[fold], err));
     }
     return QUERN_OK;
 }
@@ -89,7 +93,6 @@ quern_status quern_cross_validate(const quern_ratings *data, const quern_train_o
     struct quern_trainer trainer;
     const quern_train_options *given = &trainer.given;
     quern_train_options settled;
-    quern_error failure;
     quern_status st;
     if (folds < 2 || folds > QUERN_MAX_FOLDS)
         return QUERN_FAIL(err, QUERN_EINVAL, "cross-validation takes 2 to %d folds, not %" PRIu32,
@@ -101,11 +104,8 @@ quern_status quern_cross_validate(const quern_ratings *data, const quern_train_o
                              "or time budget"));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
     QUERN_TRY(quern_search_briefly(&trainer, &settled, err));
-    for (int restarts = 0;; restarts++) {
-        st = validate_folds(&trainer, &settled, folds, losses, &failure);
-        if (st != QUERN_EDIVERGED || !quern_lower_step(&trainer, &settled, restarts)) break;
-    }
-    if (st != QUERN_OK && err) *err = failure;
+    st =
+        quern_with_restarts(&trainer, settled, validate_folds, &(struct folds){folds, losses}, err);
 done:
     quern_trainer_close(&trainer);
     return st;

@@ -25,8 +25,8 @@ static uint64_t useful_threads(const quern_ratings_info *info, quern_schedule sc
 
 static quern_status match_earlier(struct quern_trainer *trainer, quern_side side, quern_error *err)
 {
-    struct quern_rows *rows = &trainer->rows;
-    const struct quern_ids *ids = quern_ratings_ids(trainer->data.ratings, side);
+    struct quern_rows *rows = &trainer->problem.rows;
+    const struct quern_ids *ids = quern_ratings_ids(trainer->problem.data.ratings, side);
     const struct quern_ids *earlier_ids = quern_model_ids(trainer->given.from, side);
     quern_model_rows earlier;
     QUERN_CHECK(quern_model_view(trainer->given.from, side, 0, earlier_ids->count, &earlier, err));
@@ -37,7 +37,7 @@ static quern_status match_earlier(struct quern_trainer *trainer, quern_side side
     memset(rows->carried[side], !trainer->given.drop_absent, earlier_ids->count);
     for (uint32_t i = 0; i < ids->count; i++) {
         const uint32_t index = rows->earlier[side][i];
-        rows->ratings[side][i] = trainer->counts[side][i];
+        rows->ratings[side][i] = trainer->problem.counts[side][i];
         if (index == QUERN_NO_INDEX) continue;
         rows->carried[side][index] = false;
         /* Not the sum: the new data may well include the old. */
@@ -57,21 +57,23 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
     trainer->began = quern_seconds();
     quern_train_options_init(given, sizeof *given);
     QUERN_CHECK(quern_struct_load(given, sizeof *given, options, err));
-    QUERN_CHECK(quern_train_options_check(given, err));
+    QUERN_CHECK(quern_check_ranges(given, err));
     trainer->deadline = given->time_budget > 0 ? trainer->began + given->time_budget : INFINITY;
 
-    trainer->info = quern_ratings_describe(data);
+    trainer->problem.info = quern_ratings_describe(data);
     trainer->valid = given->valid;
-    trainer->data = (struct quern_scan){.ratings = data,
-                                        .progress = given->progress ? report_to_caller : NULL,
-                                        .progress_user = trainer,
-                                        .drop_pages = given->drop_pages};
-    QUERN_CHECK(quern_ratings_grid(data, &trainer->grid, err));
-    QUERN_CHECK(quern_workers_create(given->threads, useful_threads(trainer->info, given->schedule),
-                                     &trainer->data.workers, err));
+    trainer->problem.data =
+        (struct quern_scan){.ratings = data,
+                            .progress = given->progress ? report_to_caller : NULL,
+                            .progress_user = trainer,
+                            .drop_pages = given->drop_pages};
+    QUERN_CHECK(quern_ratings_grid(data, &trainer->problem.grid, err));
+    QUERN_CHECK(quern_workers_create(given->threads,
+                                     useful_threads(trainer->problem.info, given->schedule),
+                                     &trainer->problem.data.workers, err));
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        QUERN_CHECK(quern_ratings_counts(data, side, &trainer->counts[side], err));
-        trainer->rows.count[side] = quern_id_count(trainer->info, side);
+        QUERN_CHECK(quern_ratings_counts(data, side, &trainer->problem.counts[side], err));
+        trainer->problem.rows.count[side] = quern_id_count(trainer->problem.info, side);
         if (given->from) QUERN_CHECK(match_earlier(trainer, side, err));
     }
     return QUERN_OK;
@@ -91,14 +93,15 @@ struct quern_model_parts quern_trainer_parts(const struct quern_trainer *trainer
 {
     struct quern_model_parts parts = {.spec = spec,
                                       .factors = factors,
-                                      .data = trainer->data.ratings,
+                                      .data = trainer->problem.data.ratings,
                                       .earlier = trainer->given.from,
-                                      .workers = trainer->data.workers,
-                                      .progress = trainer->data.progress,
-                                      .progress_user = trainer->data.progress_user};
+                                      .workers = trainer->problem.data.workers,
+                                      .progress = trainer->problem.data.progress,
+                                      .progress_user = trainer->problem.data.progress_user};
     for (int side = 0; side < 2; side++) {
-        parts.counts[side] = parts.earlier ? trainer->rows.ratings[side] : trainer->counts[side];
-        parts.carried[side] = trainer->rows.carried[side];
+        parts.counts[side] =
+            parts.earlier ? trainer->problem.rows.ratings[side] : trainer->problem.counts[side];
+        parts.carried[side] = trainer->problem.rows.carried[side];
     }
     return parts;
 }
@@ -106,10 +109,10 @@ struct quern_model_parts quern_trainer_parts(const struct quern_trainer *trainer
 void quern_trainer_close(struct quern_trainer *trainer)
 {
     for (int side = 0; side < 2; side++) {
-        quern_free(trainer->rows.earlier[side]);
-        quern_free(trainer->rows.carried[side]);
-        quern_free(trainer->rows.ratings[side]);
+        quern_free(trainer->problem.rows.earlier[side]);
+        quern_free(trainer->problem.rows.carried[side]);
+        quern_free(trainer->problem.rows.ratings[side]);
     }
-    quern_workers_free(trainer->data.workers);
+    quern_workers_free(trainer->problem.data.workers);
     quern_float_mode_restore(trainer->callers_mode);
 }

@@ -6,40 +6,16 @@
 
 #include "base/machine.h"
 #include "model/build.h"
-#include "ratings/reader.h"
-#include "ratings/scan.h"
-
-#include <quern/train.h>
-
-/* How the loss sees the values. Near the start, each loss acts like a squared one on `target`. */
-struct quern_units {
-    double mean, data_mean, scale, min, max; /* as in the spec */
-    bool binary;
-    float threshold, targets[2]; /* binary: what a value below it, and any other, stands for */
-    double curvature;            /* of the standardized loss */
-    double spread;               /* of the standardized targets */
-};
-
-/* The rows of a side are the data's ids, and then the earlier model's ids that the data lacks. */
-struct quern_rows {
-    uint32_t count[2];
-    uint32_t *earlier[2]; /* for each id of the data, its index in the earlier model; or NULL */
-    bool *carried[2];     /* for each id of the earlier model, whether it has a further row */
-    uint32_t *ratings[2]; /* behind each row; NULL without an earlier model */
-};
+#include "solvers/run.h"
 
 struct quern_trainer {
     quern_train_options given; /* as the caller set them */
-    struct quern_scan data;    /* of all the ratings; copy it to narrow it */
-    const quern_ratings_info *info;
-    const quern_ratings *valid; /* may be NULL */
-    struct quern_grid grid;
-    const uint32_t *counts[2]; /* of the data's ids */
-    struct quern_rows rows;
-    struct quern_units units; /* once options are settled */
-    uint32_t resumed_epochs;  /* that a checkpoint has done already */
-    uint64_t fingerprint;     /* of the data, if a checkpoint is read or written */
-    quern_ratings clamped[2]; /* the data and `valid`, with their strays pulled in */
+    struct quern_problem problem;
+    const quern_ratings *valid;              /* may be NULL */
+    const struct quern_solver_table *solver; /* once options are settled */
+    uint32_t resumed_epochs;                 /* that a checkpoint has done already */
+    uint64_t fingerprint;                    /* of the data, if a checkpoint is read or written */
+    quern_ratings clamped[2];                /* the data and `valid`, with their strays pulled in */
     double began, deadline;
     uint64_t callers_mode;
 };
@@ -49,7 +25,12 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
                                 const quern_train_options *options, quern_error *err);
 void quern_trainer_close(struct quern_trainer *trainer);
 
-/* Tells the caller. */
+/* From settle.c: sets *settled to the given options with nothing left to choose, and the trainer's
+ * solver and units. Refuses options that do not go together, or not with this data. */
+quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
+                                  quern_error *err);
+
+/* Calls `on_warning`. */
 void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
                 const quern_ratings *data, const quern_error *text);
 #define QUERN_WARN(trainer, kind, data, ...)                                                       \
@@ -73,10 +54,5 @@ struct quern_model_parts quern_trainer_parts(const struct quern_trainer *trainer
             quern_float_mode_enter();                                                              \
         }                                                                                          \
     } while (0)
-
-static inline uint32_t quern_id_count(const quern_ratings_info *info, quern_side side)
-{
-    return side == QUERN_USERS ? info->users : info->items;
-}
 
 #endif

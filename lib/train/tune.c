@@ -2,9 +2,8 @@
 #include "train/tune.h"
 
 #include "base/sizes.h"
+#include "solvers/defaults.h"
 #include "train/fit.h"
-#include "train/options.h"
-#include "train/run.h"
 #include "train/validation.h"
 
 #include <math.h>
@@ -60,7 +59,7 @@ static bool turn(quern_train_options *options, const quern_train_options *given,
     }
     case SHRINK: return options->rank > 0 && scale_pair(options->shrink, given->shrink, twice);
     case STEP:
-        if (options->solver != QUERN_SOLVER_SGD || given->lr != QUERN_AUTO) return false;
+        if (options->lr == 0 || given->lr != QUERN_AUTO) return false;
         options->lr = quern_rounded(options->lr * twice);
         if (given->final_lr == QUERN_AUTO)
             options->final_lr = quern_rounded(options->final_lr * twice);
@@ -116,8 +115,9 @@ static quern_status run_trial(struct search *search, struct quern_run *run, doub
             if (quern_seconds() >= run->deadline) break;
             QUERN_CHECK(quern_run_epoch(run, epochs, &epoch, err));
         }
-        QUERN_CHECK(quern_validation_loss(search->validation, &run->settled, &run->factors,
-                                          &trial->loss, err));
+        if (stage == STAGES - 1) QUERN_CHECK(quern_run_finish(run, err));
+        QUERN_CHECK(
+            quern_validation_loss(search->validation, run, &run->factors, &trial->loss, err));
         losses[stage] = trial->loss;
         if (quern_seconds() >= run->deadline) return QUERN_OK;
         if (trial->number == 1 || stage == 0 || stage == STAGES - 1) continue;
@@ -161,7 +161,8 @@ static quern_status try_options(struct search *search, const quern_train_options
     double losses[STAGES];
     struct quern_run run;
     quern_error failure;
-    quern_status st = quern_run_init(&run, trainer, options, &search->sample, &failure);
+    quern_status st = quern_run_init(&run, trainer->solver, &trainer->problem, options,
+                                     &search->sample, &failure);
     run.deadline = began + allowed;
     if (st == QUERN_OK) st = run_trial(search, &run, losses, &trial, &failure);
     trial.epochs = run.epochs;
@@ -226,7 +227,7 @@ static quern_status run_search(struct search *search, const quern_ratings *valid
     if (!any_free && !search->on_trial) return QUERN_OK;
     if (!valid) search->sample = (struct quern_sample){.seed = settled->seed, .folds = FOLDS};
     search->held_out = valid ? (double)quern_ratings_describe(valid)->count
-                             : (double)search->trainer->info->count / FOLDS;
+                             : (double)search->trainer->problem.info->count / FOLDS;
     search->best = *settled;
     search->best_losses[STAGES - 1] = NAN;
     QUERN_CHECK(quern_validation_create(search->trainer, settled->loss, valid, &search->sample,
@@ -242,10 +243,10 @@ quern_status quern_search_briefly(const struct quern_trainer *trainer, quern_tra
 {
     enum { FEWEST_RATINGS = 1000, MOST_RATINGS = 1500000, FEWEST_TRIALS = 3, ENOUGH_TRIALS = 10 };
     const double affordable_updates = 80e6; /* at rank 64 */
-    const double ratings = (double)trainer->info->count;
+    const double ratings = (double)trainer->problem.info->count;
     const double trials = affordable_updates / (ratings * settled->epochs) /
                           fmax(settled->rank / 64.0, 1) / (quern_loss_ranks(settled->loss) ? 2 : 1);
-    if (!settled->search || settled->from || settled->solver != QUERN_SOLVER_SGD ||
+    if (!settled->search || settled->from || !trainer->solver->is_worth_searching ||
         ratings < FEWEST_RATINGS || ratings > MOST_RATINGS || trials < FEWEST_TRIALS)
         return QUERN_OK;
     struct search search = {.trainer = trainer,

@@ -1,8 +1,6 @@
 #include "train/validation.h"
 
 #include "eval/probe.h"
-#include "solvers/sgd/sgd.h"
-#include "train/options.h"
 
 #include <math.h>
 
@@ -39,7 +37,7 @@ static quern_status match_rows(struct quern_validation *validation, const struct
 {
     const struct quern_trainer *trainer = validation->trainer;
     const struct quern_ids *ids = quern_ratings_ids(validation->held.ratings, side);
-    const struct quern_ids *own = quern_ratings_ids(trainer->data.ratings, side);
+    const struct quern_ids *own = quern_ratings_ids(trainer->problem.data.ratings, side);
     QUERN_CHECK(quern_ids_map(ids, own, &validation->rows[side], err));
     for (uint32_t row = own->count, earlier = 0; row < rows->count[side]; earlier++) {
         if (!rows->carried[side][earlier]) continue;
@@ -63,8 +61,8 @@ static quern_status prepare_values(struct quern_validation *validation, const qu
     validation->kernels = QUERN_KERNELS_FOR(isa, quern_sgd);
     if (valid) {
         validation->held.ratings = valid;
-        QUERN_CHECK(match_rows(validation, &validation->trainer->rows, QUERN_USERS, err));
-        QUERN_CHECK(match_rows(validation, &validation->trainer->rows, QUERN_ITEMS, err));
+        QUERN_CHECK(match_rows(validation, &validation->trainer->problem.rows, QUERN_USERS, err));
+        QUERN_CHECK(match_rows(validation, &validation->trainer->problem.rows, QUERN_ITEMS, err));
     }
     QUERN_CHECK(quern_ratings_grid(validation->held.ratings, &grid, err));
     validation->chunks = quern_grid_chunks(&grid);
@@ -92,7 +90,7 @@ quern_status quern_validation_create(const struct quern_trainer *trainer, quern_
     *out = NULL;
     QUERN_CHECK(QUERN_NEW(validation, 1, err));
     validation->trainer = trainer;
-    validation->held = trainer->data;
+    validation->held = trainer->problem.data;
     validation->held.sample = *sample;
     validation->held.sample.only = true;
     quern_status st = quern_loss_ranks(loss) ? prepare_probe(validation, valid, sample, err)
@@ -138,7 +136,7 @@ static double take_unknown(const struct quern_validation *validation, struct que
             chunk->values[kept++] = chunk->values[k];
             continue;
         }
-        float score = (float)validation->trainer->units.data_mean;
+        float score = (float)validation->trainer->problem.units.data_mean;
         if (user != QUERN_NO_INDEX) score += model->biases[QUERN_USERS][user];
         if (item != QUERN_NO_INDEX) score += model->biases[QUERN_ITEMS][item];
         loss += loss_of(validation, score, chunk->values[k]);
@@ -169,34 +167,28 @@ static quern_status add_chunk(void *context, const struct quern_chunk *decoded, 
     return QUERN_OK;
 }
 
-quern_status quern_validation_loss(struct quern_validation *validation,
-                                   const quern_train_options *settled,
+quern_status quern_validation_loss(struct quern_validation *validation, const struct quern_run *run,
                                    const struct quern_factors *factors, double *loss,
                                    quern_error *err)
 {
-    const struct quern_trainer *trainer = validation->trainer;
+    const quern_model_spec *spec = &run->spec;
     if (validation->probe) {
-        const quern_model_spec spec = quern_train_spec(trainer, settled);
         double ndcg;
-        QUERN_CHECK(quern_probe_ndcg(validation->probe, &spec, factors, &ndcg, err));
+        QUERN_CHECK(quern_probe_ndcg(validation->probe, spec, factors, &ndcg, err));
         *loss = 1 - ndcg;
         return QUERN_OK;
     }
-    validation->model = quern_sgd_model_of(trainer, settled, factors);
-    validation->least = settled->clip ? (float)trainer->units.min : -INFINITY;
-    validation->most = settled->clip ? (float)trainer->units.max : INFINITY;
+    validation->model = quern_kernel_model(run, factors);
+    validation->least = spec->clip ? (float)spec->min : -INFINITY;
+    validation->most = spec->clip ? (float)spec->max : INFINITY;
     QUERN_CHECK(quern_scan_run(&validation->held, "validating", add_chunk, validation, err));
     struct total total = {0, 0};
     for (uint64_t i = 0; i < validation->chunks; i++) {
         total.loss += validation->totals[i].loss;
         total.count += validation->totals[i].count;
     }
-    *loss = total.count > 0 ? quern_reported_loss(trainer, settled->loss, total.loss / total.count)
-                            : NAN;
+    *loss = total.count > 0
+                ? quern_reported_loss(&run->problem.units, spec->loss, total.loss / total.count)
+                : NAN;
     return QUERN_OK;
-}
-
-double quern_reported_loss(const struct quern_trainer *trainer, quern_loss loss, double mean)
-{
-    return trainer->units.scale * (loss == QUERN_LOSS_SQUARED ? sqrt(2 * mean) : mean);
 }

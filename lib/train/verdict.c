@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
-#include "train/defaults.h"
+#include "solvers/defaults.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,18 +13,18 @@ enum { FEWEST_RATINGS = 1000, JUDGED_RATINGS = 50000 };
 static quern_status baseline_loss(const struct quern_run *run, struct quern_validation *validation,
                                   double *loss, quern_error *err)
 {
-    const struct quern_trainer *trainer = run->trainer;
+    const struct quern_problem *problem = &run->problem;
     struct quern_factors baseline;
     quern_status st;
     QUERN_TRY(quern_factors_alloc(&baseline, 0, run->factors.count, err));
     memset(baseline.biases[QUERN_USERS], 0, baseline.count[QUERN_USERS] * sizeof(float));
     const uint32_t *counts =
-        trainer->given.from ? trainer->rows.ratings[QUERN_ITEMS] : trainer->counts[QUERN_ITEMS];
+        run->settled.from ? problem->rows.ratings[QUERN_ITEMS] : problem->counts[QUERN_ITEMS];
     for (uint32_t item = 0; item < baseline.count[QUERN_ITEMS]; item++)
         baseline.biases[QUERN_ITEMS][item] = quern_loss_ranks(run->spec.loss)
                                                  ? (float)counts[item]
                                                  : (float)(run->spec.data_mean - run->spec.mean);
-    st = quern_validation_loss(validation, &run->settled, &baseline, loss, err);
+    st = quern_validation_loss(validation, run, &baseline, loss, err);
 done:
     quern_factors_release(&baseline);
     return st;
@@ -38,9 +38,9 @@ static quern_status compare_losses(const struct quern_run *run, struct quern_val
     struct quern_factors biases = run->factors;
     double loss, other;
     biases.rank = biases.stride = 0;
-    QUERN_CHECK(quern_validation_loss(validation, &run->settled, &run->factors, &loss, err));
+    QUERN_CHECK(quern_validation_loss(validation, run, &run->factors, &loss, err));
     if (run->spec.biases && run->spec.rank > 0) {
-        QUERN_CHECK(quern_validation_loss(validation, &run->settled, &biases, &other, err));
+        QUERN_CHECK(quern_validation_loss(validation, run, &biases, &other, err));
         if (other > 0 && loss >= other * (1 - margin)) *equal = "its biases alone";
     }
     QUERN_CHECK(baseline_loss(run, validation, &other, err));
@@ -85,99 +85,82 @@ static quern_status hold_duels(void *context, const struct quern_chunk *chunk, u
 }
 
 /* Factors always fit their own ratings a little, so these ask for a clearer gain. */
-static quern_status judge_on_training(const struct quern_run *run, const char **equal,
+static quern_status judge_on_training(const struct quern_trainer *trainer,
+                                      const struct quern_run *run, const char **equal,
                                       quern_error *err)
 {
-    const quern_ratings_info *info = run->trainer->info;
-    struct quern_trainer part = *run->trainer;
-    part.data.user_blocks = (uint32_t)quern_min(
+    const quern_ratings_info *info = run->problem.info;
+    struct quern_trainer part = *trainer;
+    part.problem.data.user_blocks = (uint32_t)quern_min(
         quern_div_up((uint64_t)JUDGED_RATINGS * info->user_blocks, info->count), info->user_blocks);
     if (quern_loss_ranks(run->spec.loss)) {
         struct duels duels = {.factors = &run->factors};
-        part.data.user_blocks = 1; /* and so one thread */
-        QUERN_CHECK(quern_scan_run(&part.data, "validating", hold_duels, &duels, err));
+        part.problem.data.user_blocks = 1; /* and so one thread */
+        QUERN_CHECK(quern_scan_run(&part.problem.data, "validating", hold_duels, &duels, err));
         if (duels.lead < 0.01 * duels.count) *equal = "popularity";
         return QUERN_OK;
     }
     struct quern_validation *validation;
-    QUERN_CHECK(
-        quern_validation_create(&part, run->spec.loss, NULL, &run->sample, &validation, err));
+    QUERN_CHECK(quern_validation_create(&part, run->spec.loss, NULL, &run->problem.data.sample,
+                                        &validation, err));
     const quern_status st = compare_losses(run, validation, 0.001, equal, err);
     quern_validation_free(validation);
     return st;
 }
 
-#define SUSPECT(flag, member)                                                                      \
-    {                                                                                              \
-        flag, offsetof(quern_train_options, member)                                                \
-    }
-#define SUSPECTS(flag, member) SUSPECT(flag, member[0]), SUSPECT(flag, member[1])
-
-static const struct suspect {
-    const char *flag;
-    size_t offset;
-} suspects[] = {SUSPECT("lr", lr),
-                SUSPECT("final-lr", final_lr),
-                SUSPECT("damping", damping),
-                SUSPECT("deviation", deviation),
-                SUSPECT("confidence", confidence),
-                SUSPECTS("l2", l2),
-                SUSPECTS("shrink", shrink),
-                SUSPECTS("l1", l1),
-                SUSPECTS("bias-l2", bias_l2),
-                SUSPECTS("bias-shrink", bias_shrink)};
-
-static double *option_at(quern_train_options *options, const struct suspect *suspect)
+/* A number that is chosen from the data unless it is given. */
+static bool is_suspect(const quern_option *option)
 {
-    return (double *)(void *)((char *)options + suspect->offset);
+    return option->unset == QUERN_AUTO &&
+           (option->width >= sizeof(double) || strcmp(option->name, "epochs") == 0);
 }
 
 /* Names the option that the caller set farthest from its default. */
-static quern_status find_cause(const struct quern_run *run, quern_error *cause, quern_error *err)
+static quern_status find_cause(const quern_train_options *given, const struct quern_run *run,
+                               quern_error *cause, quern_error *err)
 {
     const double small = 1e-3; /* stands for 0 in a ratio */
-    quern_train_options given = run->trainer->given, usual = run->settled;
-    double farthest = log(2);
-    usual.epochs = QUERN_AUTO;
-    for (size_t i = 0; i < QUERN_LENGTH(suspects); i++)
-        *option_at(&usual, &suspects[i]) = QUERN_AUTO;
-    QUERN_CHECK(quern_choose_defaults(run->trainer, &usual, err));
-    if (given.epochs != QUERN_AUTO && given.epochs < usual.epochs / 2)
-        quern_error_set(cause, QUERN_OK,
-                        "the likely cause is --epochs %d, whose default here is %d",
-                        (int)given.epochs, (int)usual.epochs);
-    for (size_t i = 0; i < QUERN_LENGTH(suspects); i++) {
-        const double value = *option_at(&given, &suspects[i]);
-        const double normal = *option_at(&usual, &suspects[i]);
-        if (value == QUERN_AUTO) continue;
-        const double distance =
-            fabs(log((value > 0 ? value : small) / (normal > 0 ? normal : small)));
-        if (value == normal || distance <= farthest) continue;
-        farthest = distance;
-        quern_error_set(cause, QUERN_OK, "the likely cause is --%s %g, whose default here is %g",
-                        suspects[i].flag, value, normal);
+    quern_train_options usual = run->settled;
+    const quern_option *option;
+    double farthest = log(2), values[2] = {QUERN_AUTO, QUERN_AUTO}, normals[2];
+    for (size_t i = 0; (option = quern_train_option_at(i)); i++)
+        if (is_suspect(option)) QUERN_CHECK(quern_train_option_set(&usual, option, values, err));
+    QUERN_CHECK(quern_choose_defaults(run->solver, &run->problem, &usual, err));
+    for (size_t i = 0; (option = quern_train_option_at(i)); i++) {
+        quern_train_option_get(given, option, values);
+        quern_train_option_get(&usual, option, normals);
+        for (int side = 0; side < 2 && is_suspect(option); side++) {
+            const double value = values[side], normal = normals[side];
+            const double distance =
+                fabs(log((value > 0 ? value : small) / (normal > 0 ? normal : small)));
+            if (value == QUERN_AUTO || distance <= farthest) continue;
+            farthest = distance;
+            quern_error_set(cause, QUERN_OK,
+                            "the likely cause is `%s=%g`, whose default here is %g", option->name,
+                            value, normal);
+        }
     }
     return QUERN_OK;
 }
 
-quern_status quern_judge_run(const struct quern_run *run, struct quern_validation *validation,
-                             bool out_of_time, quern_error *err)
+quern_status quern_judge_run(const struct quern_trainer *trainer, const struct quern_run *run,
+                             struct quern_validation *validation, bool out_of_time,
+                             quern_error *err)
 {
-    const struct quern_trainer *trainer = run->trainer;
     const char *equal = NULL;
     quern_error cause = {.message = "the data may hold too little for factors to learn"};
-    if (!trainer->given.on_warning || trainer->info->count < FEWEST_RATINGS ||
+    if (!trainer->given.on_warning || trainer->problem.info->count < FEWEST_RATINGS ||
         (run->spec.rank == 0 && quern_loss_ranks(run->spec.loss))) /* that is popularity */
         return QUERN_OK;
     if (validation) QUERN_CHECK(compare_losses(run, validation, 0, &equal, err));
     const char *where = equal ? "validation" : "training";
-    if (!equal) QUERN_CHECK(judge_on_training(run, &equal, err));
+    if (!equal) QUERN_CHECK(judge_on_training(trainer, run, &equal, err));
     if (!equal) return QUERN_OK;
     if (out_of_time)
-        quern_error_set(&cause, QUERN_OK, "the likely cause is too short a --time-budget");
+        quern_error_set(&cause, QUERN_OK, "the likely cause is too short a `time_budget`");
     else
-        QUERN_CHECK(find_cause(run, &cause, err));
-    QUERN_WARN(trainer, QUERN_WARNING_NO_GAIN, trainer->data.ratings,
+        QUERN_CHECK(find_cause(&trainer->given, run, &cause, err));
+    QUERN_WARN(trainer, QUERN_WARNING_NO_GAIN, trainer->problem.data.ratings,
                "on the %s data, the model is no better than %s; %s", where, equal, cause.message);
     return QUERN_OK;
 }

@@ -6,6 +6,7 @@
 #include "reliability/samples.h"
 #include "solvers/sgd/negatives.h"
 #include "support.h"
+#include "train/trainer.h"
 
 #include <quern/quern.h>
 
@@ -94,7 +95,7 @@ START_TEST(negatives_are_drawn_in_proportion_among_billions)
     struct quern_negatives negatives;
 
     ASSERT_OK(quern_trainer_open(&trainer, ratings, NULL, &err));
-    ASSERT_OK(quern_negatives_init(&negatives, &trainer, 4, &err));
+    ASSERT_OK(quern_negatives_init(&negatives, &trainer.problem, 4, &err));
     ck_assert_uint_eq(negatives.block_starts[2], 10); /* 1 + 4 tickets for each item */
     ck_assert_double_eq(quern_negatives_expected(&negatives, HALF), HALF);
     quern_negatives_release(&negatives);

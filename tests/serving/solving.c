@@ -2,7 +2,8 @@
 #include "serving/fixture.h"
 
 #include "base/sizes.h"
-#include "solvers/als/als.h"
+#include "solvers/half_sweep.h"
+#include "solvers/run.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -245,17 +246,17 @@ END_TEST
 static quern_model *train(const quern_ratings *data, const quern_model_spec *spec, unsigned threads,
                           double *loss)
 {
-    struct quern_factors factors = random_factors(data, spec, false);
-    struct quern_workers *workers;
-    struct quern_als *als;
-    ASSERT_OK(quern_workers_create(threads, 0, &workers, &err));
-    ASSERT_OK(quern_als_create(data, NULL, spec, workers, &als, &err));
+    struct quern_run run = {.problem = {.data.ratings = data, .info = quern_ratings_describe(data)},
+                            .spec = *spec,
+                            .factors = random_factors(data, spec, false)};
+    quern_epoch report;
+    ASSERT_OK(quern_workers_create(threads, 0, &run.problem.data.workers, &err));
     for (int sweep = 0; sweep < 150; sweep++)
-        ASSERT_OK(quern_als_sweep(als, &factors, NULL, NULL, loss, &err));
-    quern_model *model = model_of(data, spec, &factors, false);
-    quern_als_free(als);
-    quern_workers_free(workers);
-    quern_factors_release(&factors);
+        ASSERT_OK(quern_als_solver.epoch(&run, &report, &err));
+    *loss = report.train_loss;
+    quern_model *model = model_of(data, spec, &run.factors, false);
+    quern_workers_free(run.problem.data.workers);
+    quern_run_release(&run);
     return model;
 }
 

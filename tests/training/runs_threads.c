@@ -323,11 +323,11 @@ START_TEST(options_that_cannot_work_are_refused)
     case 5: options.loss = QUERN_LOSS_BPR, options.solver = QUERN_SOLVER_ALS, words = "sgd"; break;
     case 6: options.rank = options.biases = 0, words = "nothing to train"; break;
     case 7: options.loss = QUERN_LOSS_BPR, options.clip = 1, words = "clipped"; break;
-    case 8: options.loss = QUERN_LOSS_BPR, options.threshold = 4, words = "--threshold"; break;
-    case 9: options.confidence = 40, words = "--confidence"; break;
+    case 8: options.loss = QUERN_LOSS_BPR, options.threshold = 4, words = "`threshold`"; break;
+    case 9: options.confidence = 40, words = "`confidence`"; break;
     case 10: options.decay = QUERN_DECAY_EXPONENTIAL, options.final_lr = 0, words = "reach"; break;
     case 11: options.lr = 0, words = "above 0"; break;
-    case 12: options.drop_absent = true, words = "--from"; break;
+    case 12: options.drop_absent = true, words = "`from`"; break;
     default: options.solver = QUERN_SOLVER_ALS, options.lr = 1, words = "no steps"; break;
     }
     const quern_status status = _i == 3 || _i == 4 ? QUERN_EINPUT : QUERN_EINVAL;

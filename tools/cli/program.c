@@ -137,14 +137,17 @@ static int run_command(const cli_program *program, const cli_command *command,
     cli_context cli = {0};
     quern_error err = {QUERN_OK, "failed"};
     quern_status status = cli_parse_begin(&cli, program, command, &err);
+    cli_report_for(cli.parse);
     if (status == QUERN_OK) status = cli_parse_words(&cli, words, count, &err);
     if (status == QUERN_OK && cli.parse->help)
         cli_print_help(cli.parse);
     else if (status == QUERN_OK)
         status = run_parsed(&cli, &err);
     bool misused = status != QUERN_OK && cli.parse && cli.parse->misused;
+    const int exit_status = misused ? report_misuse(command->name, &err) : conclude(status, &err);
+    cli_report_for(NULL);
     cli_parse_end(&cli);
-    return misused ? report_misuse(command->name, &err) : conclude(status, &err);
+    return exit_status;
 }
 
 static bool is_one_of(const char *word, const char *first, const char *second)

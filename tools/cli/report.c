@@ -14,12 +14,49 @@
 
 enum { LONGEST_MESSAGE = 2048, LONGEST_PREFIX = 32, ESCAPE_LENGTH = 4 };
 
+static const struct cli_parse *running;
+
+void cli_report_for(const struct cli_parse *parse)
+{
+    running = parse;
+}
+
+/* The option that the library calls by these `length` bytes, if the command has it. */
+static const char *flag_named(const char *field, size_t length)
+{
+    for (size_t i = 0; running && running->slots && i < running->slot_count; i++) {
+        const char *flag = running->slots[i].argument->name;
+        size_t same = 0;
+        while (same < length && flag[same] == (field[same] == '_' ? '-' : field[same]))
+            same++;
+        if (same == length && flag[same] == '\0' && !running->slots[i].is_operand) return flag;
+    }
+    return NULL;
+}
+
+/* The library writes `final_lr` and `solver=sgd`, and users type --final-lr and --solver sgd. Both
+ * forms are equally long. */
+static void show_flags(char *message)
+{
+    char *end;
+    for (char *at = message; (at = strchr(at, '`')) && (end = strchr(at + 1, '`')); at++) {
+        const size_t length = strcspn(at + 1, "=`");
+        const char *flag = flag_named(at + 1, length);
+        if (!flag) continue;
+        memmove(at + 2, at + 1, (size_t)(end - at - 1));
+        at[0] = at[1] = '-';
+        memcpy(at + 2, flag, length);
+        if (at + 2 + length < end + 1) at[2 + length] = ' ';
+    }
+}
+
 /* One write a line, so that lines from several threads or processes do not mix. */
 CLI_PRINTF(2, 0) static void print_line(const char *prefix, const char *format, va_list arguments)
 {
     char message[LONGEST_MESSAGE];
     char line[LONGEST_PREFIX + ESCAPE_LENGTH * LONGEST_MESSAGE];
     (void)vsnprintf(message, sizeof message, format, arguments);
+    show_flags(message);
     char *end = stpcpy(line, prefix);
     end += cli_escape_controls(end, message, strlen(message));
     *end++ = '\n';

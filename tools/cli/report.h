@@ -13,6 +13,10 @@ void cli_warn(const char *format, ...) CLI_PRINTF(1, 2);
 /* The framework's last word on a failed run. */
 void cli_error(const char *format, ...) CLI_PRINTF(1, 2);
 
+/* Where those lines name an option as the library does, they show the flag of this command (may be
+ * NULL). The framework calls it. */
+void cli_report_for(const struct cli_parse *parse);
+
 /* Fills `err` and returns `status`. */
 quern_status cli_fail(quern_error *err, quern_status status, const char *format, ...)
     CLI_PRINTF(3, 4);

@@ -75,14 +75,15 @@ quern_status cli_parse_begin(cli_context *cli, const cli_program *program,
     parse->settings = calloc(1, command->settings_size + 1);
     if (!parse->settings) return cli_out_of_memory(err);
 
+    /* These come first, as they may fill in lists of options. */
+    for (const cli_group_use *use = command->groups; use && use->group; use++)
+        if (use->group->init) use->group->init((char *)parse->settings + use->offset);
+    if (command->init) command->init(parse->settings);
+
     list_slots(cli);
     parse->slots = calloc(parse->slot_count, sizeof *parse->slots);
     if (!parse->slots) return cli_out_of_memory(err);
     list_slots(cli);
-
-    for (const cli_group_use *use = command->groups; use && use->group; use++)
-        if (use->group->init) use->group->init((char *)parse->settings + use->offset);
-    if (command->init) command->init(parse->settings);
     return QUERN_OK;
 }
 

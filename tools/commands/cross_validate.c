@@ -47,18 +47,18 @@ done:
     return training_watch_end(&watch, st, err);
 }
 
+static cli_argument options[] = {{"folds", CLI_INTEGER, CLI_FIELD(struct settings, folds), "K",
+                                  "how many parts to make (default: 5)", .min = 2,
+                                  .max = QUERN_MAX_FOLDS},
+                                 {"no-search"},
+                                 {0}};
+
 static void set_defaults(void *data)
 {
     struct settings *settings = data;
     settings->folds = 5;
+    training_complete(options);
 }
-
-static const cli_argument options[] = {
-    {"folds", CLI_INTEGER, CLI_FIELD(struct settings, folds), "K",
-     "how many parts to make (default: 5)", .min = 2, .max = QUERN_MAX_FOLDS},
-    {"no-search", CLI_FLAG_OFF, CLI_FIELD(struct settings, training.train.search),
-     .help = "take the defaults without trying others, as train --no-search does"},
-    {0}};
 
 static const cli_example examples[] = {
     {"Score the defaults", "quern cross-validate ratings.qrn"},

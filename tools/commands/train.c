@@ -39,33 +39,32 @@ done:
 
 #define FIELD(member) CLI_FIELD(struct settings, member)
 
-static const cli_argument options[] = {
+static cli_argument options[] = {
     {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
      .required = true},
     {"valid", CLI_INPUT, FIELD(valid), "DATA",
      "ratings to score after each epoch; the best epoch is kept"},
-    {"patience", CLI_INTEGER, FIELD(training.train.patience), "N",
-     "stop after N epochs with no better score; 0 never stops (default: a quarter of the epochs, "
-     "at least 3)",
-     .needs = "valid"},
+    {"patience", .needs = "valid"},
     {"from", CLI_INPUT, FIELD(from), "MODEL.qrn",
      "resume this checkpoint, or start from this model and its settings; DATA should hold its old "
      "ratings too, or it forgets them",
      .replaceable = true},
-    {"drop-absent", CLI_FLAG, FIELD(training.train.drop_absent),
-     .help = "leave out its users and items that DATA lacks", .needs = "from"},
-    {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
-     .help = "store each user's items in the model, so that it needs no --exclude"},
-    {"no-search", CLI_FLAG_OFF, FIELD(training.train.search),
-     .help = "on a small set too, take the defaults without trying others on a held-out tenth"},
-    {"time-budget", CLI_REAL, FIELD(training.train.time_budget), "SECONDS",
-     "end within this time, with fewer epochs if need be", .above_min = true},
+    {"drop-absent", .needs = "from"},
+    {"keep-seen"},
+    {"no-search"},
+    {"time-budget", .value = "SECONDS"},
     {"log", CLI_OUTPUT, FIELD(log), "FILE.csv", "write each epoch's losses and times here"},
     {"checkpoint", CLI_OUTPUT, FIELD(training.train.checkpoint), "FILE.qrn",
      "save the run here as it goes, to resume with --from"},
     {"checkpoint-every", CLI_REAL, FIELD(training.train.checkpoint_seconds), "SECONDS",
      "the least time between two checkpoints (default: 60)", .needs = "checkpoint"},
     {0}};
+
+static void complete_options(void *settings)
+{
+    (void)settings;
+    training_complete(options);
+}
 
 static const cli_example examples[] = {
     {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
@@ -92,4 +91,5 @@ const cli_command command_train = {
     .examples = examples,
     .shared = CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),
+    .init = complete_options,
     .run = run};

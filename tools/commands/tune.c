@@ -89,24 +89,24 @@ done:
     return training_watch_end(&watch, st, err);
 }
 
+#define FIELD(member) CLI_FIELD(struct settings, member)
+
+static cli_argument options[] = {
+    {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
+     .required = true},
+    {"time-budget", .value = "SECONDS",
+     .help = "for the search and the final training together (default: 60)"},
+    {"valid", CLI_INPUT, FIELD(valid), "DATA",
+     "judge the trials on these ratings (default: a held-out tenth of DATA)"},
+    {"keep-seen"},
+    {0}};
+
 static void set_defaults(void *data)
 {
     struct settings *settings = data;
     settings->training.train.time_budget = 60;
+    training_complete(options);
 }
-
-#define FIELD(member) CLI_FIELD(struct settings, member)
-
-static const cli_argument options[] = {
-    {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
-     .required = true},
-    {"time-budget", CLI_REAL, FIELD(training.train.time_budget), "SECONDS",
-     "for the search and the final training together (default: 60)", .above_min = true},
-    {"valid", CLI_INPUT, FIELD(valid), "DATA",
-     "judge the trials on these ratings (default: a held-out tenth of DATA)"},
-    {"keep-seen", CLI_FLAG, FIELD(training.train.keep_seen),
-     .help = "store each user's items in the model, so that it needs no --exclude"},
-    {0}};
 
 static const cli_example examples[] = {
     {"Search for ten seconds at most", "quern tune ratings.qrn -o model.qrn --time-budget 10"},

@@ -6,17 +6,23 @@
 
 #include <quern/train.h>
 
+enum { TRAINING_MOST_OPTIONS = 64 }; /* that the library's table may have */
+
 /* The first member of each command's settings. */
 typedef struct {
     const char *data;
     input_options input;
     quern_train_options train;
-    cli_list l2, shrink, l1, bias_l2, bias_shrink; /* one value, or one for each side */
-    unsigned data_traits;                          /* of DATA, once it is open */
+    cli_list sides[TRAINING_MOST_OPTIONS]; /* by option: one value, or one for each side */
+    unsigned data_traits;                  /* of DATA, once it is open */
 } training_options;
 
 extern const cli_argument training_operands[];
 extern const cli_group_use training_groups[];
+
+/* For a command's `init`: fills in those of its options that have no field, by name, from the
+ * library's table. Their own `needs`, `value` and `help` stay. */
+void training_complete(cli_argument *arguments);
 
 /* Completes options->train from the lists, --threads and --seed, and opens DATA and, unless its
  * path is NULL, the validation data. Close both after a failure too. */

@@ -134,6 +134,52 @@ typedef struct quern_train_result {
 /* Fills in the defaults; `size` is sizeof *options. */
 void quern_train_options_init(quern_train_options *options, size_t size);
 
+/* ---- Options by name, for bindings and front ends. All of this is safe from any thread. ---- */
+
+typedef enum quern_option_type {
+    QUERN_OPTION_SWITCH = 0, /* 0 or 1 */
+    QUERN_OPTION_INTEGER = 1,
+    QUERN_OPTION_REAL = 2,
+    QUERN_OPTION_SIDES = 3, /* two reals, by quern_side */
+    QUERN_OPTION_CHOICE = 4
+} quern_option_type;
+
+typedef enum quern_option_topic {
+    QUERN_TOPIC_MODEL = 0,
+    QUERN_TOPIC_RUN = 1,
+    QUERN_TOPIC_CALL = 2 /* only some of the calls below have a use for it */
+} quern_option_topic;
+
+/* A field of quern_train_options. All are described but the seed, threads, pointers and
+ * callbacks. Descriptions are static, and later releases may add to their end. */
+typedef struct quern_option {
+    const char *name; /* of the field */
+    size_t offset, width;
+    quern_option_type type;
+    quern_option_topic topic;
+    double unset; /* its default: QUERN_AUTO, NAN, or an ordinary value */
+    double min, max;
+    bool above_min; /* `min` means that the option is not used, so nobody need ask for it */
+    const char *help, *help_off; /* phrases; for a switch, what 1 and 0 do, NULL for its default */
+    const char *(*choice)(int value); /* the name of each value from `min` up, then NULL */
+} quern_option;
+
+/* The option with this number, from 0, or this name; NULL if there is none. */
+const quern_option *quern_train_option_at(size_t index);
+const quern_option *quern_train_option_named(const char *name);
+
+/* Both take two values, which are equal but for QUERN_OPTION_SIDES. Setting fails with QUERN_EINVAL
+ * if a value is out of range, or `options` is from a release that lacks the field. */
+void quern_train_option_get(const quern_train_options *options, const quern_option *option,
+                            double values[2]);
+quern_status quern_train_option_set(quern_train_options *options, const quern_option *option,
+                                    const double values[2], quern_error *err);
+
+/* Whether the option is needed to repeat a run with the settled options that `on_start` gets. */
+bool quern_train_option_matters(const quern_train_options *settled, const quern_option *option);
+
+/* ---- Training ---- */
+
 /* Trains a model in memory. On QUERN_OK the caller owns *out, which needs none of the arguments
  * any more, and releases it with quern_model_close(). `result` may be NULL. Fails with
  * QUERN_EINVAL, QUERN_EINPUT (the values do not suit the loss, or `valid` shares no ids),

@@ -1,53 +1,122 @@
-/* Alternating least squares: a half sweep over the users, then one over the items. */
-#include "solvers/als/als.h"
-
+/* Alternating least squares: each epoch solves for every user of the data, and then every item. The
+ * result does not depend on the number of threads. */
+#include "base/machine.h"
 #include "base/sizes.h"
+#include "solvers/defaults.h"
 #include "solvers/half_sweep.h"
+#include "solvers/run.h"
+
+#include <math.h>
+
+enum { RANK = 64, EPOCHS = 12, SAMPLED_RATINGS = 1 << 20 };
 
 /* The other side is about to move, so a row need not converge. */
 enum { STEPS = 3 };
 
-struct quern_als {
-    struct quern_csr_request ratings;
-    const quern_model_spec *spec;
-    struct quern_workers *workers;
-};
-
-quern_status quern_als_create(const quern_ratings *data, const struct quern_sample *sample,
-                              const quern_model_spec *spec, struct quern_workers *workers,
-                              struct quern_als **out, quern_error *err)
+/* The mean confidence that a rating adds, for each unit of the setting. Ids are stored in the order
+ * of their hashes, so the first ratings are a fair sample. */
+static quern_status mean_strength(const quern_ratings *data, double *mean, quern_error *err)
 {
-    *out = NULL;
-    if (spec->loss != QUERN_LOSS_SQUARED && spec->loss != QUERN_LOSS_CONFIDENCE)
-        return QUERN_FAIL(err, QUERN_EINVAL,
-                          "ALS fits only the squared and confidence losses; use the SGD solver");
-    if (spec->loss == QUERN_LOSS_CONFIDENCE &&
-        (spec->biases || spec->mean != 0 || spec->scale != 1))
-        return QUERN_FAIL(err, QUERN_EINVAL, "the confidence loss has no mean, scale or biases");
-    QUERN_CHECK(QUERN_NEW(*out, 1, err));
-    **out = (struct quern_als){.ratings.data = data, .spec = spec, .workers = workers};
-    if (sample) (*out)->ratings.sample = *sample;
+    quern_ratings_cursor *cursor = NULL;
+    quern_ratings_batch batch = {.count = 1};
+    double sum = 0, count = 0;
+    quern_status st;
+    QUERN_TRY(quern_ratings_cursor_create(data, &cursor, err));
+    while (batch.count > 0 && count < SAMPLED_RATINGS) {
+        QUERN_TRY(quern_ratings_cursor_next(cursor, &batch, err));
+        for (size_t i = 0; i < batch.count; i++)
+            sum += quern_strength(batch.values[i]);
+        count += (double)batch.count;
+    }
+    *mean = sum > 0 ? sum / count : 1;
+done:
+    quern_ratings_cursor_free(cursor);
+    return st;
+}
+
+/* The constants were fitted by held-out NDCG@10 on six public sets of films, jokes and music, of
+ * densities from 0.06% to over 10%. */
+static quern_status choose_for_ranking(const struct quern_problem *problem,
+                                       quern_train_options *options, quern_error *err)
+{
+    const quern_ratings_info *info = problem->info;
+    double count = (double)info->count, users = info->users, items = info->items, strength;
+    QUERN_CHECK(mean_strength(problem->data.ratings, &strength, err));
+
+    /* The sparser the data, the more a pair that was seen must weigh against those that were not.
+     */
+    double extra = fmin(fmax(0.5 * sqrt(users * items / count), 2), 10), weight = 1 + extra;
+    /* The penalties are a threshold on singular values. This is how large chance alone makes them,
+     * once rows and columns are scaled by their counts. */
+    double noise = sqrt(users / count) + sqrt(items / count);
+    double shrink = fmin(4, sqrt(count) / 30); /* as more would erase a tiny set */
+    quern_settle_integer(&options->rank,
+                         (int32_t)quern_min(RANK, quern_min(info->users, info->items)));
+    quern_settle_integer(&options->epochs, EPOCHS);
+    quern_settle_real(&options->confidence, quern_rounded(extra / strength));
+    quern_settle_real(&options->deviation, 0.05);
+    for (int side = 0; side < 2; side++) {
+        quern_settle_real(&options->l2[side], quern_rounded(0.07 * noise * weight));
+        quern_settle_real(&options->shrink[side], quern_rounded(shrink * weight));
+    }
     return QUERN_OK;
 }
 
-void quern_als_free(struct quern_als *als)
+static quern_status choose_defaults(const struct quern_problem *problem,
+                                    quern_train_options *options, quern_error *err)
 {
-    quern_free(als);
+    if (quern_loss_ranks(options->loss)) return choose_for_ranking(problem, options, err);
+    quern_settle_epochs(problem, options, 8, 20);
+    return quern_defaults_for_values(problem, options, QUERN_FULL_GROWTH, err);
 }
 
-quern_status quern_als_sweep(struct quern_als *als, struct quern_factors *factors,
-                             quern_progress_fn progress, void *user, double *loss, quern_error *err)
+/* The first epoch always finishes, since only then are the factors of any use. */
+static bool is_out_of_time(const struct quern_run *run)
 {
-    struct quern_half_sweep sweep = {
-        .ratings = als->ratings, .spec = als->spec, .factors = factors, .steps = STEPS};
+    return run->epochs > 1 && quern_seconds() >= run->deadline;
+}
+
+static bool may_go_on(const quern_progress *progress, void *user)
+{
+    const struct quern_run *run = user;
+    const struct quern_scan *data = &run->problem.data;
+    return !is_out_of_time(run) &&
+           (!data->progress || data->progress(progress, data->progress_user));
+}
+
+static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_error *err)
+{
+    const struct quern_scan *data = &run->problem.data;
+    const double began = quern_seconds();
+    struct quern_half_sweep sweep = {.ratings = {.data = data->ratings,
+                                                 .sample = data->sample,
+                                                 .progress = may_go_on,
+                                                 .progress_user = run},
+                                     .spec = &run->spec,
+                                     .factors = &run->factors,
+                                     .steps = STEPS};
     struct quern_swept swept;
-    sweep.ratings.progress = progress;
-    sweep.ratings.progress_user = user;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+    quern_status st = QUERN_OK;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS && st == QUERN_OK; side++) {
         sweep.ratings.side = side;
         sweep.phase = side == QUERN_USERS ? "solving for users" : "solving for items";
-        QUERN_CHECK(quern_half_sweep(&sweep, als->workers, &swept, err));
+        st = quern_half_sweep(&sweep, data->workers, &swept, err);
     }
-    *loss = swept.loss / (double)quern_max(swept.ratings, 1);
+    report->update = quern_seconds() - began;
+    if (st != QUERN_OK) return st == QUERN_ECANCELLED && is_out_of_time(run) ? QUERN_OK : st;
+    report->updates = run->problem.info->count;
+    report->train_loss = swept.loss / (double)quern_max(swept.ratings, 1);
     return QUERN_OK;
 }
+
+static bool fits(const struct quern_loss_traits *loss)
+{
+    return !loss->slope;
+}
+
+const struct quern_solver_table quern_als_solver = {.implicit_loss = QUERN_LOSS_CONFIDENCE,
+                                                    .hopeless_loss = INFINITY,
+                                                    .remedy = "use a larger penalty (`l2`)",
+                                                    .fits = fits,
+                                                    .choose_defaults = choose_defaults,
+                                                    .epoch = run_epoch};

@@ -1,4 +1,4 @@
-/* The items that BPR sets against a user's own.
+/* Negative samples: the items that BPR sets against a user's own.
  *
  * Nearly all of a catalogue is so obscure that beating it teaches nothing, so popular items are
  * drawn more often. Scoring each item less the logarithm of its chance during an epoch leaves the
@@ -7,10 +7,10 @@
 #define QUERN_SOLVERS_SGD_NEGATIVES_H
 
 #include "base/random.h"
-#include "train/trainer.h"
+#include "solvers/problem.h"
 
 struct quern_negatives {
-    const struct quern_trainer *trainer;
+    const struct quern_problem *problem;
     double skew;
     uint32_t *tickets;      /* each item once or more, in order */
     uint64_t *block_starts; /* [item blocks + 1]: each block's first ticket */
@@ -18,7 +18,7 @@ struct quern_negatives {
 
 /* Release them after a failure too. */
 quern_status quern_negatives_init(struct quern_negatives *negatives,
-                                  const struct quern_trainer *trainer, double skew,
+                                  const struct quern_problem *problem, double skew,
                                   quern_error *err);
 void quern_negatives_release(struct quern_negatives *negatives);
 

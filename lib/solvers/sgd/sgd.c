@@ -1,5 +1,8 @@
+/* Stochastic gradient descent: workers take tiles from the scheduler, decode them and run the
+ * kernel. */
 #include "solvers/sgd/sgd.h"
 
+#include "base/machine.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "solvers/sgd/negatives.h"
@@ -22,19 +25,19 @@ struct tally {
 struct worker {
     _Alignas(64) struct tally tally;
     double clock, next_report;
+    bool stopped;
     struct quern_chunk chunk;
     float *slopes;
     uint32_t *negatives;
 };
 
-struct quern_sgd {
-    const struct quern_trainer *trainer;
+struct sgd {
+    const struct quern_problem *problem;
     const quern_train_options *settled;
-    struct quern_scan data;
     const struct quern_sgd_kernels *kernels;
     struct quern_sgd_model model;
     struct worker *workers;
-    struct quern_negatives negatives; /* for BPR */
+    struct quern_negatives negatives; /* its tickets are NULL unless the loss samples them */
 
     /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
      */
@@ -47,51 +50,30 @@ struct quern_sgd {
     double lr, deadline;
 };
 
-struct quern_sgd_model quern_sgd_model_of(const struct quern_trainer *trainer,
-                                          const quern_train_options *settled,
-                                          const struct quern_factors *factors)
-{
-    const struct quern_units *units = &trainer->units;
-    const double factor_scale = sqrt(units->scale);
-    return (struct quern_sgd_model){
-        .rows = {factors->rows[QUERN_USERS], factors->rows[QUERN_ITEMS]},
-        .biases = {factors->biases[QUERN_USERS], factors->biases[QUERN_ITEMS]},
-        .stride = factors->stride,
-        .batch_size = settled->batch_size,
-        .loss = settled->loss,
-        .mean = (float)units->mean,
-        .inverse_scale = (float)(1 / units->scale),
-        .threshold = (float)settled->threshold,
-        .least_score = (float)(trainer->info->mean / 1000),
-        .l1 = {(float)(settled->l1[QUERN_USERS] * factor_scale),
-               (float)(settled->l1[QUERN_ITEMS] * factor_scale)},
-        .nonnegative = settled->nonnegative};
-}
-
-static quern_status create_workers(struct quern_sgd *sgd, unsigned count, quern_error *err)
+static quern_status create_workers(struct sgd *sgd, unsigned count, quern_error *err)
 {
     QUERN_CHECK(QUERN_NEW_ALIGNED(sgd->workers, count, err));
     memset(sgd->workers, 0, count * sizeof *sgd->workers);
     for (unsigned i = 0; i < count; i++) {
         struct worker *worker = &sgd->workers[i];
         const uint64_t slopes = quern_round_up(sgd->model.batch_size + 16, 16);
-        QUERN_CHECK(quern_chunk_init(&worker->chunk, sgd->data.ratings, false, err));
+        QUERN_CHECK(quern_chunk_init(&worker->chunk, sgd->problem->data.ratings, false, err));
         QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
         memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
-        if (sgd->settled->loss == QUERN_LOSS_BPR)
+        if (sgd->negatives.tickets)
             QUERN_CHECK(QUERN_NEW(worker->negatives, QUERN_CHUNK_RATINGS, err));
     }
     return QUERN_OK;
 }
 
-static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_error *err)
+static quern_status create_cells(struct sgd *sgd, unsigned workers, quern_error *err)
 {
-    const struct quern_trainer *trainer = sgd->trainer;
-    const uint32_t *blocks = trainer->grid.blocks, *starts = trainer->grid.starts[QUERN_ITEMS];
+    const struct quern_problem *problem = sgd->problem;
+    const uint32_t *blocks = problem->grid.blocks, *starts = problem->grid.starts[QUERN_ITEMS];
     /* Under strata, negatives must come from blocks that the worker holds; with two, in ever new
      * pairs, every item meets every other. */
-    const bool paired = sgd->settled->loss == QUERN_LOSS_BPR &&
-                        sgd->settled->schedule == QUERN_SCHEDULE_STRATA && blocks[QUERN_ITEMS] > 1;
+    const bool paired = sgd->negatives.tickets && sgd->settled->schedule == QUERN_SCHEDULE_STRATA &&
+                        blocks[QUERN_ITEMS] > 1;
     sgd->span = paired ? 2 : 1;
     QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_USERS], blocks[QUERN_USERS], err));
     QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS], err));
@@ -100,7 +82,7 @@ static quern_status create_cells(struct quern_sgd *sgd, unsigned workers, quern_
     for (uint32_t block = 0; block < blocks[QUERN_ITEMS]; block++)
         for (uint32_t item = starts[block]; item < starts[block + 1]; item++)
             sgd->block_shares[block] +=
-                trainer->counts[QUERN_ITEMS][item] / (double)trainer->info->count;
+                problem->counts[QUERN_ITEMS][item] / (double)problem->info->count;
     return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS],
                                   blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
 }
@@ -113,42 +95,32 @@ static bool rows_go_cold(const quern_ratings_info *info, uint32_t stride)
            info->count < (uint64_t)FEW_USES * info->items * info->user_blocks;
 }
 
-quern_status quern_sgd_create(const struct quern_trainer *trainer,
-                              const quern_train_options *settled, const struct quern_sample *sample,
-                              const struct quern_factors *factors, struct quern_sgd **out,
-                              quern_error *err)
+static quern_status start(struct quern_run *run, quern_error *err)
 {
-    const unsigned workers = quern_workers_count(trainer->data.workers);
+    const struct quern_problem *problem = &run->problem;
+    const unsigned workers = quern_workers_count(problem->data.workers);
     const enum quern_isa isa = quern_isa_select();
-    struct quern_sgd *sgd;
-    quern_status st;
-    *out = NULL;
+    struct sgd *sgd;
     QUERN_CHECK(QUERN_NEW(sgd, 1, err));
-    *sgd = (struct quern_sgd){.trainer = trainer,
-                              .settled = settled,
-                              .data = trainer->data,
-                              .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
-                              .model = quern_sgd_model_of(trainer, settled, factors)};
-    sgd->data.sample = *sample;
-    sgd->model.prefetch = rows_go_cold(trainer->info, factors->stride);
+    run->state = sgd;
+    *sgd = (struct sgd){.problem = problem,
+                        .settled = &run->settled,
+                        .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
+                        .model = quern_kernel_model(run, &run->factors)};
+    sgd->model.prefetch = rows_go_cold(problem->info, run->factors.stride);
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        QUERN_TRY(
-            QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(trainer->info, side), err));
-    if (settled->loss == QUERN_LOSS_BPR)
-        QUERN_TRY(quern_negatives_init(&sgd->negatives, trainer, settled->rival_skew, err));
-    QUERN_TRY(create_workers(sgd, workers, err));
-    QUERN_TRY(create_cells(sgd, workers, err));
-    *out = sgd;
-    sgd = NULL;
-done:
-    quern_sgd_free(sgd);
-    return st;
+        QUERN_CHECK(
+            QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(problem->info, side), err));
+    if (quern_loss_traits(run->spec.loss)->samples_negatives)
+        QUERN_CHECK(quern_negatives_init(&sgd->negatives, problem, run->settled.rival_skew, err));
+    QUERN_CHECK(create_workers(sgd, workers, err));
+    return create_cells(sgd, workers, err);
 }
 
-void quern_sgd_free(struct quern_sgd *sgd)
+static void free_state(struct quern_run *run)
 {
-    if (!sgd) return;
-    for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->trainer->data.workers); i++) {
+    struct sgd *sgd = run->state;
+    for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->problem->data.workers); i++) {
         quern_chunk_release(&sgd->workers[i].chunk);
         quern_free(sgd->workers[i].slopes);
         quern_free(sgd->workers[i].negatives);
@@ -167,12 +139,12 @@ void quern_sgd_free(struct quern_sgd *sgd)
 
 /* An id's penalty is spread over its updates, and each divides by 1 + rate * penalty rather than
  * subtracting, which has the same fixed point and cannot overshoot. */
-static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, double ratings)
+static struct quern_step step_for(const struct sgd *sgd, quern_side side, double ratings)
 {
     const quern_train_options *settled = sgd->settled;
     double updates = fmax(ratings, 1);
     bool has_bias = settled->biases;
-    if (settled->loss == QUERN_LOSS_BPR) { /* negatives bring more, and a user's bias cancels */
+    if (sgd->negatives.tickets) { /* negative samples bring more, and a user's bias cancels */
         updates +=
             side == QUERN_USERS ? ratings : quern_negatives_expected(&sgd->negatives, ratings);
         has_bias &= side == QUERN_ITEMS;
@@ -185,16 +157,16 @@ static struct quern_step step_for(const struct quern_sgd *sgd, quern_side side, 
     return (struct quern_step){
         .rate = (float)(rate * keep),
         .keep = (float)keep,
-        .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->trainer->units.scale) : 0,
+        .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->problem->units.scale) : 0,
         .bias_keep = (float)bias_keep};
 }
 
-static void set_steps(const struct quern_sgd *sgd, quern_side side)
+static void set_steps(const struct sgd *sgd, quern_side side)
 {
     enum { COMMON_COUNTS = 512 };
     struct quern_step common[COMMON_COUNTS] = {{0}};
-    const uint32_t *counts = sgd->trainer->counts[side];
-    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    const uint32_t *counts = sgd->problem->counts[side];
+    const uint32_t ids = quern_id_count(sgd->problem->info, side);
     struct quern_step *steps = sgd->model.steps[side];
     for (uint32_t i = 0; i < ids; i++) {
         const uint32_t n = counts[i];
@@ -204,9 +176,9 @@ static void set_steps(const struct quern_sgd *sgd, quern_side side)
     }
 }
 
-static void take_biases_back(const struct quern_sgd *sgd, quern_side side)
+static void take_biases_back(const struct sgd *sgd, quern_side side)
 {
-    const uint32_t ids = quern_id_count(sgd->trainer->info, side);
+    const uint32_t ids = quern_id_count(sgd->problem->info, side);
     for (uint32_t i = 0; i < ids; i++)
         sgd->model.biases[side][i] = sgd->model.steps[side][i].bias;
 }
@@ -221,10 +193,9 @@ static double lap(struct worker *worker)
 
 /* Both schedules mostly go on along the row. The next tile's items were last used a row ago or by
  * another core, so they are fetched while this tile ends, unless they would crowd the cache. */
-static void name_next_items(const struct quern_sgd *sgd, const struct quern_seat *seat,
-                            uint32_t items[2])
+static void name_next_items(const struct sgd *sgd, const struct quern_seat *seat, uint32_t items[2])
 {
-    const struct quern_grid *grid = &sgd->trainer->grid;
+    const struct quern_grid *grid = &sgd->problem->grid;
     const uint32_t block = sgd->order[QUERN_ITEMS][(seat->column + 1) % grid->blocks[QUERN_ITEMS]];
     const uint32_t *starts = grid->starts[QUERN_ITEMS] + block;
     const uint64_t bytes = (uint64_t)(starts[1] - starts[0]) * sgd->model.stride * sizeof(float);
@@ -232,37 +203,34 @@ static void name_next_items(const struct quern_sgd *sgd, const struct quern_seat
         memcpy(items, starts, 2 * sizeof *items);
 }
 
-/* The first worker runs on the caller's thread, and speaks for all. */
-static quern_status report_if_due(const struct quern_sgd *sgd, unsigned number, quern_error *err)
+/* Finds out whether to stop. The first worker runs on the caller's thread, and reports for all. */
+static quern_status check_in(const struct sgd *sgd, unsigned number, quern_error *err)
 {
-    const struct quern_scan *data = &sgd->data;
+    const struct quern_scan *data = &sgd->problem->data;
     struct worker *worker = &sgd->workers[number];
+    worker->stopped = worker->clock >= sgd->deadline || quern_workers_failed(data->workers);
     if (number != 0 || worker->clock < worker->next_report) return QUERN_OK;
     const uint64_t done = worker->tally.updates * quern_workers_count(data->workers);
-    const uint64_t total = sgd->trainer->info->count;
+    const uint64_t total = sgd->problem->info->count;
     worker->next_report = worker->clock + 0.05;
     return quern_report(data->progress, data->progress_user, "training", quern_min(done, total),
                         total, err);
 }
 
-static bool must_stop(const struct quern_sgd *sgd, const struct worker *worker)
-{
-    return worker->clock >= sgd->deadline || quern_workers_failed(sgd->data.workers);
-}
-
-static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struct quern_seat *seat,
+static quern_status run_cell(struct sgd *sgd, unsigned number, const struct quern_seat *seat,
                              quern_error *err)
 {
-    const struct quern_grid *grid = &sgd->trainer->grid;
+    const struct quern_grid *grid = &sgd->problem->grid;
     struct worker *worker = &sgd->workers[number];
     struct quern_chunk *chunk = &worker->chunk;
     const uint32_t *blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->span;
     const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * grid->blocks[QUERN_ITEMS];
     for (uint32_t b = 0; b < sgd->span; b++) {
         const uint64_t tile = row + blocks[b], *chunks = grid->tile_chunks + tile;
-        for (uint64_t index = chunks[0]; index < chunks[1] && !must_stop(sgd, worker); index++) {
-            QUERN_CHECK(report_if_due(sgd, number, err));
-            QUERN_CHECK(quern_scan_decode(&sgd->data, grid, tile, index, chunk, err));
+        for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
+            QUERN_CHECK(check_in(sgd, number, err));
+            if (worker->stopped) return QUERN_OK;
+            QUERN_CHECK(quern_scan_decode(&sgd->problem->data, grid, tile, index, chunk, err));
             if (worker->negatives)
                 quern_negatives_draw(&sgd->negatives, sgd->span == 2 ? blocks : NULL,
                                      quern_random_stream(sgd->epoch_seed, index), chunk->count,
@@ -285,20 +253,19 @@ static quern_status run_cell(struct quern_sgd *sgd, unsigned number, const struc
 
 static quern_status run_cells(void *context, unsigned number, quern_error *err)
 {
-    struct quern_sgd *sgd = context;
+    struct sgd *sgd = context;
     struct worker *worker = &sgd->workers[number];
     struct quern_seat seat = quern_seat_of(sgd->scheduler, number);
     worker->tally = (struct tally){0};
     lap(worker);
     worker->next_report = 0;
-    for (;;) {
-        QUERN_CHECK(report_if_due(sgd, number, err));
-        if (must_stop(sgd, worker)) break;
+    for (worker->stopped = false; !worker->stopped;) {
         const enum quern_offer offer = quern_scheduler_claim(sgd->scheduler, &seat);
         if (offer == QUERN_OFFER_NONE) break;
         if (offer == QUERN_OFFER_WAIT) {
             sched_yield();
             lap(worker);
+            QUERN_CHECK(check_in(sgd, number, err));
             continue;
         }
         QUERN_CHECK(run_cell(sgd, number, &seat, err));
@@ -307,9 +274,9 @@ static quern_status run_cells(void *context, unsigned number, quern_error *err)
     return QUERN_OK;
 }
 
-static void shuffle_cells(struct quern_sgd *sgd, uint32_t epoch)
+static void shuffle_cells(struct sgd *sgd, uint32_t epoch)
 {
-    const uint32_t *blocks = sgd->trainer->grid.blocks;
+    const uint32_t *blocks = sgd->problem->grid.blocks;
     struct quern_random random =
         quern_random_stream(sgd->settled->seed, FIRST_EPOCH_STREAM + epoch);
     sgd->epoch_seed = quern_random_next(&random);
@@ -321,14 +288,23 @@ static void shuffle_cells(struct quern_sgd *sgd, uint32_t epoch)
     quern_scheduler_reset(sgd->scheduler, sgd->column_shares);
 }
 
-quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, quern_epoch *report,
-                             quern_error *err)
+static double step_at(const quern_train_options *settled, uint32_t epoch, uint32_t planned)
 {
-    struct quern_workers *workers = sgd->trainer->data.workers;
+    if (settled->decay == QUERN_DECAY_CONSTANT || epoch == 1) return settled->lr;
+    const double along = (epoch - 1.0) / (planned - 1.0);
+    if (settled->decay == QUERN_DECAY_EXPONENTIAL)
+        return settled->lr * pow(settled->final_lr / settled->lr, along);
+    return settled->lr + (settled->final_lr - settled->lr) * along;
+}
+
+static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_error *err)
+{
+    struct sgd *sgd = run->state;
+    struct quern_workers *workers = sgd->problem->data.workers;
     const unsigned count = quern_workers_count(workers);
     const double began = quern_seconds();
-    sgd->lr = lr;
-    sgd->deadline = deadline;
+    sgd->lr = step_at(sgd->settled, report->epoch, report->epochs);
+    sgd->deadline = run->deadline;
     shuffle_cells(sgd, report->epoch);
     float *item_biases = sgd->model.biases[QUERN_ITEMS];
     if (sgd->negatives.skew > 0) quern_negatives_shift(&sgd->negatives, -1, item_biases);
@@ -351,3 +327,20 @@ quern_status quern_sgd_epoch(struct quern_sgd *sgd, double lr, double deadline, 
     report->train_loss = loss / fmax((double)report->updates, 1);
     return QUERN_OK;
 }
+
+static bool fits(const struct quern_loss_traits *loss)
+{
+    return !loss->all_pairs;
+}
+
+const struct quern_solver_table quern_sgd_solver = {
+    .takes_steps = true,
+    .is_worth_searching = true,
+    .implicit_loss = QUERN_LOSS_BPR,
+    .hopeless_loss = 1000, /* predicting the mean costs about 1 */
+    .remedy = "use a smaller step (`lr`), or leave it to be chosen",
+    .fits = fits,
+    .choose_defaults = quern_sgd_defaults,
+    .epoch = run_epoch,
+    .start = start,
+    .free = free_state};

@@ -1,4 +1,5 @@
-#include "train/units.h"
+/* How a loss sees the values of the data. */
+#include "solvers/problem.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -20,25 +21,24 @@ static quern_status count_positives(void *context, const struct quern_chunk *chu
     return QUERN_OK;
 }
 
-static quern_status find_classes(struct quern_trainer *trainer, const quern_train_options *options,
+static quern_status find_classes(struct quern_problem *problem, const quern_train_options *options,
                                  quern_error *err)
 {
-    struct quern_units *units = &trainer->units;
-    const uint64_t count = trainer->info->count;
+    struct quern_units *units = &problem->units;
+    const uint64_t count = problem->info->count;
     struct census census = {.threshold = (float)options->threshold};
-    QUERN_CHECK(quern_scan_run(&trainer->data, "counting classes", count_positives, &census, err));
+    QUERN_CHECK(quern_scan_run(&problem->data, "counting classes", count_positives, &census, err));
     const uint64_t positives = atomic_load(&census.positives);
     if ((positives == 0 || positives == count) && !options->from)
         return QUERN_FAIL(err, QUERN_EINPUT,
                           "the %s loss needs values on both sides of the threshold, %g, and %s has "
-                          "none %s it: set --threshold, or use --loss bpr for one class",
+                          "none %s it: set `threshold`, or use `loss=bpr` for one class",
                           quern_loss_name(options->loss), options->threshold,
-                          quern_file_name(quern_ratings_file(trainer->data.ratings)),
-                          positives == 0 ? "at or above" : "below");
+                          quern_problem_name(problem), positives == 0 ? "at or above" : "below");
 
     const double share = ((double)positives + 1) / ((double)count + 2);
     const double variance = share * (1 - share);
-    const bool logistic = options->loss == QUERN_LOSS_LOGISTIC;
+    const bool logistic = quern_loss_traits(options->loss)->log_odds;
     const double gap = logistic ? 1 / variance : 2; /* between the two targets */
     units->binary = true;
     units->threshold = census.threshold;
@@ -50,14 +50,14 @@ static quern_status find_classes(struct quern_trainer *trainer, const quern_trai
     return QUERN_OK;
 }
 
-quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options *options,
+quern_status quern_units_find(struct quern_problem *problem, quern_train_options *options,
                               const quern_model_spec *earlier, quern_error *err)
 {
     const double least_scale = 1e-35; /* whose inverse is still a float */
-    const quern_ratings_info *info = trainer->info;
+    const quern_ratings_info *info = problem->info;
     const quern_loss loss = options->loss;
     const bool binary = quern_loss_is_binary(loss);
-    struct quern_units *units = &trainer->units;
+    struct quern_units *units = &problem->units;
     *units = (struct quern_units){
         .scale = 1, .min = info->min, .max = info->max, .curvature = 1, .spread = 1};
     if (isnan(options->threshold))
@@ -65,7 +65,7 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
                              : info->distinct_values == 2 ? (units->min + units->max) / 2
                                                           : (float)info->mean;
     if (binary) {
-        QUERN_CHECK(find_classes(trainer, options, err));
+        QUERN_CHECK(find_classes(problem, options, err));
     } else if (!quern_loss_ranks(loss)) {
         const double size = info->deviation > 0 ? info->deviation : fabs(info->mean);
         units->mean = info->mean;
@@ -83,11 +83,16 @@ quern_status quern_units_find(struct quern_trainer *trainer, quern_train_options
         units->scale = outgrown ? size : earlier->scale;
     }
     /* Where the data has strays, the earlier model's range may well hold them too. */
-    if (earlier && !trainer->data.ratings->unclamped) {
+    if (earlier && !problem->data.ratings->unclamped) {
         units->min = fmin(units->min, earlier->min);
         units->max = fmax(units->max, earlier->max);
     }
     if (options->no_mean) units->mean = 0;
-    if (loss == QUERN_LOSS_KL) units->curvature = units->scale / info->mean;
+    if (quern_loss_traits(loss)->positive) units->curvature = units->scale / info->mean;
     return QUERN_OK;
+}
+
+double quern_reported_loss(const struct quern_units *units, quern_loss loss, double mean)
+{
+    return units->scale * (loss == QUERN_LOSS_SQUARED ? sqrt(2 * mean) : mean);
 }

@@ -1,9 +1,9 @@
-#include "train/start.h"
-
+/* The factors that a run starts from. */
 #include "base/random.h"
 #include "base/sizes.h"
 #include "model/model.h"
-#include "solvers/sgd/biases.h"
+#include "solvers/biases.h"
+#include "solvers/run.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,40 +44,40 @@ static quern_status scatter_rows(void *context, uint64_t task, unsigned worker, 
     return QUERN_OK;
 }
 
-static quern_status scatter_side(const struct quern_trainer *trainer,
+static quern_status scatter_side(const struct quern_problem *problem,
                                  const quern_train_options *settled,
                                  const struct quern_factors *factors, quern_side side,
                                  quern_error *err)
 {
-    const double width = sqrt(12 * trainer->units.scale) * settled->deviation;
+    const double width = sqrt(12 * problem->units.scale) * settled->deviation;
     /* Factors that must supply a positive mean learn it sooner, and better, from one side of 0. */
     const bool supply_mean =
-        settled->no_mean && !trainer->units.binary && trainer->units.data_mean > 0;
-    struct scatter scatter = {&trainer->data,
+        settled->no_mean && !problem->units.binary && problem->units.data_mean > 0;
+    struct scatter scatter = {&problem->data,
                               factors,
                               side,
                               settled->seed,
                               settled->nonnegative || supply_mean ? 0 : (float)(-width / 2),
                               (float)width};
-    return quern_workers_for(trainer->data.workers,
+    return quern_workers_for(problem->data.workers,
                              quern_div_up(factors->count[side], ROWS_PER_TASK), scatter_rows,
                              &scatter, err);
 }
 
-static quern_status copy_earlier(const struct quern_trainer *trainer,
+static quern_status copy_earlier(const struct quern_problem *problem,
                                  const quern_train_options *settled,
                                  const struct quern_factors *factors, quern_side side,
                                  quern_error *err)
 {
-    const quern_model *model = trainer->given.from;
-    const struct quern_rows *rows = &trainer->rows;
-    const uint32_t own = quern_id_count(trainer->info, side);
+    const quern_model *model = settled->from;
+    const struct quern_rows *rows = &problem->rows;
+    const uint32_t own = quern_id_count(problem->info, side);
     quern_model_rows earlier;
     QUERN_CHECK(
         quern_model_view(model, side, 0, quern_model_ids(model, side)->count, &earlier, err));
     for (uint32_t i = 0, next_carried = 0; i < factors->count[side]; i++) {
         if (i % QUERN_ROWS_PER_REPORT == 0)
-            QUERN_CHECK(quern_report(trainer->data.progress, trainer->data.progress_user,
+            QUERN_CHECK(quern_report(problem->data.progress, problem->data.progress_user,
                                      "copying factors", i, factors->count[side], err));
         while (i >= own && !rows->carried[side][next_carried])
             next_carried++;
@@ -94,28 +94,28 @@ static quern_status copy_earlier(const struct quern_trainer *trainer,
 }
 
 /* The best bias alone is the logarithm of an item's popularity. */
-static void start_from_popularity(const struct quern_trainer *trainer, double skew, float *biases)
+static void start_from_popularity(const struct quern_problem *problem, double skew, float *biases)
 {
-    const uint32_t *earlier = trainer->rows.earlier[QUERN_ITEMS];
-    const quern_ratings_info *info = trainer->info;
+    const uint32_t *earlier = problem->rows.earlier[QUERN_ITEMS];
+    const quern_ratings_info *info = problem->info;
     const double weight = fmax(skew, 1) * info->items / (double)info->count;
     for (uint32_t i = 0; i < info->items; i++)
         if (!earlier || earlier[i] == QUERN_NO_INDEX)
-            biases[i] = (float)log1p(weight * trainer->counts[QUERN_ITEMS][i]);
+            biases[i] = (float)log1p(weight * problem->counts[QUERN_ITEMS][i]);
 }
 
-quern_status quern_start_factors(const struct quern_trainer *trainer,
-                                 const quern_train_options *settled,
-                                 const struct quern_sample *sample,
-                                 const struct quern_factors *factors, quern_error *err)
+quern_status quern_start_factors(const struct quern_run *run, quern_error *err)
 {
+    const struct quern_problem *problem = &run->problem;
+    const quern_train_options *settled = &run->settled;
+    const struct quern_factors *factors = &run->factors;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        QUERN_CHECK(scatter_side(trainer, settled, factors, side, err));
-        if (trainer->given.from) QUERN_CHECK(copy_earlier(trainer, settled, factors, side, err));
+        QUERN_CHECK(scatter_side(problem, settled, factors, side, err));
+        if (settled->from) QUERN_CHECK(copy_earlier(problem, settled, factors, side, err));
     }
     if (!settled->biases || settled->bias_rounds == 0) return QUERN_OK;
-    if (settled->loss != QUERN_LOSS_BPR)
-        return quern_biases_solve(trainer, settled, sample, factors->biases, err);
-    start_from_popularity(trainer, settled->rival_skew, factors->biases[QUERN_ITEMS]);
+    if (!quern_loss_ranks(settled->loss))
+        return quern_biases_solve(problem, settled, factors->biases, err);
+    start_from_popularity(problem, settled->rival_skew, factors->biases[QUERN_ITEMS]);
     return QUERN_OK;
 }

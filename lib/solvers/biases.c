@@ -1,4 +1,4 @@
-#include "solvers/sgd/biases.h"
+#include "solvers/biases.h"
 
 #include "base/sizes.h"
 
@@ -11,7 +11,7 @@ struct total {
 
 /* For each id of one side, the total of its standardized targets less the other side's biases. */
 struct residuals {
-    const struct quern_trainer *trainer;
+    const struct quern_problem *problem;
     struct quern_scan scan;
     const float *other_biases;
     struct total *totals;
@@ -24,7 +24,7 @@ static quern_status add_chunk(void *context, const struct quern_chunk *chunk, ui
 {
     (void)worker, (void)err;
     const struct residuals *residuals = context;
-    const struct quern_units units = residuals->trainer->units;
+    const struct quern_units units = residuals->problem->units;
     const bool by_user = residuals->scan.side == QUERN_USERS;
     const uint32_t *ids = by_user ? chunk->users : chunk->items;
     const uint32_t *others = by_user ? chunk->items : chunk->users;
@@ -44,13 +44,13 @@ static quern_status add_chunk(void *context, const struct quern_chunk *chunk, ui
     return QUERN_OK;
 }
 
-static quern_status residuals_init(struct residuals *residuals, const struct quern_trainer *trainer,
+static quern_status residuals_init(struct residuals *residuals, const struct quern_problem *problem,
                                    quern_error *err)
 {
-    const quern_ratings_info *info = trainer->info;
-    *residuals = (struct residuals){.trainer = trainer, .scan = trainer->data};
+    const quern_ratings_info *info = problem->info;
+    *residuals = (struct residuals){.problem = problem, .scan = problem->data};
     QUERN_CHECK(QUERN_NEW_ALIGNED(residuals->totals, quern_max(info->users, info->items), err));
-    return QUERN_NEW(residuals->squares, quern_grid_chunks(&trainer->grid), err);
+    return QUERN_NEW(residuals->squares, quern_grid_chunks(&problem->grid), err);
 }
 
 static void residuals_release(struct residuals *residuals)
@@ -62,12 +62,12 @@ static void residuals_release(struct residuals *residuals)
 static quern_status residuals_gather(struct residuals *residuals, quern_side side,
                                      float *const biases[2], quern_error *err)
 {
-    const struct quern_trainer *trainer = residuals->trainer;
+    const struct quern_problem *problem = residuals->problem;
     const bool some_users = side == QUERN_USERS && residuals->scan.user_blocks > 0;
     residuals->scan.side = side;
     residuals->other_biases = biases[!side];
-    residuals->count = some_users ? trainer->grid.starts[side][residuals->scan.user_blocks]
-                                  : quern_id_count(trainer->info, side);
+    residuals->count = some_users ? problem->grid.starts[side][residuals->scan.user_blocks]
+                                  : quern_id_count(problem->info, side);
     memset(residuals->totals, 0, residuals->count * sizeof *residuals->totals);
     return quern_scan_run(&residuals->scan, "fitting biases", add_chunk, residuals, err);
 }
@@ -76,7 +76,7 @@ static quern_status residuals_gather(struct residuals *residuals, quern_side sid
 static void residuals_apply(const struct residuals *residuals, double l2, double shrink,
                             const uint32_t *earlier, float *biases)
 {
-    const struct quern_units *units = &residuals->trainer->units;
+    const struct quern_units *units = &residuals->problem->units;
     /* One Newton step overshoots where a class is rare. */
     const double limit = units->binary ? 4 : INFINITY;
     for (uint32_t i = 0; i < residuals->count; i++) {
@@ -93,7 +93,7 @@ static void weigh_evidence(const struct residuals *residuals, quern_side side, d
 {
     double squares = 0, bias_squares = 0, ratings = 0;
     freedom[side] = 0;
-    for (uint64_t i = 0; i < quern_grid_chunks(&residuals->trainer->grid); i++)
+    for (uint64_t i = 0; i < quern_grid_chunks(&residuals->problem->grid); i++)
         squares += residuals->squares[i];
     for (uint32_t i = 0; i < residuals->count; i++) {
         const struct total total = residuals->totals[i];
@@ -110,7 +110,7 @@ static void weigh_evidence(const struct residuals *residuals, quern_side side, d
     evidence->shrink[side] = fmax(fmin(variance * freedom[side] / bias_squares, 1000), 0.1);
 }
 
-quern_status quern_biases_study(const struct quern_trainer *trainer, uint32_t user_blocks,
+quern_status quern_biases_study(const struct quern_problem *problem, uint32_t user_blocks,
                                 struct quern_bias_evidence *out, quern_error *err)
 {
     enum { ROUNDS = 3, UPDATES = 3 };
@@ -119,10 +119,10 @@ quern_status quern_biases_study(const struct quern_trainer *trainer, uint32_t us
     double freedom[2] = {0, 0};
     quern_status st;
     *out = (struct quern_bias_evidence){{5, 5}, 1};
-    QUERN_TRY(residuals_init(&residuals, trainer, err));
+    QUERN_TRY(residuals_init(&residuals, problem, err));
     residuals.scan.user_blocks = user_blocks;
-    QUERN_TRY(QUERN_NEW(biases[QUERN_USERS], trainer->info->users, err));
-    QUERN_TRY(QUERN_NEW(biases[QUERN_ITEMS], trainer->info->items, err));
+    QUERN_TRY(QUERN_NEW(biases[QUERN_USERS], problem->info->users, err));
+    QUERN_TRY(QUERN_NEW(biases[QUERN_ITEMS], problem->info->items, err));
     for (int pass = 0; pass < 2 * ROUNDS; pass++) {
         const quern_side side = pass % 2 == 0 ? QUERN_ITEMS : QUERN_USERS;
         QUERN_TRY(residuals_gather(&residuals, side, biases, err));
@@ -137,21 +137,19 @@ done:
     return st;
 }
 
-quern_status quern_biases_solve(const struct quern_trainer *trainer,
-                                const quern_train_options *settled,
-                                const struct quern_sample *sample, float *const biases[2],
+quern_status quern_biases_solve(const struct quern_problem *problem,
+                                const quern_train_options *settled, float *const biases[2],
                                 quern_error *err)
 {
-    const double curvature = trainer->units.curvature;
+    const double curvature = problem->units.curvature;
     struct residuals residuals;
     quern_status st;
-    QUERN_TRY(residuals_init(&residuals, trainer, err));
-    residuals.scan.sample = *sample;
+    QUERN_TRY(residuals_init(&residuals, problem, err));
     for (int pass = 0; pass < 2 * settled->bias_rounds; pass++) {
         const quern_side side = pass % 2 == 0 ? QUERN_ITEMS : QUERN_USERS;
         QUERN_TRY(residuals_gather(&residuals, side, biases, err));
         residuals_apply(&residuals, settled->bias_l2[side] / curvature,
-                        settled->bias_shrink[side] / curvature, trainer->rows.earlier[side],
+                        settled->bias_shrink[side] / curvature, problem->rows.earlier[side],
                         biases[side]);
     }
 done:
