@@ -42,9 +42,6 @@ static const char optional_libraries[] = ""
 #ifdef HAVE_LIBARCHIVE
                                          " libarchive"
 #endif
-#ifdef HAVE_JSON_C
-                                         " json-c"
-#endif
 #ifdef HAVE_MATIO
                                          " matio"
 #endif

@@ -5,7 +5,5 @@
 
 need_shared
 need_program python3
-for feature in LIBARCHIVE JSON_C; do
-    grep -q "define HAVE_$feature 1" "$build/config.h" || skip "built without $feature"
-done
+grep -q 'define HAVE_LIBARCHIVE 1' "$build/config.h" || skip "built without libarchive"
 ok python3 "$shared/inputs/check" "$build/quern"

@@ -25,6 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     quern_import_options options = default_import_options();
     options.layout = QUERN_LAYOUT_JSON;
-    options.decode_json = input_json_decoder && size % 3 == 0 ? input_json_decoder : decode;
+    options.decode_json = size % 3 ? input_json_decode : decode;
     return fuzz_text(data, size, options);
 }

@@ -50,21 +50,19 @@ echo A1EXAMPLE0001,B00000000X,4.0,1400000000 | gives "$review" -
 echo B00000000X,A1EXAMPLE0001,4.0,1400000000 | gives "$review" -
 printf '%s\n' user_id,parent_asin,rating,timestamp,history \
     'A1EXAMPLE0001,B00000000X,4.0,1400000000000,B00000000Y B00000000Z' | gives "$review" -
-if built_with JSON_C; then
-    gives "$review" - <<'END'
+gives "$review" - <<'END'
 {"overall": 4.0, "vote": "2", "verified": true, "reviewTime": "05 13, 2014", "reviewerID": "A1EXAMPLE0001", "asin": "B00000000X", "style": {"Size:": "L"}, "reviewerName": "Ann", "reviewText": "Fine.", "summary": "Fine", "unixReviewTime": 1400000000}
 END
-    cat >2023.jsonl <<'END'
+cat >2023.jsonl <<'END'
 {"rating": 4.0, "title": "Fine", "text": "Fine.", "images": [], "asin": "B00000000V", "parent_asin": "B00000000X", "user_id": "A1EXAMPLE0001", "timestamp": 1400000000000, "helpful_vote": 0, "verified_purchase": true}
 END
-    gives 'A1EXAMPLE0001|B00000000V|4|1400000000;' 2023.jsonl
-    gives "$review" 2023.jsonl --columns user_id,parent_asin,rating,timestamp
+gives 'A1EXAMPLE0001|B00000000V|4|1400000000;' 2023.jsonl
+gives "$review" 2023.jsonl --columns user_id,parent_asin,rating,timestamp
 
-    gives 'ab12|40|4|1366384515;' - --missing 0 <<'END'
+gives 'ab12|40|4|1366384515;' - --missing 0 <<'END'
 {"user_id": "ab12", "book_id": "40", "review_id": "cd", "is_read": true, "rating": 4, "review_text_incomplete": "", "date_added": "Fri Apr 19 08:15:15 -0700 2013", "date_updated": "Sat Apr 20 08:15:15 -0700 2013", "read_at": "", "started_at": ""}
 {"user_id": "ab12", "book_id": "41", "review_id": "ef", "is_read": false, "rating": 0, "review_text_incomplete": "", "date_added": "Fri Apr 19 08:15:16 -0700 2013", "date_updated": "Fri Apr 19 08:15:16 -0700 2013", "read_at": "", "started_at": ""}
 END
-fi
 printf '%s\n' user_id,book_id,is_read,rating,is_reviewed 0,40,1,4,0 0,41,0,0,0 |
     gives '0|40|4;' - --missing 0
 

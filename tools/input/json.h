@@ -4,7 +4,8 @@
 
 #include <quern/import.h>
 
-/* NULL in a build without json-c. */
-extern const quern_decode_fn input_json_decoder;
+/* A quern_decode_fn. It may have called `field` for some members before it refuses the text. */
+quern_status input_json_decode(void *user, quern_id text, quern_field_fn field, void *context,
+                               quern_error *err);
 
 #endif

@@ -69,7 +69,7 @@ static void init(void *settings)
     input_options *options = settings;
     quern_import_options_init(&options->import, sizeof options->import);
     quern_builder_options_init(&options->builder, sizeof options->builder);
-    options->import.decode_json = input_json_decoder;
+    options->import.decode_json = input_json_decode;
 }
 
 const cli_group input_text_group = {"Reading text", text_options, init};

@@ -194,7 +194,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     struct survey *survey = NULL;
     if (!plan->options.decode_json)
         return QUERN_REFUSE(plan, err,
-                            "is JSON, and this program was built without a JSON parser (json-c); "
+                            "is JSON, and this program was built without a JSON parser; "
                             "pipe in CSV, as from jq -r '[.user, .item, .rating] | @csv'");
     find_framing(plan, head);
     if (plan->empty) return QUERN_OK;
@@ -218,6 +218,7 @@ struct members {
     struct quern_parser *parser;
     quern_id cells[QUERN_ROLES];
     size_t nested; /* the column of a role that has an array or an object */
+    size_t seen[QUERN_ROLES], overridden[QUERN_ROLES]; /* how many members have the role's name */
 };
 
 static void take_member(void *context, quern_id name, quern_id value)
@@ -226,7 +227,8 @@ static void take_member(void *context, quern_id name, quern_id value)
     const struct quern_plan *plan = members->parser->plan;
     for (enum quern_role role = 0; role < QUERN_ROLES; role++) {
         if (!quern_plan_reads(plan, role) ||
-            !quern_same_bytes(plan->names[plan->column[role]], name))
+            !quern_same_bytes(plan->names[plan->column[role]], name) ||
+            members->seen[role]++ < members->overridden[role])
             continue;
         if (value.bytes)
             members->cells[role] =
@@ -236,15 +238,35 @@ static void take_member(void *context, quern_id name, quern_id value)
     }
 }
 
-static quern_status parse(struct quern_parser *parser, quern_error *err)
+/* Of members with one name the last counts. The parser has room to copy only that one, so such an
+ * object is decoded again. */
+static quern_status take_members(struct quern_parser *parser, quern_id text,
+                                 struct members *members, quern_error *err)
 {
     const quern_import_options *options = &parser->plan->options;
+    struct members fresh = {parser, {{"", 0}, {"", 0}, {"", 0}, {"", 0}}, QUERN_NO_COLUMN};
+    size_t copied = parser->copied;
+    bool repeated = false;
+    *members = fresh;
+    QUERN_CHECK(options->decode_json(options->decode_user, text, take_member, members, err));
+    for (enum quern_role role = 0; role < QUERN_ROLES; role++) {
+        if (members->seen[role] < 2) continue;
+        fresh.overridden[role] = members->seen[role] - 1;
+        repeated = true;
+    }
+    if (!repeated) return QUERN_OK;
+    parser->copied = copied;
+    *members = fresh;
+    return options->decode_json(options->decode_user, text, take_member, members, err);
+}
+
+static quern_status parse(struct quern_parser *parser, quern_error *err)
+{
     quern_id text = take_object(parser->plan, &parser->piece, &parser->line);
     if (!text.length) return QUERN_OK;
-    struct members members = {parser, {{"", 0}, {"", 0}, {"", 0}, {"", 0}}, QUERN_NO_COLUMN};
+    struct members members;
     quern_error failure;
-    quern_status st =
-        options->decode_json(options->decode_user, text, take_member, &members, &failure);
+    quern_status st = take_members(parser, text, &members, &failure);
     if (st == QUERN_EINPUT)
         return quern_parser_refuse(parser, QUERN_NO_COLUMN, text, err, "cannot be read: %s",
                                    failure.message);
