@@ -4,7 +4,7 @@ warnings = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wformat=2 -Wundef -Wno-missing-field-initializers $(WERROR)
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/lib -I$(srcdir)/tests \
-	$(BLIS_CFLAGS) $(LZ4_CFLAGS) $(XXHASH_CFLAGS)
+	$(BLIS_CFLAGS) $(BLIS_DEFINES) $(LZ4_CFLAGS) $(XXHASH_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fPIC -fno-semantic-interposition -fno-math-errno $(warnings)
 ARFLAGS = cr
 library_libs = $(BLIS_LIBS) $(LZ4_LIBS) $(XXHASH_LIBS) -lm
@@ -55,8 +55,11 @@ include lib/cnn/local.am
 bin_PROGRAMS = quern
 quern_SOURCES =
 quern_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/tools \
-	$(LIBARCHIVE_CFLAGS) $(JSON_C_CFLAGS) $(MATIO_CFLAGS)
-quern_LDADD = libcli.a libquern.a $(LIBARCHIVE_LIBS) $(JSON_C_LIBS) $(MATIO_LIBS) $(library_libs)
+	$(LIBARCHIVE_CFLAGS) $(LZ4_CFLAGS) $(ZSTD_CFLAGS) $(BZIP2_CFLAGS) $(MATIO_CFLAGS)
+quern_LDADD = libcli.a libquern.a $(LIBARCHIVE_LIBS) $(codec_libs) $(MATIO_LIBS) $(library_libs)
+if HAVE_LIBARCHIVE
+codec_libs = $(ZSTD_LIBS) $(BZIP2_LIBS)
+endif
 
 include tools/cli.am
 include tools/input.am
@@ -94,6 +97,14 @@ include tests/reliability.am
 include tests/promises.am
 include tests/bench/local.am
 include examples/local.am
+
+# Every test program is built on tests/support.c, and that on Check.
+if !HAVE_CHECK
+tests/libsupport.a $(tests_libsupport_a_OBJECTS): need-check
+endif
+.PHONY: need-check
+need-check:
+	@echo 'The tests need Check: install the package check, and run configure again.' >&2; exit 1
 
 .PHONY: list-suites
 list-suites:

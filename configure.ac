@@ -20,25 +20,43 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-dnl QUERN_REQUIRE(NAME, HEADER, LIBRARY, FUNCTION, PACKAGE)
-dnl Sets NAME_CFLAGS and NAME_LIBS unless the user did. Debian ships no pkg-config file for BLIS.
-AC_DEFUN([QUERN_REQUIRE], [
+dnl QUERN_LIBRARY(NAME, TITLE, HEADER, LIBRARY, FUNCTION, VERSION TEST, IF MISSING)
+dnl Sets NAME_CFLAGS and NAME_LIBS unless the user did. Debian ships no pkg-config file for BLIS or
+dnl bzip2. A header that states no version is judged by a FUNCTION that older ones lack.
+AC_DEFUN([QUERN_LIBRARY], [
   AC_ARG_VAR([$1_CFLAGS], [compiler flags for $2])
-  AC_ARG_VAR([$1_LIBS], [linker flags for $2 (default: -l$3)])
-  : "${$1_LIBS=-l$3}"
+  AC_ARG_VAR([$1_LIBS], [linker flags for $2 (default: -l$4)])
+  : "${$1_LIBS=-l$4}"
   saved_CPPFLAGS=$CPPFLAGS saved_LIBS=$LIBS
   CPPFLAGS="$CPPFLAGS $$1_CFLAGS" LIBS="$$1_LIBS $LIBS -lm -pthread"
-  AC_MSG_CHECKING([for $2 and $$1_LIBS])
+  AC_MSG_CHECKING([for $2])
   AC_LINK_IFELSE(
-    [AC_LANG_PROGRAM([[#include <$2>]], [[void (*volatile f)(void) = (void (*)(void))$4; f();]])],
+    [AC_LANG_PROGRAM([[#include <$3>
+_Static_assert($6, "too old");]], [[void (*volatile f)(void) = (void (*)(void))$5; f();]])],
     [AC_MSG_RESULT([yes])],
     [AC_MSG_RESULT([no])
-     AC_MSG_ERROR([cannot use $2: install the package $5, or set $1_CFLAGS and $1_LIBS])])
+     $7])
   CPPFLAGS=$saved_CPPFLAGS LIBS=$saved_LIBS
 ])
-QUERN_REQUIRE([BLIS], [blis.h], [blis], [bli_sgemm_ex], [libblis-serial-dev])
-QUERN_REQUIRE([LZ4], [lz4.h], [lz4], [LZ4_decompress_safe], [liblz4-dev])
-QUERN_REQUIRE([XXHASH], [xxhash.h], [xxhash], [XXH3_64bits], [libxxhash-dev])
+
+dnl QUERN_REQUIRE(NAME, TITLE, HEADER, LIBRARY, FUNCTION, VERSION TEST, PACKAGE)
+AC_DEFUN([QUERN_REQUIRE], [QUERN_LIBRARY([$1], [$2], [$3], [$4], [$5], [$6],
+  [AC_MSG_ERROR([quern needs $2: install the package $7, or set $1_CFLAGS and $1_LIBS])])])
+QUERN_REQUIRE([BLIS], [BLIS 0.7 or later], [blis.h], [blis], [bli_sgemm_ex],
+  [sizeof &bli_rntm_auto_factor], [libblis-serial-dev])
+QUERN_REQUIRE([LZ4], [liblz4 1.8 or later], [lz4.h], [lz4], [LZ4_decompress_safe],
+  [LZ4_VERSION_NUMBER >= 10800], [liblz4-dev])
+QUERN_REQUIRE([XXHASH], [xxHash 0.8 or later], [xxhash.h], [xxhash], [XXH3_64bits],
+  [XXH_VERSION_NUMBER >= 800], [libxxhash-dev])
+
+saved_LIBS=$LIBS
+LIBS="$BLIS_LIBS $LIBS -lm -pthread"
+AC_MSG_CHECKING([whether BLIS shows its pools of memory])
+AC_LINK_IFELSE([AC_LANG_CALL([], [bli_pba_query])], [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   BLIS_DEFINES=-DQUERN_BLIS_HIDES_POOLS])
+LIBS=$saved_LIBS
+AC_SUBST([BLIS_DEFINES])
 
 dnl A static link to BLIS's OpenMP build also needs the OpenMP runtime, which quern.pc must name.
 AC_MSG_CHECKING([what else a static link to BLIS needs])
@@ -52,22 +70,42 @@ LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
 AC_MSG_RESULT([${BLIS_STATIC_LIBS:-nothing}])
 AC_SUBST([BLIS_STATIC_LIBS])
 
-dnl QUERN_OPTIONAL(NAME, MODULE, PACKAGE, WHAT IT SERVES, [MODULES THAT GO WITH IT])
+dnl QUERN_OPTIONAL(NAME, OPTION, MODULES, WHAT IT SERVES, WHAT TO INSTALL, [FURTHER CHECKS])
+dnl The further checks may set have_NAME to no.
 AC_DEFUN([QUERN_OPTIONAL], [
   AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $4])])
   have_$1=no
-  AS_IF([test "$AS_TR_SH([with_$2])" != no], [
-    PKG_CHECK_MODULES([$1], [$2 $5], [have_$1=yes], [
-      AS_IF([test "$AS_TR_SH([with_$2])" = yes], [AC_MSG_ERROR([install the package $3])])
-      AC_MSG_WARN([building without $4: install the package $3])])])
+  AS_IF([test "$with_$2" != no], [
+    PKG_CHECK_MODULES([$1], [$3], [have_$1=yes], [:])
+    $6
+    AS_IF([test "$have_$1" = yes], [],
+      [test "$with_$2" = yes], [AC_MSG_ERROR([install $5])],
+      [AC_MSG_WARN([building without $4: install $5])])])
   AS_IF([test "$have_$1" = yes], [AC_DEFINE([HAVE_$1], [1], [Define to build with $2.])])
   AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
 ])
-QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [libarchive-dev (with zlib1g-dev)],
-  [compressed and archived input], [zlib])
-QUERN_OPTIONAL([JSON_C], [json-c], [libjson-c-dev], [JSON Lines input])
-QUERN_OPTIONAL([MATIO], [matio], [libmatio-dev], [.mat input])
-QUERN_OPTIONAL([CHECK], [check], [check], [the unit tests])
+QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [libarchive >= 3.4 zlib >= 1.2.11],
+  [compressed and archived input],
+  [libarchive-dev (3.4 or later), zlib1g-dev (1.2.11), libbz2-dev (1.0) and libzstd-dev (1.4)], [
+  QUERN_LIBRARY([BZIP2], [bzip2 1.0 or later], [bzlib.h], [bz2], [BZ2_bzDecompress], [1],
+    [have_LIBARCHIVE=no])
+  QUERN_LIBRARY([ZSTD], [zstd 1.4 or later], [zstd.h], [zstd], [ZSTD_DCtx_setParameter],
+    [ZSTD_VERSION_NUMBER >= 10400], [have_LIBARCHIVE=no])])
+QUERN_OPTIONAL([MATIO], [matio], [matio >= 1.5.18 zlib >= 1.2.11], [.mat input],
+  [libmatio-dev (1.5.18 or later) and zlib1g-dev (1.2.11)])
+QUERN_OPTIONAL([CHECK], [check], [check >= 0.15], [the tests], [the package check (0.15 or later)])
+
+AS_IF([test "$have_MATIO" = yes], [
+  saved_CPPFLAGS=$CPPFLAGS
+  CPPFLAGS="$CPPFLAGS $MATIO_CFLAGS"
+  AC_MSG_CHECKING([whether matio logs const messages])
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <matio.h>
+int Mat_LogInitFunc(const char *, void (*)(int, const char *));]])],
+    [AC_MSG_RESULT([yes])
+     matio_log_const=const],
+    [AC_MSG_RESULT([no])])
+  CPPFLAGS=$saved_CPPFLAGS])
+AC_DEFINE_UNQUOTED([MATIO_LOG_CONST], [$matio_log_const], [Qualifies the messages that matio logs.])
 
 AC_CONFIG_FILES([Makefile lib/quern.pc])
 AC_OUTPUT

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 . build-aux/packages.sh
 
 required='gcc libc6-dev make pkg-config libblis-serial-dev liblz4-dev libxxhash-dev'
-optional='libarchive-dev zlib1g-dev libjson-c-dev libmatio-dev'
+optional='libarchive-dev zlib1g-dev libbz2-dev libzstd-dev libmatio-dev'
 # A release tarball comes with its configure script.
 if [ -e .git ] || [ ! -x configure ]; then required="$required autoconf automake"; fi
 if [ "${1-}" = --for-tests ]; then

@@ -25,7 +25,8 @@ has_package() {
     libxxhash-dev) has_header xxhash.h "${XXHASH_CFLAGS-}" ;;
     libarchive-dev) has_module libarchive ;;
     zlib1g-dev) has_module zlib ;;
-    libjson-c-dev) has_module json-c ;;
+    libbz2-dev) has_header bzlib.h "${BZIP2_CFLAGS-}" ;;
+    libzstd-dev) has_header zstd.h "${ZSTD_CFLAGS-}" ;;
     libmatio-dev) has_module matio ;;
     check) has_module check ;;
     python3-numpy)

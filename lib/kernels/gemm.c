@@ -5,8 +5,7 @@
 /* Settings for one call, so that a threaded BLIS starts no threads and the host's are kept. */
 static rntm_t one_thread(void)
 {
-    rntm_t runtime;
-    bli_rntm_init(&runtime);
+    rntm_t runtime = BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(1, &runtime);
     return runtime;
 }

@@ -1,4 +1,4 @@
-/* The layers that libarchive provides: compressed streams other than gzip, and zip, tar and 7z. */
+/* The layers that libarchive provides: xz and lz4's legacy format, and zip, tar and 7z. */
 #include "input/layer.h"
 
 #include "cli/cli.h"
@@ -16,6 +16,10 @@ struct unpacker {
     struct archive *archive;
     const char *format;
     quern_error failure; /* of the layer below, which libarchive cannot pass up */
+    bool bare;           /* a compressed stream, not an archive */
+    /* Offsets in the layer below: past what was read, and past the last byte of it that is not 0.
+     */
+    int64_t supplied, contents_end;
     char block[1 << 16];
 };
 
@@ -27,15 +31,24 @@ static la_ssize_t read_below(struct archive *archive, void *user, const void **b
     *block = unpacker->block;
     quern_status st = input_layer_read(unpacker->layer.below, unpacker->block,
                                        sizeof unpacker->block, &got, &unpacker->failure);
-    return st == QUERN_OK ? (la_ssize_t)got : -1;
+    if (st != QUERN_OK) return -1;
+    size_t unpadded = got;
+    while (unpadded && !unpacker->block[unpadded - 1])
+        unpadded--;
+    if (unpadded) unpacker->contents_end = unpacker->supplied + (int64_t)unpadded;
+    unpacker->supplied += (int64_t)got;
+    return (la_ssize_t)got;
 }
 
 static la_int64_t seek_below(struct archive *archive, void *user, la_int64_t offset, int whence)
 {
-    input_layer *below = ((struct unpacker *)user)->layer.below;
+    struct unpacker *unpacker = user;
+    input_layer *below = unpacker->layer.below;
     (void)archive;
     int64_t position = below->seek(below, offset, whence);
-    return position < 0 ? ARCHIVE_FATAL : position;
+    if (position < 0) return ARCHIVE_FATAL;
+    unpacker->supplied = whence == SEEK_CUR ? unpacker->supplied + offset : position;
+    return position;
 }
 
 static quern_status fail(const struct unpacker *unpacker, quern_error *err)
@@ -53,6 +66,32 @@ static quern_status fail(const struct unpacker *unpacker, quern_error *err)
     return input_damaged(&unpacker->layer, unpacker->format, cause, err);
 }
 
+/* libarchive ends a stream or a tar quietly, wherever the next part is missing or unlike one. So
+ * this reads the rest, and sees that the end was really there. */
+static quern_status check_end(struct unpacker *unpacker, quern_error *err)
+{
+    enum { TAR_BLOCK = 512, TAR_RECORD = 20 * TAR_BLOCK };
+    const char *cause = NULL;
+    const void *unused;
+    int64_t taken = archive_filter_bytes(unpacker->archive, -1);
+    for (la_ssize_t got = 1; got;)
+        if ((got = read_below(unpacker->archive, unpacker, &unused)) < 0)
+            return fail(unpacker, err);
+    if (unpacker->bare) {
+        if (unpacker->supplied > taken) cause = "what follows a stream is not another";
+    } else {
+        /* Two blocks of zeros end a tar, or one from some writers. Old ones leave litter between
+         * the two blocks and the end of their record. */
+        int64_t mark = taken - archive_read_header_position(unpacker->archive);
+        int64_t litter = mark > TAR_BLOCK ? (TAR_RECORD - taken % TAR_RECORD) % TAR_RECORD : 0;
+        if (mark < TAR_BLOCK)
+            cause = "it stops between files, with no mark of its end";
+        else if (unpacker->contents_end > taken + litter)
+            cause = "more follows the mark of its end";
+    }
+    return cause ? input_damaged(&unpacker->layer, unpacker->format, cause, err) : QUERN_OK;
+}
+
 static quern_status unpacker_read(input_layer *layer, void *buffer, size_t capacity, size_t *got,
                                   quern_error *err)
 {
@@ -60,7 +99,7 @@ static quern_status unpacker_read(input_layer *layer, void *buffer, size_t capac
     la_ssize_t length = archive_read_data(unpacker->archive, buffer, capacity);
     if (length < 0) return fail(unpacker, err);
     *got = (size_t)length;
-    return QUERN_OK;
+    return !length && unpacker->bare ? check_end(unpacker, err) : QUERN_OK;
 }
 
 static void unpacker_close(input_layer *layer)
@@ -74,11 +113,11 @@ static int enable(struct archive *archive, const char *format)
     static const struct {
         const char *format;
         int (*enable)(struct archive *);
-    } decoders[] = {
-        {"bzip2", archive_read_support_filter_bzip2}, {"xz", archive_read_support_filter_xz},
-        {"zstd", archive_read_support_filter_zstd},   {"lz4", archive_read_support_filter_lz4},
-        {"zip", archive_read_support_format_zip},     {"tar", archive_read_support_format_tar},
-        {"7z", archive_read_support_format_7zip}};
+    } decoders[] = {{"xz", archive_read_support_filter_xz},
+                    {"legacy lz4", archive_read_support_filter_lz4},
+                    {"zip", archive_read_support_format_zip},
+                    {"tar", archive_read_support_format_tar},
+                    {"7z", archive_read_support_format_7zip}};
     for (size_t i = 0; i < sizeof decoders / sizeof *decoders; i++)
         if (strcmp(decoders[i].format, format) == 0) return decoders[i].enable(archive);
     return ARCHIVE_FATAL;
@@ -95,6 +134,7 @@ static quern_status start(input_layer *below, const char *format, bool bare, inp
     unpacker->layer.below = below;
     unpacker->layer.name = below->name;
     unpacker->format = format;
+    unpacker->bare = bare;
     struct archive *archive = unpacker->archive = archive_read_new();
     if (!archive) return cli_out_of_memory(err);
     if (enable(archive, format) != ARCHIVE_OK)
@@ -114,8 +154,8 @@ quern_status input_archive_open(input_layer *below, const char *format, input_la
     return start(below, format, false, out, err);
 }
 
-quern_status input_decompress_open(input_layer *below, const char *format, input_layer **out,
-                                   quern_error *err)
+quern_status input_filter_open(input_layer *below, const char *format, input_layer **out,
+                               quern_error *err)
 {
     const char *member;
     quern_status st = start(below, format, true, out, err);
@@ -148,7 +188,9 @@ quern_status input_archive_next(input_layer *layer, const char **member, quern_e
     input_layer_restart(layer);
     do {
         int result = next_header(unpacker->archive, &entry, member);
-        if (result == ARCHIVE_EOF) return QUERN_OK;
+        if (result == ARCHIVE_EOF)
+            return unpacker->bare || strcmp(unpacker->format, "tar") == 0 ? check_end(unpacker, err)
+                                                                          : QUERN_OK;
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return fail(unpacker, err);
     } while (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry));
     if (!*member) *member = "unnamed";

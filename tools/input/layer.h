@@ -43,11 +43,13 @@ quern_status input_file_spool(input_layer *layer, const char *directory, quern_e
 bool input_file_is_named(const input_layer *layer); /* regular, and opened by its path */
 double input_file_fraction(const input_layer *layer);
 
-/* ---- gzip.c and archive.c. `format` is for messages. Without libarchive they say so. ---- */
+/* ---- decompress.c and archive.c. Without libarchive they say so. ---- */
 
-quern_status input_gunzip_open(input_layer *below, input_layer **out, quern_error *err);
 quern_status input_decompress_open(input_layer *below, const char *format, input_layer **out,
                                    quern_error *err);
+/* For the compressed formats that have no row in codec.c. */
+quern_status input_filter_open(input_layer *below, const char *format, input_layer **out,
+                               quern_error *err);
 quern_status input_archive_open(input_layer *below, const char *format, input_layer **out,
                                 quern_error *err);
 

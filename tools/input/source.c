@@ -39,7 +39,7 @@ static const struct packing *packing_of(quern_id start)
                                               {"zstd", 0, 4, "\x28\xb5\x2f\xfd", false},
                                               {"zstd", 0, 6, "P*M\x18\4\0", false},
                                               {"lz4", 0, 4, "\x04\x22\x4d\x18", false},
-                                              {"lz4", 0, 4, "\x02\x21\x4c\x18", false},
+                                              {"legacy lz4", 0, 4, "\x02\x21\x4c\x18", false},
                                               {"zip", 0, 4, "PK\3\4", true},
                                               {"zip", 0, 4, "PK\5\6", true},
                                               {"tar", 257, 6, "ustar\0", true},
@@ -79,9 +79,7 @@ static quern_status decompress(input_source *source, const char **archive, quern
             *archive = packing->format;
             return QUERN_OK;
         }
-        st = strcmp(packing->format, "gzip") == 0
-                 ? input_gunzip_open(below, &source->top, err)
-                 : input_decompress_open(below, packing->format, &source->top, err);
+        st = input_decompress_open(below, packing->format, &source->top, err);
         if (st != QUERN_OK) return st;
     }
     return cli_fail(err, QUERN_EINPUT, "%s: is compressed more than %d times over; unpack it first",
