@@ -74,6 +74,15 @@ if quern cnn import dense.mat -o got.qrn 2>err || ! grep -q libmatio err; then
     gives all.qrn sparse.mat --shape 3x32x32
     gives all.qrn columns.mat --layout cwh
     gives all.qrn svhn.mat
+    for name in nchw nhwc stacked packed unended; do gives all.qrn $name.mat; done
+    ok quern cnn import x.npy -o bare.qrn
+    gives bare.qrn bare-nchw.mat
+    gives bare.qrn bare-stacked.mat
+    ok quern cnn import gray.npy y.npy -o gray.qrn
+    gives gray.qrn gray.mat
+    for file in flipped-*.mat; do
+        fails "this MATLAB file is damaged" quern cnn import "$file" -o kept.qrn
+    done
     fails "--shape" quern cnn import sparse.mat -o kept.qrn
     head -c 9000 dense.mat >cut.mat
     fails "cut.mat: this MATLAB file is damaged" quern cnn import cut.mat -o kept.qrn

@@ -3,6 +3,7 @@
 import gzip
 import struct
 import tarfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +62,16 @@ def matrix(name: str, array: NDArray[Any], sparse: bool = False) -> bytes:
     return element(14, head + indices + element(9, values.astype("<f8").tobytes()))
 
 
-def save_mat(name: str, images: bytes) -> None:
+def compressed(variable: bytes, ending: int = zlib.Z_FINISH) -> bytes:
+    """Level 0 stores the bytes, so that only the checksum can show a flipped bit."""
+    packer = zlib.compressobj(0)
+    data = packer.compress(variable) + packer.flush(ending)
+    return struct.pack("<II", 15, len(data)) + data
+
+
+def save_mat(name: str, images: bytes, labelled: bool = True) -> None:
     header = b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM"
-    Path(name).write_bytes(header + matrix("y", y[:, None]) + images)
+    Path(name).write_bytes(header + matrix("y", y[:, None]) * labelled + images)
 
 
 save_mat("dense.mat", matrix("Z", rows))
@@ -71,3 +79,19 @@ save_mat("sparse.mat", matrix("Z", rows[:, :-3], sparse=True))
 save_mat("columns.mat", matrix("Z", x.transpose(0, 1, 3, 2).reshape(6, -1)))
 save_mat("svhn.mat", matrix("X", x.transpose(2, 3, 1, 0)))
 save_mat("other.mat", matrix("W", rows))
+save_mat("nchw.mat", matrix("Z", x))
+save_mat("nhwc.mat", matrix("Z", x.transpose(0, 2, 3, 1)))
+save_mat("stacked.mat", matrix("Z", x.transpose(2, 3, 1, 0)))
+save_mat("bare-nchw.mat", matrix("Z", x), labelled=False)
+save_mat("bare-stacked.mat", matrix("Z", x.transpose(2, 3, 1, 0)), labelled=False)
+save_mat("gray.mat", matrix("Z", x[:, 0]))
+np.save("gray.npy", x[:, 0])
+
+packed = compressed(matrix("Z", rows))
+save_mat("packed.mat", packed)
+save_mat("unended.mat", compressed(matrix("Z", rows), zlib.Z_SYNC_FLUSH))
+for part, place in (("tag", 0), ("pixel", 1005), ("checksum", len(packed) - 1)):
+    flipped = bytearray(packed)
+    flipped[place] ^= 8
+    save_mat(f"flipped-{part}.mat", bytes(flipped))
+save_mat("flipped-end.mat", packed + packed[:3])

@@ -26,6 +26,8 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 
 #else
 
+#include "cnn/mat_check.h"
+
 #include <quern/output.h>
 
 #include <errno.h>
@@ -36,7 +38,7 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 128, VERSION_OFFSET = 124, COPY_BYTES = 64 * 1024 };
+enum { VERSION_OFFSET = 124, COPY_BYTES = 64 * 1024 };
 
 /* A matrix read as rows of `width` values, of which those past its own columns are 0. */
 struct matrix {
@@ -50,7 +52,9 @@ struct matrix {
 /* matio reports trouble only to a callback without a user pointer, and then carries on. */
 static char complaint[200];
 
-static void remember_complaint(int level, char *message) // NOLINT(readability-non-const-parameter)
+/* configure finds whether this matio's messages are const. */
+// NOLINTNEXTLINE(readability-non-const-parameter)
+static void remember_complaint(int level, MATIO_LOG_CONST char *message)
 {
     if (level & (MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL) && !complaint[0])
         (void)snprintf(complaint, sizeof complaint, "%s", message);
@@ -119,6 +123,33 @@ static quern_status read_stacked(void *user, double *values, size_t count, quern
     return QUERN_OK;
 }
 
+/* simpleNN's Z is [count, channels, height, width] by columns, and is wanted last index fastest. */
+static quern_status read_interleaved(void *user, double *values, size_t count, quern_error *err)
+{
+    struct matrix *matrix = user;
+    const matvar_t *variable = matrix->variable;
+    (void)err;
+    for (size_t i = 0; i < count; i++) {
+        size_t rest = matrix->column++, position = 0;
+        for (int d = variable->rank; d-- > 0; rest /= variable->dims[d])
+            position = position * variable->dims[d] + rest % variable->dims[d];
+        values[i] = element(variable->data_type, variable->data, position);
+    }
+    return QUERN_OK;
+}
+
+/* Whether the last of four dimensions counts the images, as in SVHN, and not the first. The labels
+ * tell, or else the variable's name, or else where the channels seem to be. */
+static bool counts_last(const matvar_t *variable, const struct matrix *labels)
+{
+    enum { MOST_CHANNELS = 4 };
+    const size_t *dims = variable->dims;
+    size_t count = labels->rows == 1 ? labels->width : labels->rows;
+    if (labels->variable && (dims[0] == count) != (dims[3] == count)) return dims[3] == count;
+    return strcmp(variable->name, "X") == 0 ||
+           (dims[2] <= MOST_CHANNELS && dims[1] > MOST_CHANNELS);
+}
+
 static bool is_sound_sparse(const struct matrix *matrix)
 {
     const mat_sparse_t *sparse = matrix->sparse;
@@ -182,7 +213,8 @@ static quern_status import_matrices(quern_image_importer *importer, quern_image_
     size_t values = (size_t)shape.channels * shape.height * shape.width;
     const matvar_t *variable = images->variable;
 
-    if (!variable || (variable->rank != 2 && variable->rank != 4) ||
+    if (!variable || variable->rank > 4 ||
+        (variable->rank == 3 && strcmp(variable->name, "Z") != 0) ||
         (labels->variable && labels->variable->rank != 2))
         return cli_fail(err, QUERN_EINPUT,
                         "%s needs a matrix Z with an image in each row, and may have labels y",
@@ -190,10 +222,15 @@ static quern_status import_matrices(quern_image_importer *importer, quern_image_
     /* LIBSVM's reader, which makes most of these files, drops columns of zeros at the end. */
     if (values > images->columns) images->width = values;
     quern_array_source pixels = {name, 2, {images->rows, images->width}, read_values, images};
-    if (variable->rank == 4) {
-        const size_t *dims = variable->dims;
+    const size_t *dims = variable->dims;
+    if (variable->rank == 4 && counts_last(variable, labels)) {
         pixels = (quern_array_source){
             name, 4, {dims[3], dims[2], dims[0], dims[1]}, read_stacked, images};
+    } else if (variable->rank > 2) {
+        pixels.read = read_interleaved;
+        pixels.dimensions = (size_t)variable->rank;
+        for (int d = 0; d < variable->rank; d++)
+            pixels.shape[d] = dims[d];
     }
     char y_name[PATH_MAX];
     (void)snprintf(y_name, sizeof y_name, "%s(y)", name);
@@ -202,22 +239,6 @@ static quern_status import_matrices(quern_image_importer *importer, quern_image_
         answers = (quern_array_source){y_name, 1, {labels->width}, read_values, labels};
     return quern_image_importer_read_arrays(importer, &pixels, labels->variable ? &answers : NULL,
                                             err);
-}
-
-/* matio takes the missing end of a version 5 file for zeros, so add up its elements' lengths. */
-static bool is_whole(const char *path)
-{
-    FILE *file = fopen(path, "rb");
-    char header[HEADER_BYTES];
-    uint32_t tag[2];
-    bool whole = file && fread(header, sizeof header, 1, file) == 1;
-
-    while (whole && fread(tag, sizeof tag, 1, file) == 1) {
-        uint32_t length = header[HEADER_BYTES - 1] == 'I' ? __builtin_bswap32(tag[1]) : tag[1];
-        whole = fseeko(file, (off_t)length - 1, SEEK_CUR) == 0 && fgetc(file) != EOF;
-    }
-    if (file) (void)fclose(file);
-    return whole;
 }
 
 /* Version 7.3 is HDF5, which will not open /dev/fd/N unless the name that the link spells exists.
@@ -243,14 +264,15 @@ static quern_status import_file(quern_image_importer *importer, quern_image_shap
                                 const char *name, const char *path, int copy, quern_error *err)
 {
     struct matrix images = {0}, labels = {0};
+    const char *damage = NULL;
     quern_status st;
 
     complaint[0] = '\0';
     Mat_LogInitFunc("quern", remember_complaint);
     mat_t *file = copy < 0 ? Mat_Open(path, MAT_ACC_RDONLY) : open_nameless(path, copy);
     if (!file) return damaged(name, complaint[0] ? complaint : "matio cannot open it", err);
-    if (Mat_GetVersion(file) == MAT_FT_MAT5 && !is_whole(path))
-        CLI_TRY(damaged(name, "it is cut short", err));
+    if (Mat_GetVersion(file) == MAT_FT_MAT5) CLI_TRY(cnn_check_mat(path, name, &damage, err));
+    if (damage) CLI_TRY(damaged(name, damage, err));
     CLI_TRY(load(file, name, "Z", &images, err));
     if (!images.variable) CLI_TRY(load(file, name, "X", &images, err));
     CLI_TRY(load(file, name, "y", &labels, err));
