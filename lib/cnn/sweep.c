@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "cnn/evaluator.h"
+#include "kernels/gemm.h"
 
 #include <string.h>
 
@@ -192,6 +193,7 @@ quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err)
     struct schedule schedule = make_schedule(sweep);
     QUERN_CHECK(equip_lanes(evaluator, schedule.lanes,
                             sweep->scratch ? sweep->scratch : QUERN_SCRATCH_FORWARD, err));
+    QUERN_CHECK(quern_gemm_reserve(schedule.lanes, err));
     QUERN_CHECK(quern_workers_run(evaluator->workers, run_lane, &schedule, err));
     uint64_t mode = quern_float_mode_enter();
     for (unsigned t = 0; t < schedule.lanes; t++) {

@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "base/sizes.h"
 #include "eval/evaluation.h"
+#include "kernels/gemm.h"
 #include "serve/top_n.h"
 
 #include <math.h>
@@ -409,6 +410,7 @@ quern_status quern_eval_ranking_within(const quern_model *model, const quern_rat
     quern_status st;
     QUERN_TRY(quern_evaluation_init(&job.on, model, data, options, scope, err));
     QUERN_TRY(prepare(&job, err));
+    QUERN_TRY(quern_gemm_reserve(quern_workers_count(job.on.workers), err));
     QUERN_TRY(quern_workers_for(job.on.workers, job.blocks, tally_block, &job, err));
     *out = sum_up(&job);
 done:

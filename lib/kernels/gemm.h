@@ -2,7 +2,12 @@
 #ifndef QUERN_KERNELS_GEMM_H
 #define QUERN_KERNELS_GEMM_H
 
-#include <stddef.h>
+#include <quern/core.h>
+
+/* Makes sure of BLIS's memory for products on `threads` threads at once, or fails with
+ * QUERN_ENOMEM; without that, BLIS aborts when memory is short. Call it on one thread, after the
+ * job's own allocations and before its products. Calling it again costs two system calls. */
+quern_status quern_gemm_reserve(unsigned threads, quern_error *err);
 
 /* C = alpha A B + beta C, for A of m x k and B of k x n. Element (i, j) of X is x[i * x_row + j *
  * x_column], so swapping two strides transposes. With beta 0, C need not be initialized. */

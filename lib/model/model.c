@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 #include "solvers/row_solver.h"
 
 #include <float.h>
@@ -311,6 +312,7 @@ static quern_status fill_survey(const quern_model *model, quern_side side,
     QUERN_CHECK(quern_survey_measure(survey, rank, count, err));
     if (side != QUERN_ITEMS || model->spec.loss != QUERN_LOSS_CONFIDENCE) return QUERN_OK;
     QUERN_CHECK(QUERN_NEW_ALIGNED(survey->gram, (uint64_t)rank * rank, err));
+    QUERN_CHECK(quern_gemm_reserve(1, err));
     quern_gram(survey->rows.factors, model->stride, rank, count, survey->gram);
     return QUERN_OK;
 }

@@ -1,6 +1,7 @@
 /* Many lists at once: workers fill a round of blocks, and the caller's thread hands them over. */
 #include "base/options.h"
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 #include "serve/exclusion.h"
 #include "serve/top_n.h"
 
@@ -203,6 +204,8 @@ static quern_status run(struct listing *job, const quern_list_options *options,
     QUERN_TRY(prepare(job, options, err));
     for (; job->round_first < job->count; job->round_first += job->round_size) {
         uint64_t count = quern_min(job->round_size, job->count - job->round_first);
+        if (count >= QUERN_PRODUCT_SEARCHES)
+            QUERN_TRY(quern_gemm_reserve(quern_workers_count(job->workers), err));
         QUERN_TRY(quern_workers_for(job->workers, quern_div_up(count, job->block_size), make_block,
                                     job, err));
         for (uint64_t i = 0; i < count; i++)

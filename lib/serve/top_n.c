@@ -13,7 +13,6 @@
 enum {
     BLOCK_SEARCHES = 384,
     BLOCK_BYTES = 12 << 20,
-    PRODUCT_SEARCHES = 4, /* fewer than this do not repay packing a tile */
     TILES_PER_CHECK = 32,
     GROUP = 8,                    /* rows that are scored together */
     TILE_STRIDE = QUERN_TILE + 16 /* not a power of two, whose rows would share cache sets */
@@ -398,7 +397,7 @@ quern_status quern_block_run(struct quern_block *block, const struct quern_catal
     size_t running = 0;
     for (size_t i = 0; i < count; i++) {
         struct quern_search *search = &block->searches[i];
-        if (search->target_count > 0 || (search->vector && count >= PRODUCT_SEARCHES))
+        if (search->target_count > 0 || (search->vector && count >= QUERN_PRODUCT_SEARCHES))
             place(block, catalogue->rank, running++, search);
         else
             quern_search_run(catalogue, search);

@@ -150,6 +150,7 @@ quern_status quern_block_run(struct quern_block *block, const struct quern_catal
                              quern_status (*check_in)(void *context, quern_error *err),
                              void *context, quern_error *err);
 
-enum { QUERN_TILE = 256 }; /* members that are estimated at once */
+enum { QUERN_TILE = 256 };           /* members that are estimated at once */
+enum { QUERN_PRODUCT_SEARCHES = 4 }; /* fewer than this do not repay packing a tile */
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/machine.h"
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 #include "model/model.h"
 
 enum {
@@ -44,6 +45,8 @@ static quern_status make_gram(struct job *job, quern_error *err)
     size_t size = (size_t)job->fit.spec->rank * job->fit.spec->rank;
     job->gram_parts = quern_min(GRAM_PARTS, quern_div_up(job->fixed_count, GRAM_ROWS));
     QUERN_CHECK(QUERN_NEW_ALIGNED(job->grams, job->gram_parts * size, err));
+    uint64_t threads = quern_min(quern_workers_count(job->workers), job->gram_parts);
+    QUERN_CHECK(quern_gemm_reserve((unsigned)threads, err));
     QUERN_CHECK(quern_workers_for(job->workers, job->gram_parts, multiply_part, job, err));
     for (uint64_t part = 1; part < job->gram_parts; part++)
         job->spaces->kernels->blend(1, job->grams, 1, job->grams + part * size, size, job->grams);

@@ -163,7 +163,7 @@ int __wrap_pthread_join(pthread_t thread, void **result)
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    if (strikes(FAULT_MAP, ENOMEM)) return MAP_FAILED;
+    if (strikes(fd < 0 ? FAULT_ALLOCATE : FAULT_MAP, ENOMEM)) return MAP_FAILED;
     void *mapping = __real_mmap(address, size, protection, flags, fd, offset);
     held += mapping != MAP_FAILED;
     return mapping;
