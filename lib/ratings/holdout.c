@@ -24,12 +24,24 @@ static inline uint64_t key_of(const struct quern_holdout *holdout, const struct 
     return (uint64_t)chunk->times[k] - (uint64_t)holdout->first_time;
 }
 
+static inline int64_t time_of(const struct quern_chunk *chunk, size_t k)
+{
+    return chunk->times ? chunk->times[k] : 0;
+}
+
+static inline bool is_left_out(const struct quern_holdout *holdout, const struct quern_chunk *chunk,
+                               size_t k)
+{
+    return holdout->held_items[chunk->users[k]] == chunk->items[k] &&
+           holdout->held_times[chunk->users[k]] == time_of(chunk, k);
+}
+
 void quern_holdout_mark(const struct quern_holdout *holdout, const struct quern_chunk *chunk,
                         bool *held)
 {
     const struct quern_holdout rule = *holdout;
     for (size_t k = 0; k < chunk->count; k++)
-        held[k] = rule.held_items ? rule.held_items[chunk->users[k]] == chunk->items[k]
+        held[k] = rule.held_items ? is_left_out(&rule, chunk, k)
                                   : key_of(&rule, chunk, k) >= rule.threshold;
 }
 
@@ -100,11 +112,6 @@ static quern_status choose_threshold(struct quern_holdout *holdout, const struct
     const quern_ratings_info *info = quern_ratings_describe(scan->ratings);
     const bool by_time = holdout->method == QUERN_SPLIT_TIME;
     const uint64_t span = (uint64_t)info->last_time - (uint64_t)info->first_time;
-    if (by_time && !info->timed)
-        return cannot_split(
-            scan,
-            "it has no times to split by; name the column that holds them, or split at random",
-            err);
     if (by_time && span == 0)
         return cannot_split(scan, "all its ratings have the same time; split at random", err);
     if (!by_time && info->count - info->repeats < 2)
@@ -123,11 +130,23 @@ static quern_status choose_threshold(struct quern_holdout *holdout, const struct
     return QUERN_OK;
 }
 
+static quern_status cut_at(struct quern_holdout *holdout, const struct quern_scan *scan, int64_t at,
+                           quern_error *err)
+{
+    const quern_ratings_info *info = quern_ratings_describe(scan->ratings);
+    if (at <= info->first_time)
+        return cannot_split(scan, "no rating is earlier than that time", err);
+    if (at > info->last_time)
+        return cannot_split(scan, "every rating is earlier than that time", err);
+    holdout->method = QUERN_SPLIT_TIME;
+    holdout->threshold = (uint64_t)at - (uint64_t)info->first_time;
+    return QUERN_OK;
+}
+
 /* A user's best rating to leave out so far. */
 struct candidate {
-    int64_t time;
     uint64_t hash;
-    bool several; /* the user has another item too */
+    bool several; /* the user has another item, or another time, too */
 };
 
 struct election {
@@ -145,12 +164,13 @@ static quern_status elect(void *context, const struct quern_chunk *chunk, uint64
     for (size_t k = 0; k < chunk->count; k++) {
         struct candidate *best = &election->candidates[chunk->users[k]];
         uint32_t *item = &election->holdout->held_items[chunk->users[k]];
-        const int64_t time = chunk->times ? chunk->times[k] : 0;
+        int64_t *latest = &election->holdout->held_times[chunk->users[k]];
+        const int64_t time = time_of(chunk, k);
         const uint64_t hash = pair_hash(election->holdout, chunk, k);
         const bool first = *item == QUERN_NO_INDEX;
-        best->several |= !first && *item != chunk->items[k];
-        if (first || time > best->time || (time == best->time && hash > best->hash)) {
-            best->time = time;
+        best->several |= !first && !is_left_out(election->holdout, chunk, k);
+        if (first || time > *latest || (time == *latest && hash > best->hash)) {
+            *latest = time;
             best->hash = hash;
             *item = chunk->items[k];
         }
@@ -167,6 +187,7 @@ static quern_status choose_items(struct quern_holdout *holdout, const struct que
     quern_status st;
     QUERN_TRY(QUERN_NEW(election.candidates, users, err));
     QUERN_TRY(QUERN_NEW_ALIGNED(holdout->held_items, users, err));
+    QUERN_TRY(QUERN_NEW(holdout->held_times, users, err));
     memset(holdout->held_items, 0xff, users * sizeof *holdout->held_items);
     QUERN_TRY(quern_scan_run(scan, "choosing the test set", elect, &election, err));
     for (uint32_t user = 0; user < users; user++) {
@@ -193,6 +214,12 @@ quern_status quern_holdout_choose(struct quern_holdout *holdout, const struct qu
             holdout->hashes[side][i] = quern_mix(quern_id_hash(ids[side][i]) + salt);
     }
     if (options->method == QUERN_SPLIT_LEAVE_ONE_OUT) return choose_items(holdout, scan, err);
+    if (options->method != QUERN_SPLIT_RANDOM && !quern_ratings_describe(scan->ratings)->timed)
+        return cannot_split(
+            scan,
+            "it has no times to split by; name the column that holds them, or split at random",
+            err);
+    if (options->method == QUERN_SPLIT_AT) return cut_at(holdout, scan, options->at, err);
     return choose_threshold(holdout, scan, options->fraction, err);
 }
 
@@ -201,5 +228,6 @@ void quern_holdout_release(struct quern_holdout *holdout)
     quern_free(holdout->hashes[QUERN_USERS]);
     quern_free(holdout->hashes[QUERN_ITEMS]);
     quern_free(holdout->held_items);
+    quern_free(holdout->held_times);
     *holdout = (struct quern_holdout){0};
 }

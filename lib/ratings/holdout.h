@@ -11,6 +11,7 @@ struct quern_holdout {
     int64_t first_time;
     uint64_t threshold;   /* by time or at random: the least key in the test set */
     uint32_t *held_items; /* leaving one out: by user, or QUERN_NO_INDEX */
+    int64_t *held_times;  /* likewise; the item's earlier ratings stay for training */
 };
 
 /* `ids` are by side and index. Fails with QUERN_EINVAL if a set would be empty. Release the holdout

@@ -38,6 +38,7 @@ static quern_status read_properties(quern_ratings *ratings, quern_error *err)
     ratings->info.count = (uint64_t)count;
     ratings->info.repeats = (uint64_t)repeats;
     ratings->info.implicit = implicit;
+    ratings->info.merged = quern_file_has_property(file, "merged");
     return read_statistics(file, &ratings->info, err);
 }
 

@@ -39,8 +39,12 @@ static quern_status load_options(quern_split_options *options, const quern_split
 {
     *options = defaults;
     QUERN_CHECK(quern_struct_load(options, sizeof *options, given, err));
-    if ((unsigned)options->method > QUERN_SPLIT_LEAVE_ONE_OUT)
+    if ((unsigned)options->method > QUERN_SPLIT_AT)
         return QUERN_FAIL(err, QUERN_EINVAL, "%d is not a way to split", (int)options->method);
+    if ((unsigned)options->duplicates > QUERN_DUPLICATES_ERROR)
+        return QUERN_FAIL(err, QUERN_EINVAL, "%d is not a policy for duplicates",
+                          (int)options->duplicates);
+    if (options->duplicates == QUERN_DUPLICATES_AUTO) options->duplicates = QUERN_DUPLICATES_KEEP;
     if (!(options->fraction > 0 && options->fraction < 1))
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "the test fraction must be above 0 and below 1, not %g",
@@ -98,7 +102,8 @@ static quern_status build_set(struct split *split, int set, quern_error *err)
     quern_builder_options options = {.size = sizeof options,
                                      .implicit = info->implicit,
                                      .timed = info->timed,
-                                     .duplicates = QUERN_DUPLICATES_KEEP,
+                                     .duplicates = split->options.duplicates,
+                                     .merged = info->merged,
                                      .codec = info->codec,
                                      .memory = split->options.memory,
                                      .spill_directory = split->options.spill_directory,

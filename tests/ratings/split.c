@@ -130,30 +130,31 @@ END_TEST
 
 struct history {
     size_t items;
-    int64_t latest;
+    int64_t earliest, latest;
 };
 
 static struct history history_of(const struct table *table, const char *user)
 {
-    struct history history = {0, INT64_MIN};
+    struct history history = {0, INT64_MAX, INT64_MIN};
     for (const struct row *row = table->rows; row < table->rows + table->count; row++) {
         if (strcmp(row->user, user) != 0) continue;
         history.items += row == table->rows || !same_pair(row, row - 1);
+        if (row->time < history.earliest) history.earliest = row->time;
         if (row->time > history.latest) history.latest = row->time;
     }
     return history;
 }
 
-START_TEST(leaving_one_out_takes_the_latest_item_of_users_with_several)
+START_TEST(leaving_one_out_takes_the_latest_event_of_users_with_several)
 {
     struct table table = table_random(4, (struct table_shape){700, 200, 12, 5, _i, 1000});
     const struct sides sides = split(&table, _i, options_for(QUERN_SPLIT_LEAVE_ONE_OUT, 0.5));
-    ck_assert_uint_eq(shared_pairs(&sides.train, &sides.test), 0);
+    ck_assert_int_eq(shared_pairs(&sides.train, &sides.test) > 0, _i);
     for (const struct row *row = table.rows; row < table.rows + table.count; row++) {
         const struct history all = history_of(&table, row->user);
         const struct history held = history_of(&sides.test, row->user);
-        ck_assert_uint_eq(held.items, all.items > 1);
-        ck_assert(held.items == 0 || held.latest == all.latest);
+        ck_assert_uint_eq(held.items, all.items > 1 || all.earliest < all.latest);
+        ck_assert(held.items == 0 || held.earliest == all.latest);
     }
     free_all(table, sides);
 }
@@ -247,7 +248,7 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, a_random_split_has_the_size_asked_for, 0, 4);
     tcase_add_test(tests, a_random_split_keeps_pairs_whole_and_follows_its_seed);
     tcase_add_loop_test(tests, a_time_split_puts_the_future_in_the_test_set, 0, 4);
-    tcase_add_loop_test(tests, leaving_one_out_takes_the_latest_item_of_users_with_several, 0, 2);
+    tcase_add_loop_test(tests, leaving_one_out_takes_the_latest_event_of_users_with_several, 0, 2);
     tcase_add_loop_test(tests, an_impossible_split_writes_nothing, 0, 6);
     tcase_add_test(tests, a_split_cancelled_at_any_point_writes_nothing);
     tcase_add_test(tests, the_folds_of_a_sample_share_out_the_ratings);

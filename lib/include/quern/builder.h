@@ -18,16 +18,6 @@ extern "C" {
 
 typedef struct quern_builder quern_builder;
 
-/* What becomes of a pair that has several ratings. A merged rating gets their latest time. */
-typedef enum quern_duplicates {
-    QUERN_DUPLICATES_AUTO = 0, /* LAST, or SUM for implicit data */
-    QUERN_DUPLICATES_LAST = 1, /* the latest by time, then by the order of input */
-    QUERN_DUPLICATES_MEAN = 2,
-    QUERN_DUPLICATES_SUM = 3,
-    QUERN_DUPLICATES_KEEP = 4, /* all of them, in the order of input */
-    QUERN_DUPLICATES_ERROR = 5 /* finishing fails and names the pair */
-} quern_duplicates;
-
 typedef struct quern_builder_options {
     size_t size;
     bool implicit; /* the values are counts or weights, not ratings (default: no) */
@@ -50,6 +40,7 @@ typedef struct quern_builder_options {
     /* What messages call ratings that are built in memory; it must last until they are. NULL, the
      * default, means "the data". */
     const char *name;
+    bool merged; /* the ratings come from a file that is `merged`, so this one will be too */
 } quern_builder_options;
 
 /* Ratings in parallel arrays. */

@@ -23,6 +23,16 @@ extern "C" {
 typedef struct quern_ratings quern_ratings;
 typedef struct quern_ratings_cursor quern_ratings_cursor;
 
+/* What becomes of a pair that has several ratings. A merged rating gets their latest time. */
+typedef enum quern_duplicates {
+    QUERN_DUPLICATES_AUTO = 0, /* LAST, or SUM for implicit data */
+    QUERN_DUPLICATES_LAST = 1, /* the latest by time, then by the order of input */
+    QUERN_DUPLICATES_MEAN = 2,
+    QUERN_DUPLICATES_SUM = 3,
+    QUERN_DUPLICATES_KEEP = 4, /* all of them, in the order of input */
+    QUERN_DUPLICATES_ERROR = 5 /* finishing fails and names the pair */
+} quern_duplicates;
+
 typedef struct quern_ratings_info {
     size_t size;
     uint64_t count;                    /* ratings, at least 1 */
@@ -36,6 +46,9 @@ typedef struct quern_ratings_info {
     double mean, deviation;        /* the deviation is the root of the mean squared difference */
     int64_t first_time, last_time; /* microseconds since 1970, UTC; 0 without times */
     uint64_t repeats; /* ratings beyond the first of their pair, under QUERN_DUPLICATES_KEEP */
+    /* Repeats of a pair were merged, and lost all their times but the latest. Never set without
+     * times, or in a file of release 1, which did not record it. */
+    bool merged;
 } quern_ratings_info;
 
 /* Opens the ratings at `path`. On QUERN_OK the caller owns *out and releases it with
@@ -128,8 +141,11 @@ typedef enum quern_split_method {
     QUERN_SPLIT_RANDOM = 0,
     /* The latest `fraction` is. Every training rating is earlier than every test rating. */
     QUERN_SPLIT_TIME = 1,
-    /* One item of each user who has several is: the latest, or without times a random one. */
-    QUERN_SPLIT_LEAVE_ONE_OUT = 2
+    /* The latest rating of each user who has several is, while earlier ones of the same item stay.
+     * Without times it is a random item. */
+    QUERN_SPLIT_LEAVE_ONE_OUT = 2,
+    /* The ratings from the time `at` on are. */
+    QUERN_SPLIT_AT = 3
 } quern_split_method;
 
 typedef struct quern_split_options {
@@ -142,6 +158,11 @@ typedef struct quern_split_options {
     unsigned threads;            /* 0: the default; the result does not depend on it */
     quern_progress_fn progress;
     void *progress_user;
+    int64_t at; /* for QUERN_SPLIT_AT: microseconds since 1970, UTC */
+    /* What becomes of the repeats in each set; here AUTO, the default, keeps them. To split events
+     * by time, build them with QUERN_DUPLICATES_KEEP and merge them here. Merging them first would
+     * move a pair's earlier events into the test set. */
+    quern_duplicates duplicates;
 } quern_split_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */

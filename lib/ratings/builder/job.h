@@ -7,7 +7,7 @@
  *
  * Most input has no repeats, so encoding is tried at once. If it meets one, or if there are minimum
  * counts, `merge` and `prune` make a clean log and the steps start again. So a file's bytes follow
- * from the ratings that it keeps, and from nothing else. */
+ * from the ratings that it keeps, and from whether any times were merged away. */
 #ifndef QUERN_RATINGS_BUILDER_JOB_H
 #define QUERN_RATINGS_BUILDER_JOB_H
 

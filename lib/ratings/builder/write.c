@@ -23,6 +23,9 @@ static quern_status write_properties(const struct quern_job *job, struct quern_w
     QUERN_CHECK(quern_writer_real(writer, "mean", mean, err));
     QUERN_CHECK(quern_writer_real(writer, "deviation", quern_summary_deviation(summary), err));
     if (!job->options->timed) return QUERN_OK;
+    if (job->options->merged ||
+        (job->report.repeats && job->report.policy != QUERN_DUPLICATES_KEEP))
+        QUERN_CHECK(quern_writer_integer(writer, "merged", 1, err));
     QUERN_CHECK(quern_writer_integer(writer, "first_time", summary->first_time, err));
     return quern_writer_integer(writer, "last_time", summary->last_time, err);
 }
