@@ -123,7 +123,11 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     CLI_TRY(list_ids(&dump, QUERN_USERS, info->users, err));
     CLI_TRY(list_ids(&dump, QUERN_ITEMS, info->items, err));
     if (dump.times == TIMES_AUTO) CLI_TRY(choose_time_style(&dump, err));
-    st = put_ratings(cli->out, &dump, err);
+    CLI_TRY(put_ratings(cli->out, &dump, err));
+    if (info->implicit)
+        cli_note(cli, "the values are counts, which text does not show; read it with --implicit");
+    if (info->repeats)
+        cli_note(cli, "some pairs are repeated; to keep them all, read it with --duplicates keep");
 done:
     free(dump.ids[QUERN_USERS]);
     free(dump.ids[QUERN_ITEMS]);
@@ -139,7 +143,8 @@ const cli_command command_dump = {
     .summary = "print the ratings of a file as text",
     .description =
         "Prints user, item, value and, if the file has them, time, in the order of storage. "
-        "Converting the output again gives the same ratings.\n"
+        "Converting the output again gives the same ratings, with --implicit if they are counts "
+        "and --duplicates keep if repeats were kept.\n"
         "Times are seconds since 1970 if all are whole seconds, and otherwise ISO 8601 in UTC.",
     .operands = (const cli_argument[]){{"DATA.qrn", CLI_INPUT, CLI_FIELD(struct settings, data),
                                         .help = "a ratings file"},

@@ -3,7 +3,7 @@
 #include "input/data.h"
 
 struct settings {
-    const char *data, *train, *test;
+    const char *data, *train, *test, *at;
     quern_split_options split;
     input_options input;
 };
@@ -15,11 +15,12 @@ static void init(void *given)
 }
 
 static void describe_set(const cli_context *cli, const char *path, const quern_ratings *set,
-                         const quern_ratings *whole)
+                         const quern_ratings *other)
 {
     const quern_ratings_info *info = quern_ratings_describe(set);
     cli_note(cli, "%s: %s ratings (%.1f%%), %s users, %s items", path, cli_count(info->count).text,
-             100.0 * (double)info->count / (double)quern_ratings_describe(whole)->count,
+             100.0 * (double)info->count /
+                 (double)(info->count + quern_ratings_describe(other)->count),
              cli_count(info->users).text, cli_count(info->items).text);
 }
 
@@ -44,14 +45,40 @@ static void record_counts(cli_writer *out, const quern_ratings *train, const que
     cli_record_end(out);
 }
 
-static quern_status run(cli_context *cli, void *given, quern_error *err)
+/* A split by time is only honest if it sees each event at its own time. */
+static void warn_of_lost_events(const char *path, const input_request *request)
 {
-    struct settings *settings = given;
+    const quern_ratings_info *info = quern_ratings_describe(*request->out);
+    const bool summed = info->implicit && info->timed && !info->repeats && info->max > 1 &&
+                        !(request->traits & INPUT_TEXT);
+    if (info->merged || summed)
+        cli_warn("%s: %s, so earlier events can land in the test set and flatter a model; split "
+                 "the text, or convert it with --duplicates keep",
+                 cli_input_name(path),
+                 info->merged ? "its repeated events were merged under their latest time"
+                              : "its counts may be sums of events under their latest time");
+}
+
+static quern_status choose_method(cli_context *cli, struct settings *settings, quern_error *err)
+{
     quern_split_options *options = &settings->split;
     if (options->method == QUERN_SPLIT_LEAVE_ONE_OUT && cli_given(cli, "fraction"))
         return cli_usage(cli, err,
                          "--fraction does not go with --by leave-one-out, which holds out one item "
                          "of each user");
+    if (!settings->at) return QUERN_OK;
+    if (cli_given(cli, "fraction") || (cli_given(cli, "by") && options->method != QUERN_SPLIT_TIME))
+        return cli_usage(cli, err, "--at decides the test set by time, so it does not go with %s",
+                         cli_given(cli, "fraction") ? "--fraction" : "another --by");
+    options->method = QUERN_SPLIT_AT;
+    return input_parse_time(cli, "--at", settings->at, &options->at, err);
+}
+
+static quern_status run(cli_context *cli, void *given, quern_error *err)
+{
+    struct settings *settings = given;
+    quern_split_options *options = &settings->split;
+    CLI_CHECK(choose_method(cli, settings, err));
     if (cli->seed_given) options->seed = cli->seed;
     options->threads = cli->threads;
     options->memory = settings->input.builder.memory;
@@ -60,13 +87,18 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     options->progress_user = cli;
 
     quern_ratings *whole = NULL, *train = NULL, *test = NULL;
-    input_request request = {settings->data, INPUT_MAIN, &whole};
+    const bool by_time = options->method != QUERN_SPLIT_RANDOM;
+    input_request request = {settings->data, by_time ? INPUT_EVENTS : INPUT_MAIN, &whole};
     quern_status st;
     CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    if (by_time) {
+        options->duplicates = request.duplicates;
+        warn_of_lost_events(settings->data, &request);
+    }
     CLI_TRY(
         quern_ratings_split(whole, options, settings->train, settings->test, &train, &test, err));
-    describe_set(cli, settings->train, train, whole);
-    describe_set(cli, settings->test, test, whole);
+    describe_set(cli, settings->train, train, test);
+    describe_set(cli, settings->test, test, train);
     describe_unseen(cli, train, whole);
     if (cli->json) record_counts(cli->out, train, test);
 done:
@@ -94,6 +126,8 @@ static const cli_argument options[] = {
      .below_max = true},
     {"by", CLI_CHOICE, CLI_FIELD(struct settings, split.method), .choices = methods,
      .help = "which ratings to hold out (default: random)"},
+    {"at", CLI_TEXT, CLI_FIELD(struct settings, at), "TIME",
+     "hold out the ratings from this time on: 2024-01-31, 2024-01-31T12:00Z or epoch seconds"},
     {0}};
 
 static const cli_group_use groups[] = {{&input_text_group, offsetof(struct settings, input)},
@@ -104,6 +138,8 @@ static const cli_example examples[] = {
     {"Hold out a random tenth", "quern split ratings.qrn --train train.qrn --test test.qrn"},
     {"Hold out the latest fifth",
      "quern split ratings.csv --train train.qrn --test test.qrn --by time --fraction 0.2"},
+    {"Test on what happened from December on",
+     "quern split events.csv --train train.qrn --test test.qrn --at 2024-12-01"},
     {0}};
 
 const cli_command command_split = {
@@ -114,6 +150,8 @@ const cli_command command_split = {
         "choice. By time, every training rating is earlier than every test rating. Leave-one-out "
         "holds out one item of each user who has several: the latest, or without times a random "
         "one.\n"
+        "By time and by leave-one-out, events are cut first, and the repeats of a pair are then "
+        "merged within each set. So a pair can be in both.\n"
         "Neither file is replaced until both are complete.",
     .operands = operands,
     .options = options,

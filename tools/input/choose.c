@@ -46,6 +46,27 @@ static bool matches_any(const char *name, const char *const *patterns)
     return false;
 }
 
+/* The length of the directory that holds a file, without any partitions at its end. Those that
+ * part a training set from a test set are not to be joined, so they stay. */
+static size_t table_length(const char *path)
+{
+    size_t length = (size_t)(cli_base_name(path) - path);
+    while (length) {
+        size_t start = length - 1;
+        while (start && path[start - 1] != '/')
+            start--;
+        const char *value = memchr(path + start, '=', length - start);
+        if (!value || strncmp(value, "=train/", 7) == 0 || strncmp(value, "=test/", 6) == 0) break;
+        length = start;
+    }
+    return length;
+}
+
+bool input_is_in_partition(const char *path)
+{
+    return path + table_length(path) < cli_base_name(path);
+}
+
 static enum rank rank_of(const char *name)
 {
     static const char *const other[] = {
@@ -57,8 +78,10 @@ static enum rank rank_of(const char *name)
                                         "ratings.*", "u.data",  NULL};
     static const char *const mentions[] = {"rating*", "*[!a-z]rating*", NULL};
     static const char *const parts[] = {"part-*[0-9]*", "part.[0-9]*", "mv_[0-9]*.txt", NULL};
+    static const char *const partition_parts[] = {"data_[0-9]*", "[0-9]*_[0-9]*", NULL};
     const char *base = cli_base_name(name);
     if (matches_any(base, other)) return NOT_DATA;
+    if (input_is_in_partition(name) && matches_any(base, partition_parts)) return PART;
     if (matches_any(base, named)) return NAMED_RATINGS;
     if (matches_any(base, mentions) || strstr(base, "Rating")) return MENTIONS_RATINGS;
     return matches_any(base, parts) ? PART : DATA;
@@ -104,10 +127,10 @@ static quern_status choose_member(input_listing *listing, const char *place, con
     return ask(listing, place, problem, count != 0, err);
 }
 
-static bool same_directory(const char *a, const char *b)
+static bool same_table(const char *a, const char *b)
 {
-    size_t length = (size_t)(cli_base_name(a) - a);
-    return length == (size_t)(cli_base_name(b) - b) && strncmp(a, b, length) == 0;
+    size_t length = table_length(a);
+    return length == table_length(b) && strncmp(a, b, length) == 0;
 }
 
 quern_status input_choose(input_listing *listing, const char *place, const char *member,
@@ -127,8 +150,10 @@ quern_status input_choose(input_listing *listing, const char *place, const char 
         struct input_entry *entry = &listing->entries[i];
         entry->chosen = rank_of(entry->name) == best;
         if (!entry->chosen) continue;
+        const bool is_part = best == PART || (first && strcmp(cli_base_name(first->name),
+                                                              cli_base_name(entry->name)) == 0);
         /* Parts belong together unless they lie apart, as in train/ and test/. */
-        if (first && (best != PART || !same_directory(first->name, entry->name))) settled = false;
+        if (first && !(is_part && same_table(first->name, entry->name))) settled = false;
         if (!first) first = entry;
     }
     return settled ? QUERN_OK : ask(listing, place, "several files could be the data", true, err);

@@ -22,6 +22,9 @@ void input_listing_clear(input_listing *listing);
 quern_status input_choose(input_listing *listing, const char *place, const char *member,
                           quern_error *err);
 
+/* Whether the file lies in a directory like day=1, as Spark and Hive name their partitions. */
+bool input_is_in_partition(const char *path);
+
 bool input_has_suffix(const char *name, const char *suffix);
 
 #endif

@@ -1,9 +1,22 @@
 /* Turns the parts of an input into ratings, or hands over their pairs. */
-#include "input/reading.h"
+#include "input/values.h"
 
 #include <stdlib.h>
 
 /* ---- Ratings ---- */
+
+static quern_duplicates policy_of(const input_reading *reading, const input_options *options)
+{
+    if (options->builder.duplicates != QUERN_DUPLICATES_AUTO) return options->builder.duplicates;
+    if (reading->stored && quern_ratings_describe(reading->stored)->repeats)
+        return QUERN_DUPLICATES_KEEP; /* as its maker chose */
+    return reading->implicit ? QUERN_DUPLICATES_SUM : QUERN_DUPLICATES_LAST;
+}
+
+static bool has_minimum(const input_options *options)
+{
+    return options->builder.min_user_ratings > 1 || options->builder.min_item_ratings > 1;
+}
 
 static quern_builder_options builder_options(const input_reading *reading,
                                              const input_options *options, input_role role)
@@ -11,15 +24,15 @@ static quern_builder_options builder_options(const input_reading *reading,
     quern_builder_options builder = options->builder;
     builder.implicit = reading->implicit;
     builder.timed = reading->timed;
+    builder.merged = reading->merged;
     builder.name = input_reading_title(reading);
     builder.threads = reading->cli->threads;
     builder.progress = cli_show_progress;
     builder.progress_user = reading->cli;
+    builder.duplicates = role == INPUT_SEEN ? QUERN_DUPLICATES_LAST : policy_of(reading, options);
     if (role != INPUT_MAIN) builder.min_user_ratings = builder.min_item_ratings = 0;
-    if (role == INPUT_SEEN) builder.duplicates = QUERN_DUPLICATES_LAST;
-    if (builder.duplicates == QUERN_DUPLICATES_AUTO && reading->stored &&
-        quern_ratings_describe(reading->stored)->repeats)
-        builder.duplicates = QUERN_DUPLICATES_KEEP; /* as its maker chose */
+    if (role == INPUT_EVENTS && builder.duplicates != QUERN_DUPLICATES_ERROR)
+        builder.duplicates = QUERN_DUPLICATES_KEEP;
     return builder;
 }
 
@@ -60,7 +73,10 @@ static void tell_result(const input_reading *reading, const quern_builder_report
     const cli_context *cli = reading->cli;
     const char *title = input_reading_title(reading);
     const quern_ratings_info *info = quern_ratings_describe(ratings);
-    if (report->repeats && !reading->options.pairs)
+    if (report->repeats && reading->role == INPUT_EVENTS)
+        cli_note(cli, "%s: %s row%s repeated a pair (see --duplicates)", title,
+                 cli_count(report->repeats).text, input_plural(report->repeats));
+    else if (report->repeats && !reading->options.pairs)
         cli_note(cli, "%s: %s duplicate row%s repeated a pair; %s (see --duplicates)", title,
                  cli_count(report->repeats).text, input_plural(report->repeats),
                  policies[report->policy]);
@@ -89,7 +105,6 @@ static quern_status finish(const input_reading *reading, quern_builder *builder,
     if (st == QUERN_EINPUT || st == QUERN_ELIMIT)
         return cli_fail(err, st, "%s: %s", input_reading_title(reading), failure.message);
     if (st != QUERN_OK) return cli_fail(err, st, "%s", failure.message);
-    tell_result(reading, &report->built, *out);
     return QUERN_OK;
 }
 
@@ -110,7 +125,9 @@ static quern_status build(input_reading *reading, bool found, const input_option
     CLI_TRY(input_reading_finish(reading, err));
     /* Only a conversion has an output, and it has no further input. */
     if (output) CLI_TRY(input_refuse_idle_options(reading->cli, reading->traits, err));
-    st = finish(reading, builder, output, out, report, err);
+    CLI_TRY(finish(reading, builder, output, out, report, err));
+    tell_result(reading, &report->built, *out);
+    st = input_doubt_values(reading, *out, output != NULL, err);
 done:
     quern_builder_free(builder);
     return st;
@@ -128,6 +145,10 @@ quern_status input_convert(cli_context *cli, const input_options *options, const
     CLI_TRY(input_reading_next_part(reading, &found, err));
     st = build(reading, found, options, INPUT_MAIN, output, out, report, err);
 done:
+    if (st != QUERN_OK) {
+        quern_ratings_close(*out);
+        *out = NULL;
+    }
     input_reading_free(reading);
     return st;
 }
@@ -140,11 +161,47 @@ static bool serves_as_it_is(const input_reading *reading, const input_options *o
     if (role == INPUT_SEEN) return true;
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     const quern_builder_options *builder = &options->builder;
-    bool filtered = options->since || options->until || builder->min_user_ratings > 1 ||
-                    builder->min_item_ratings > 1;
+    bool filtered =
+        options->since || options->until || (role == INPUT_MAIN && has_minimum(options));
     bool merged = info->repeats && builder->duplicates != QUERN_DUPLICATES_AUTO &&
-                  builder->duplicates != QUERN_DUPLICATES_KEEP;
-    return reading->implicit == info->implicit && !merged && !(filtered && role == INPUT_MAIN);
+                  builder->duplicates != QUERN_DUPLICATES_KEEP &&
+                  (role != INPUT_EVENTS || builder->duplicates == QUERN_DUPLICATES_ERROR);
+    return reading->implicit == info->implicit && !merged && !(filtered && input_is_filtered(role));
+}
+
+static quern_status rebuild(input_reading *reading, const quern_builder_options *options,
+                            quern_ratings **out, input_report *report, quern_error *err)
+{
+    quern_builder *builder;
+    uint64_t ordinal = 0;
+    CLI_CHECK(quern_builder_create(options, &builder, err));
+    quern_status st = pour_part(reading, builder, &ordinal, err);
+    if (st == QUERN_OK) st = finish(reading, builder, NULL, out, report, err);
+    quern_builder_free(builder);
+    return st;
+}
+
+/* The minimum counts are of merged pairs. So a merged copy shows which users and items stay, and
+ * then all their events are kept. */
+static quern_status prune_events(input_reading *reading, const input_options *options,
+                                 const input_request *request, quern_error *err)
+{
+    quern_ratings *core = NULL;
+    input_report report;
+    quern_status st;
+    reading->stored = *request->out;
+    *request->out = NULL;
+    quern_builder_options builder = builder_options(reading, options, INPUT_MAIN);
+    builder.duplicates = request->duplicates;
+    CLI_TRY(rebuild(reading, &builder, &core, &report, err));
+    report.built.repeats = 0; /* they have been told */
+    tell_result(reading, &report.built, core);
+    reading->within = core;
+    builder = builder_options(reading, options, INPUT_EVENTS);
+    st = rebuild(reading, &builder, request->out, &report, err);
+done:
+    quern_ratings_close(core);
+    return st;
 }
 
 static quern_status open_request(cli_context *cli, const input_options *options,
@@ -156,6 +213,7 @@ static quern_status open_request(cli_context *cli, const input_options *options,
     quern_status st;
     CLI_TRY(input_reading_create(cli, options, request->role, &request->path, 1, &reading, err));
     CLI_TRY(input_reading_next_part(reading, &found, err));
+    request->duplicates = policy_of(reading, options);
     if (serves_as_it_is(reading, options, request->role)) {
         *request->out = reading->stored;
         reading->stored = NULL;
@@ -163,6 +221,8 @@ static quern_status open_request(cli_context *cli, const input_options *options,
         CLI_TRY(build(reading, found, options, request->role, NULL, request->out, &report, err));
     }
     request->traits = reading->traits;
+    if (request->role == INPUT_EVENTS && has_minimum(options))
+        st = prune_events(reading, options, request, err);
 done:
     input_reading_free(reading);
     return st;

@@ -33,6 +33,9 @@ typedef enum {
     INPUT_MAIN,  /* the DATA operand: every option applies */
     INPUT_OTHER, /* such as --valid: spelled like DATA, but not filtered by time or by count */
     INPUT_SEEN,  /* such as --exclude: only which pairs occur matters; values are not read */
+    /* DATA with every event and its time. The minimum counts still count pairs. The caller is to
+     * merge the repeats, as the request's `duplicates` says. */
+    INPUT_EVENTS,
 } input_role;
 
 /* What the parts of an input turned out to be, as bits. Most options need one of them. */
@@ -48,7 +51,8 @@ typedef struct {
     const char *path; /* NULL if this input was not given */
     input_role role;
     quern_ratings **out;
-    unsigned traits; /* set by opening */
+    unsigned traits;             /* set by opening */
+    quern_duplicates duplicates; /* likewise: the policy that was asked for or is due; not AUTO */
 } input_request;
 
 /* Opens all the ratings that a command takes: maps a .qrn file, or converts text in memory. An
@@ -56,11 +60,15 @@ typedef struct {
 quern_status input_ratings_open(cli_context *cli, const input_options *options,
                                 input_request *requests, size_t count, quern_error *err);
 
+/* Reads the value of an option such as --since. A NULL `text` leaves *time as it is. */
+quern_status input_parse_time(cli_context *cli, const char *option, const char *text, int64_t *time,
+                              quern_error *err);
+
 /* Refuses an option that was given, but means nothing to inputs with these traits. */
 quern_status input_refuse_idle_options(cli_context *cli, unsigned traits, quern_error *err);
 
 /* Stores the names of all such options, given or not. */
-enum { INPUT_MOST_IDLE = 11 };
+enum { INPUT_MOST_IDLE = 12 };
 void input_list_idle_options(unsigned traits, const char **names);
 
 /* What a conversion counted. Only the counts of `read` are set. */

@@ -9,6 +9,8 @@ static const cli_choice layouts[] = {{"delimited", QUERN_LAYOUT_DELIMITED},
                                      {"matrix-market", QUERN_LAYOUT_MARKET},
                                      {"json", QUERN_LAYOUT_JSON},
                                      {"wide", QUERN_LAYOUT_WIDE},
+                                     {"lists", QUERN_LAYOUT_LISTS},
+                                     {"sequences", QUERN_LAYOUT_SEQUENCES},
                                      {0}};
 static const cli_choice headers[] = {{"yes", QUERN_HEADER_YES}, {"no", QUERN_HEADER_NO}, {0}};
 static const cli_choice quotes[] = {{"yes", QUERN_QUOTES_YES}, {"no", QUERN_QUOTES_NO}, {0}};
@@ -24,6 +26,8 @@ static const cli_choice duplicates[] = {
 static const cli_argument text_options[] = {
     {"columns", CLI_TEXT, FIELD(import.columns), "USER,ITEM[,VALUE[,TIME]]",
      "the columns, by name or by position from 1; VALUE may be empty (default: detected)"},
+    {"user", CLI_TEXT, FIELD(import.user), "NAME",
+     "the rows are all this person's; leave USER empty in --columns"},
     {"separator", CLI_TEXT, FIELD(import.separator), "TEXT",
      "what parts the columns; also tab or space (default: detected)"},
     {"header", CLI_CHOICE, FIELD(import.header), .choices = headers,
@@ -37,7 +41,8 @@ static const cli_argument text_options[] = {
     {"missing", CLI_TEXT, FIELD(import.missing), "TEXT",
      "a value that means no rating, besides empty, NA, NaN and null"},
     {"layout", CLI_CHOICE, FIELD(import.layout), .choices = layouts,
-     .help = "wide is a row a user and a column an item (default: any other, detected)"},
+     .help = "wide is a row a user and a column an item; lists is a user and their items on each "
+             "line; sequences is lists in order of time (default: any other, detected)"},
     {"member", CLI_TEXT, FIELD(member), "NAME",
      "the file to read in an archive or a directory, or a pattern for several"},
     {"skip-bad", CLI_FLAG, FIELD(import.skip_bad), .help = "count bad rows and go on"},
@@ -82,7 +87,7 @@ static const struct {
     {"columns", INPUT_TEXT},        {"separator", INPUT_SEPARATED}, {"header", INPUT_TABLE},
     {"quotes", INPUT_TABLE},        {"decimal", INPUT_TEXT},        {"dates", INPUT_TEXT},
     {"missing", INPUT_TEXT},        {"layout", INPUT_TEXT},         {"skip-bad", INPUT_TEXT},
-    {"weights", INPUT_TEXT_VALUES}, {"member", INPUT_MEMBERS}};
+    {"weights", INPUT_TEXT_VALUES}, {"member", INPUT_MEMBERS},      {"user", INPUT_TEXT}};
 
 static const char *what_is_lacking(unsigned trait, unsigned traits)
 {

@@ -10,8 +10,8 @@
 
 /* ---- Options ---- */
 
-static quern_status read_bound(cli_context *cli, const char *option, const char *text,
-                               int64_t *time, quern_error *err)
+quern_status input_parse_time(cli_context *cli, const char *option, const char *text, int64_t *time,
+                              quern_error *err)
 {
     quern_error failure;
     if (!text) return QUERN_OK;
@@ -44,11 +44,18 @@ static quern_status read_nothing(void *user, void *buffer, size_t capacity, size
     return QUERN_OK;
 }
 
+/* Whether the layout has a row for each user. */
+static bool is_by_user(quern_layout layout)
+{
+    return layout == QUERN_LAYOUT_WIDE || layout == QUERN_LAYOUT_LISTS ||
+           layout == QUERN_LAYOUT_SEQUENCES;
+}
+
 /* Lets the library judge the options on an empty text, so that a mistake counts as wrong usage. */
 static quern_status check_options(input_reading *reading, quern_error *err)
 {
     const quern_layout layout = reading->options.layout;
-    if (reading->options.columns && (layout == QUERN_LAYOUT_WIDE || layout == QUERN_LAYOUT_NETFLIX))
+    if (reading->options.columns && (is_by_user(layout) || layout == QUERN_LAYOUT_NETFLIX))
         return cli_usage(reading->cli, err, "this --layout has no columns for --columns to choose");
     quern_import *trial;
     quern_error failure;
@@ -66,6 +73,7 @@ quern_status input_reading_create(cli_context *cli, const input_options *options
     input_reading *reading = *out = calloc(1, sizeof *reading);
     if (!reading) return cli_out_of_memory(err);
     reading->cli = cli;
+    reading->role = role;
     reading->walk = (input_walk){paths, count, options->member, options->builder.spill_directory};
     quern_import_options *import = &reading->options;
     *import = options->import;
@@ -74,9 +82,9 @@ quern_status input_reading_create(cli_context *cli, const input_options *options
     import->threads = cli->threads;
     import->progress = show_progress;
     import->progress_user = reading;
-    if (role == INPUT_MAIN) {
-        CLI_CHECK(read_bound(cli, "--since", options->since, &import->since, err));
-        CLI_CHECK(read_bound(cli, "--until", options->until, &import->until, err));
+    if (input_is_filtered(role)) {
+        CLI_CHECK(input_parse_time(cli, "--since", options->since, &import->since, err));
+        CLI_CHECK(input_parse_time(cli, "--until", options->until, &import->until, err));
     }
     return check_options(reading, err);
 }
@@ -94,6 +102,7 @@ static quern_status open_stored(input_reading *reading, quern_error *err)
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
     reading->timed = info->timed && !reading->options.pairs;
+    reading->merged |= info->merged;
     if (reading->timed || !has_period(reading)) return QUERN_OK;
     return cli_fail(err, QUERN_EINPUT, "%s: has no times for --since and --until", reading->name);
 }
@@ -105,7 +114,7 @@ static bool differ(const char *a, const char *b)
 
 static unsigned traits_of_text(quern_layout layout, bool pairs)
 {
-    bool table = layout == QUERN_LAYOUT_DELIMITED || layout == QUERN_LAYOUT_WIDE;
+    bool table = layout == QUERN_LAYOUT_DELIMITED || is_by_user(layout);
     return INPUT_TEXT | (pairs ? 0 : INPUT_TEXT_VALUES) | (table ? INPUT_TABLE : 0) |
            (table || layout == QUERN_LAYOUT_NETFLIX ? INPUT_SEPARATED : 0);
 }
@@ -127,6 +136,13 @@ static quern_status open_text(input_reading *reading, quern_error *err)
         cli_note(reading->cli, "%s: %s", reading->name, info->summary);
     if (differ(info->doubt, before ? before->doubt : NULL))
         cli_warn("%s: %s", reading->name, info->doubt);
+    if (info->doubt) (void)snprintf(reading->doubt, sizeof reading->doubt, "%s", info->doubt);
+    const char *member = input_source_member(reading->walk.source);
+    const bool listed = member || reading->walk.directory.count;
+    if (!before && listed && !info->valued && !reading->options.pairs &&
+        input_is_in_partition(member ? member : reading->walk.path))
+        cli_warn("%s: each row counts 1, as a column that names the directories is not read",
+                 reading->name);
     return QUERN_OK;
 }
 
@@ -200,7 +216,14 @@ static quern_status take_stored(input_reading *reading, size_t *count, quern_err
                                    &reading->items[to], err));
         reading->values[to] = batch->values[from];
         reading->times[to] = time;
-        ++*count;
+        uint32_t user = 0, item = 0;
+        if (reading->within) {
+            CLI_CHECK(
+                quern_ratings_find(reading->within, QUERN_USERS, reading->users[to], &user, err));
+            CLI_CHECK(
+                quern_ratings_find(reading->within, QUERN_ITEMS, reading->items[to], &item, err));
+        }
+        *count += user != QUERN_NO_INDEX && item != QUERN_NO_INDEX;
     }
     return QUERN_OK;
 }
@@ -219,7 +242,11 @@ quern_status input_reading_rows(input_reading *reading, quern_builder_rows *rows
         if (reading->taken == reading->batch.count) {
             reading->taken = 0;
             CLI_CHECK(quern_ratings_cursor_next(reading->cursor, &reading->batch, err));
-            if (!reading->batch.count) break;
+            if (!reading->batch.count) {
+                quern_ratings_cursor_free(reading->cursor);
+                reading->cursor = NULL;
+                break;
+            }
         }
         CLI_CHECK(take_stored(reading, &rows->count, err));
     }

@@ -10,6 +10,7 @@ enum { INPUT_STORED_BATCH = 4096 };
 
 typedef struct {
     cli_context *cli;
+    input_role role;
     quern_import_options options;
     input_walk walk;
 
@@ -24,8 +25,11 @@ typedef struct {
     unsigned traits;       /* of those */
     quern_import_info totals;
     char first_bad[sizeof(quern_error)];
+    char doubt[sizeof(quern_error)]; /* the last that was shown */
+    bool merged;                     /* some .qrn part had lost events */
 
     /* For rows of `stored`. */
+    const quern_ratings *within; /* if set, only rows whose user and item it has are taken */
     quern_ratings_cursor *cursor;
     quern_ratings_batch batch;
     size_t taken;
@@ -42,7 +46,7 @@ quern_status input_reading_create(cli_context *cli, const input_options *options
 /* Moves to the next part that is not empty. */
 quern_status input_reading_next_part(input_reading *reading, bool *found, quern_error *err);
 
-/* The next rows of the present part; none at its end. */
+/* The next rows of the present part; none at its end, after which a .qrn part starts again. */
 quern_status input_reading_rows(input_reading *reading, quern_builder_rows *rows, quern_error *err);
 
 /* After the last part: tells what was left out, and fails if no row remains. */
@@ -53,6 +57,11 @@ const char *input_reading_title(const input_reading *reading);
 
 /* Accepts NULL. */
 void input_reading_free(input_reading *reading);
+
+static inline bool input_is_filtered(input_role role)
+{
+    return role == INPUT_MAIN || role == INPUT_EVENTS;
+}
 
 static inline const char *input_plural(uint64_t count)
 {

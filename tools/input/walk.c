@@ -60,32 +60,47 @@ static int compare_entries(const void *a, const void *b)
     return strverscmp(((const struct input_entry *)a)->name, ((const struct input_entry *)b)->name);
 }
 
-static quern_status add_file(input_listing *listing, const char *directory, const char *name,
-                             quern_error *err)
+static quern_status add_files(input_listing *listing, const char *path, int depth,
+                              quern_error *err);
+
+/* Of the directories within, only partitions such as day=1 belong to the data. */
+static quern_status add_entry(input_listing *listing, const char *directory, const char *name,
+                              int depth, quern_error *err)
 {
     char *path;
     if (asprintf(&path, "%s%s%s", directory, input_has_suffix(directory, "/") ? "" : "/", name) < 0)
         return cli_out_of_memory(err);
-    quern_status st = is_directory(path) ? QUERN_OK : input_listing_add(listing, path, err);
+    quern_status st = QUERN_OK;
+    if (!is_directory(path))
+        st = input_listing_add(listing, path, err);
+    else if (strchr(name, '='))
+        st = add_files(listing, path, depth + 1, err);
     free(path);
+    return st;
+}
+
+static quern_status add_files(input_listing *listing, const char *path, int depth, quern_error *err)
+{
+    enum { DEEPEST = 16 }; /* ends a loop of links */
+    quern_status st = QUERN_OK;
+    errno = ELOOP;
+    DIR *directory = depth <= DEEPEST ? opendir(path) : NULL;
+    while (directory && st == QUERN_OK) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry) break;
+        if (entry->d_name[0] != '.') st = add_entry(listing, path, entry->d_name, depth, err);
+    }
+    if (st == QUERN_OK && errno)
+        st = cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
+    if (directory) (void)closedir(directory);
     return st;
 }
 
 static quern_status list_directory(input_walk *walk, const char *path, quern_error *err)
 {
     input_listing *listing = &walk->directory;
-    quern_status st = QUERN_OK;
-    DIR *directory = opendir(path);
-    while (directory && st == QUERN_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry) break;
-        if (entry->d_name[0] != '.') st = add_file(listing, path, entry->d_name, err);
-    }
-    if (st == QUERN_OK && errno)
-        st = cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
-    if (directory) (void)closedir(directory);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(add_files(listing, path, 0, err));
     if (listing->count)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
     return input_choose(listing, path, walk->member, err);

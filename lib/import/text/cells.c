@@ -132,12 +132,13 @@ static const char *find_closing_past_backslashes(const char *at, const char *end
 /* Reads the cell whose quote opens at `open`, and returns where it ends. If it is irregular, sets
  * only its kind and returns NULL. *ran_out says that text beyond `end` could change the result. */
 static const char *read_quoted(const struct quern_dialect *dialect, const char *open,
-                               const char *end, struct quern_cell *cell, bool *ran_out)
+                               const char *end, bool backslashes, struct quern_cell *cell,
+                               bool *ran_out)
 {
     cell->kind = QUERN_CELL_QUOTED;
     const char *first = find_closing(open + 1, end, &cell->kind), *close = first;
-    *ran_out |= !close;
-    if (!close || !ends_cell(dialect, skip_padding(dialect, close + 1))) {
+    *ran_out |= !close && !backslashes;
+    if (backslashes || !close || !ends_cell(dialect, skip_padding(dialect, close + 1))) {
         const char *line_end = find_line_end(open);
         /* Writers that escape with backslashes are believed within one line only. */
         close = find_closing_past_backslashes(open + 1, line_end);
@@ -172,8 +173,9 @@ static quern_status add_cell(struct quern_text_record *record, struct quern_cell
     return QUERN_OK;
 }
 
-quern_status quern_take_record(const struct quern_dialect *dialect, struct quern_span *span,
-                               struct quern_text_record *record, quern_error *err)
+static quern_status take_record(const struct quern_dialect *dialect, bool backslashes,
+                                struct quern_span *span, struct quern_text_record *record,
+                                quern_error *err)
 {
     const char *start = past_byte_order_mark(span->at), *at = start;
     bool blanks = quern_splits_at_blanks(dialect), ran_out = false;
@@ -189,7 +191,7 @@ quern_status quern_take_record(const struct quern_dialect *dialect, struct quern
         if (blanks && record->count && quern_is_line_end(*at)) break;
         const char *after = NULL;
         if (*at == '"' && dialect->quoting != QUERN_QUOTES_NO)
-            after = read_quoted(dialect, at, end, &cell, &ran_out);
+            after = read_quoted(dialect, at, end, backslashes, &cell, &ran_out);
         at = after ? after : read_plain(dialect, at, &cell);
         QUERN_CHECK(add_cell(record, cell, err));
         if (record->count > QUERN_IMPORT_MAX_COLUMNS) at = find_line_end(at);
@@ -199,6 +201,33 @@ quern_status quern_take_record(const struct quern_dialect *dialect, struct quern
     span->at = quern_past_line_end(at);
     span->line += record->quoted ? quern_count_lines(start, span->at) : 1;
     return QUERN_OK;
+}
+
+static bool has_loose_quote(const struct quern_text_record *record)
+{
+    for (size_t i = 0; i < record->count; i++) {
+        const struct quern_cell cell = record->cells[i];
+        const bool plain = cell.kind == QUERN_CELL_PLAIN || cell.kind >= QUERN_CELL_STRAY;
+        if (plain && memchr(cell.text.bytes, '"', cell.text.length)) return true;
+    }
+    return false;
+}
+
+/* RFC 4180 comes first, so "dir\" is a whole cell. But it makes two of Spark's "12\", black", and
+ * leaves a quote loose. Backslashes are then believed if they explain the whole record. */
+quern_status quern_take_record(const struct quern_dialect *dialect, struct quern_span *span,
+                               struct quern_text_record *record, quern_error *err)
+{
+    const struct quern_span start = *span;
+    QUERN_CHECK(take_record(dialect, false, span, record, err));
+    if (!record->quoted || record->incomplete ||
+        !memmem(record->text.bytes, record->text.length, "\\\"", 2) || !has_loose_quote(record))
+        return QUERN_OK;
+    *span = start;
+    QUERN_CHECK(take_record(dialect, true, span, record, err));
+    if (!has_loose_quote(record)) return QUERN_OK;
+    *span = start;
+    return take_record(dialect, false, span, record, err);
 }
 
 size_t quern_unescape(struct quern_cell cell, char *out)

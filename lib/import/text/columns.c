@@ -24,11 +24,8 @@ static quern_status ask(const struct quern_plan *plan, const struct quern_text_s
         quern_words_add(&list, ", ", "%zu '%s'", i + 1,
                         quern_quote(text.bytes, quern_min(text.length, 30)).text);
     }
-    bool wide = plan->width > SHOWN && !plan->options.columns &&
-                quern_text_sample_profile(sample, 0, plan->width - 1).numbers;
     return QUERN_REFUSE(plan, err, "%s; choose with --columns USER,ITEM[,VALUE[,TIME]] from %s%s%s",
-                        reason, list.text, plan->width > SHOWN ? " ..." : "",
-                        wide ? "; for a row a user and a column an item, use --layout wide" : "");
+                        reason, list.text, plan->width > SHOWN ? " ..." : "", plan->hint);
 }
 
 static bool is_claimed(const struct quern_plan *plan, size_t column)
@@ -95,9 +92,16 @@ static quern_status take_requested(struct quern_plan *plan, const struct quern_t
 
 /* ---- By name ---- */
 
+#define IF_ONE_PERSON "if the rows are all one person's, name them with --user NAME"
+
+/* Names that fit less well, such as author, may instead describe the item. */
+enum { SURE_FIT = 4 };
+
 static unsigned fit_of(const struct quern_plan *plan, size_t column, size_t role)
 {
     if (role == VALUE && plan->weights) return quern_name_fit_event(plan->names[column]);
+    if (role == ITEM && plan->user.length && quern_name_among(plan->names[column], "name"))
+        return 1;
     return quern_name_fit(plan->names[column], (enum quern_role)role);
 }
 
@@ -166,6 +170,10 @@ static quern_status find_unnamed_value(struct quern_plan *plan,
                                        quern_error *err)
 {
     if (plan->options.pairs) return QUERN_OK;
+    /* One person's export also describes the items, as with their years. */
+    if (plan->user.length && spare.quantity != QUERN_NO_COLUMN &&
+        quern_name_is_attribute(plan->names[spare.quantity]))
+        spare.quantity = QUERN_NO_COLUMN;
     if (spare.count == 1 && (plan->weights || spare.quantity != QUERN_NO_COLUMN)) {
         plan->column[VALUE] = spare.last;
     } else if (plan->weights) {
@@ -182,26 +190,52 @@ static quern_status find_unnamed_value(struct quern_plan *plan,
     return QUERN_OK;
 }
 
+static bool has_name_among(const struct quern_plan *plan, const char *words)
+{
+    for (size_t i = 0; i < plan->width; i++)
+        if (quern_name_among(plan->names[i], words)) return true;
+    return false;
+}
+
+/* Gives the one side that has no name the one column that is left, if that is safe. */
+static void find_unnamed_side(struct quern_plan *plan, size_t role, struct spare spare)
+{
+    /* In "id,item,stars_given" the first may be the user, so the last cannot be taken for it. */
+    if (spare.count == 1 && (spare.index == QUERN_NO_COLUMN || has(plan, VALUE)) &&
+        (role == ITEM || !quern_name_is_attribute(plan->names[spare.last])))
+        plan->column[role] = spare.last;
+    if (spare.count == 0) plan->column[role] = spare.index;
+}
+
 static quern_status find_by_name(struct quern_plan *plan, const struct quern_text_sample *sample,
                                  quern_error *err)
 {
+    const bool own = plan->user.length != 0;
+    const bool personal = own || has_name_among(plan, "myrating yourrating myscore");
     for (size_t role = 0; role < QUERN_ROLES; role++)
         QUERN_CHECK(claim_by_name(plan, sample, role, err));
-    if (has(plan, USER) && has(plan, ITEM))
-        return has(plan, VALUE) ? QUERN_OK
-                                : find_unnamed_value(plan, sample, find_spare(plan, sample), err);
-    if (!has(plan, USER) && !has(plan, ITEM))
-        return ask(plan, sample, "no name says which columns are the user and the item", err);
-    size_t role = has(plan, USER) ? ITEM : USER;
-    struct spare spare = find_spare(plan, sample);
-    /* In "id,item,stars_given" the first may be the user, so the last cannot be taken for it. */
-    if (spare.count == 1 && (spare.index == QUERN_NO_COLUMN || has(plan, VALUE)))
-        plan->column[role] = spare.last;
-    if (spare.count == 0) plan->column[role] = spare.index;
-    if (has(plan, role)) return QUERN_OK;
+    if (personal && has(plan, USER) && fit_of(plan, plan->column[USER], USER) < SURE_FIT)
+        plan->column[USER] = QUERN_NO_COLUMN;
+    if (own && has(plan, USER))
+        return ask(plan, sample, "--user is for rows that name no user, but a column does", err);
+    if (has(plan, USER) && quern_name_among(plan->names[plan->column[USER]], "author") &&
+        has_name_among(plan, "title book bookid isbn"))
+        QUERN_DOUBT(plan, "the authors are read as users; " IF_ONE_PERSON);
+
+    const bool has_user = own || has(plan, USER);
+    const struct spare spare = find_spare(plan, sample);
+    if (has_user && has(plan, ITEM))
+        return has(plan, VALUE) ? QUERN_OK : find_unnamed_value(plan, sample, spare, err);
+    if (has_user)
+        find_unnamed_side(plan, ITEM, spare);
+    else if (has(plan, ITEM) && !personal)
+        find_unnamed_side(plan, USER, spare);
+    if (has(plan, ITEM) && (own || has(plan, USER))) return QUERN_OK;
+    if (!has_user && !*plan->hint) plan->hint = "; " IF_ONE_PERSON;
     return ask(plan, sample,
-               role == USER ? "no name says which column is the user"
-                            : "no name says which column is the item",
+               has_user          ? "no name says which column is the item"
+               : has(plan, ITEM) ? "no name says which column is the user"
+                                 : "no name says which columns are the user and the item",
                err);
 }
 
@@ -222,6 +256,16 @@ static bool is_product_then_reviewer(const struct quern_text_sample *sample)
             return false;
     }
     return sample->count > 0;
+}
+
+static bool holds_events(const struct quern_text_sample *sample, size_t column)
+{
+    static const char events[] = "view pageview pv click read like share play listen watch buy "
+                                 "purchase order transaction cart addtocart fav favorite follow";
+    size_t count = 0;
+    for (size_t row = 0; row < sample->count; row++)
+        count += quern_name_among(quern_text_sample_cell(sample, row, column), events);
+    return quern_mostly(count, sample->count);
 }
 
 /* With three columns or more, and numbers in the third. */
@@ -251,9 +295,15 @@ static quern_status find_by_position(struct quern_plan *plan,
     plan->column[USER] = swapped;
     plan->column[ITEM] = !swapped;
     if (swapped) QUERN_DOUBT(plan, "column 1 looks like Amazon's products, so it is the item");
-    for (size_t i = 0; i < 2; i++)
+    for (size_t i = 0; i < 2; i++) {
         if (quern_mostly(quern_text_sample_profile(sample, 0, i).dates, sample->count))
             return ask(plan, sample, "there is no header, and dates stand where ids would", err);
+        if (plan->width > 2 && holds_events(sample, i))
+            QUERN_DOUBT(
+                plan,
+                "column %zu is read as ids, though it names events (see --columns and --weights)",
+                i + 1);
+    }
     if (plan->width == 2) return QUERN_OK;
     if (plan->width == 3 && sample->count >= 10 &&
         quern_text_sample_profile(sample, 0, 0).counts_rows)
@@ -283,11 +333,27 @@ static quern_status find_by_position(struct quern_plan *plan,
     return ask(plan, sample, "there is no header, and column 3 does not hold numbers", err);
 }
 
+/* One person's rows are the item, and then perhaps a value, a time or both. */
+static quern_status find_own_by_position(struct quern_plan *plan,
+                                         const struct quern_text_sample *sample, quern_error *err)
+{
+    plan->column[ITEM] = 0;
+    for (size_t i = 1; i < plan->width; i++) {
+        const struct quern_profile profile = quern_text_sample_profile(sample, 0, i);
+        const size_t role = quern_holds_times(profile) ? TIME : VALUE;
+        if (has(plan, role))
+            return ask(plan, sample, "there is no header, and several columns are alike", err);
+        plan->column[role] = i;
+    }
+    return QUERN_OK;
+}
+
 /* A name above numbers or times would have shown itself, but one above words may not. */
 static void doubt_first_row(struct quern_plan *plan, const struct quern_text_sample *sample)
 {
-    if (plan->names || plan->options.header != QUERN_HEADER_AUTO || has(plan, TIME) ||
-        (has(plan, VALUE) && !plan->weights) || !quern_first_row_stands_out(sample, plan->column))
+    if (plan->names || plan->user.length || plan->options.header != QUERN_HEADER_AUTO ||
+        has(plan, TIME) || (has(plan, VALUE) && !plan->weights) ||
+        !quern_first_row_stands_out(sample, plan->column))
         return;
     quern_id text = sample->rows[0].text;
     QUERN_DOUBT(plan,
@@ -304,6 +370,8 @@ quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text
         memcpy(plan->column, previous->column, sizeof plan->column);
     else if (plan->options.columns)
         QUERN_CHECK(take_requested(plan, sample, err));
+    else if (plan->user.length && !plan->names)
+        QUERN_CHECK(find_own_by_position(plan, sample, err));
     else
         QUERN_CHECK(plan->names ? find_by_name(plan, sample, err)
                                 : find_by_position(plan, sample, err));

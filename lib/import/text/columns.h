@@ -8,6 +8,10 @@
 quern_status quern_find_columns(struct quern_plan *plan, const struct quern_text_sample *sample,
                                 quern_error *err);
 
+/* What a refusal should add if the table looks like another layout, or else "". In hints.c. */
+const char *quern_layout_hint(const struct quern_plan *plan,
+                              const struct quern_text_sample *sample);
+
 /* Once the roles have columns: settles the decimal mark and the style of times, drops times that
  * nobody asked for if they cannot be read, and adds the roles to the summary. In styles.c. */
 quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_text_sample *sample,

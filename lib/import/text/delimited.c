@@ -8,7 +8,10 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
 {
     struct quern_text_sample sample = {0};
     quern_status st = quern_find_table(plan, plan->options.header, head, &sample, err);
-    if (st == QUERN_OK && !plan->empty) st = quern_find_columns(plan, &sample, err);
+    if (st == QUERN_OK && !plan->empty) {
+        plan->hint = quern_layout_hint(plan, &sample);
+        st = quern_find_columns(plan, &sample, err);
+    }
     quern_text_sample_clear(&sample);
     return st;
 }
@@ -52,7 +55,7 @@ static bool could_be_rating(const struct quern_plan *plan, const struct quern_ce
 {
     const size_t *column = plan->column;
     int64_t time;
-    return cells[column[QUERN_ROLE_USER]].text.length &&
+    return (plan->user.length || cells[column[QUERN_ROLE_USER]].text.length) &&
            cells[column[QUERN_ROLE_ITEM]].text.length &&
            (!has_numbers(plan) || quern_is_number(cells[column[QUERN_ROLE_VALUE]].text)) &&
            (column[QUERN_ROLE_TIME] == QUERN_NO_COLUMN ||
@@ -123,8 +126,12 @@ static bool has_name_of(const struct quern_parser *parser, enum quern_role place
 
 static quern_status parse_record(struct quern_parser *parser, quern_error *err)
 {
-    const enum quern_role user = QUERN_ROLE_USER, item = QUERN_ROLE_ITEM;
-    bool named = parser->plan->names != NULL;
+    const struct quern_plan *plan = parser->plan;
+    enum quern_role user = QUERN_ROLE_USER, item = QUERN_ROLE_ITEM;
+    /* Without a column of users, another must confirm a header, as a film may be called Title. */
+    if (plan->user.length)
+        user = plan->column[QUERN_ROLE_VALUE] != QUERN_NO_COLUMN ? QUERN_ROLE_VALUE : item;
+    bool named = plan->names != NULL;
     if (named && has_name_of(parser, user, user) && has_name_of(parser, item, item)) {
         parser->counts.headers++;
         return QUERN_OK;

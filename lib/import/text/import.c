@@ -16,8 +16,8 @@ struct quern_import {
 
 /* The first that recognizes a text has it. */
 static const struct quern_text_layout *const layouts[] = {
-    &quern_market_layout, &quern_netflix_layout,   &quern_json_layout,
-    &quern_wide_layout,   &quern_delimited_layout, NULL};
+    &quern_market_layout, &quern_netflix_layout,   &quern_json_layout,      &quern_wide_layout,
+    &quern_lists_layout,  &quern_sequences_layout, &quern_delimited_layout, NULL};
 
 static const struct quern_text_layout *choose_layout(quern_layout wanted, struct quern_span head)
 {
@@ -41,7 +41,10 @@ static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces,
     if (plan->empty) return QUERN_OK;
     plan->layout = choose_layout(plan->options.layout, head);
     quern_layout id = plan->layout->id;
-    if (plan->options.columns && (id == QUERN_LAYOUT_NETFLIX || id == QUERN_LAYOUT_WIDE))
+    bool has_columns = id == QUERN_LAYOUT_DELIMITED || id == QUERN_LAYOUT_JSON;
+    if (plan->user.length && !has_columns)
+        return QUERN_REFUSE(plan, err, "this layout names its own users, so --user does not apply");
+    if (plan->options.columns && !has_columns && id != QUERN_LAYOUT_MARKET)
         return QUERN_REFUSE(plan, err, "this layout has no columns for --columns to choose");
     if (pieces->decoder.encoding != QUERN_BYTES) QUERN_SUMMARIZE(plan, "UTF-16");
     QUERN_CHECK(plan->layout->settle(plan, &head, err));

@@ -30,7 +30,8 @@ struct quern_text_layout {
 };
 
 extern const struct quern_text_layout quern_delimited_layout, quern_netflix_layout,
-    quern_market_layout, quern_wide_layout, quern_json_layout;
+    quern_market_layout, quern_wide_layout, quern_json_layout, quern_lists_layout,
+    quern_sequences_layout;
 
 /* The `cut` of layouts whose cells may be quoted. */
 quern_status quern_cut_records(const struct quern_plan *plan, struct quern_span *piece,

@@ -2,6 +2,7 @@
 #include "import/text/layout.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static bool recognizes(struct quern_span head)
 {
@@ -93,6 +94,24 @@ static void mirror_last(struct quern_parser *parser)
     parser->counts.mirrored++;
 }
 
+/* An index is a number, so 01, 1.0 and 1e0 all become the id 1. */
+static quern_status read_index(struct quern_parser *parser, size_t column, quern_error *err)
+{
+    const uint64_t size = parser->plan->u.market.size[column];
+    quern_id *text = &parser->record.cells[column].text;
+    uint64_t index = 0;
+    double number;
+    const bool plain = quern_parse_digits(*text, &index) && text->bytes[0] != '0';
+    if (!index && quern_parse_number(text->bytes, text->length, &number) && number > 0 &&
+        number < 0x1p53 && number == floor(number))
+        index = (uint64_t)number;
+    if (index < 1 || index > size)
+        return quern_parser_refuse(parser, column, *text, err,
+                                   "is not an index from 1 to the declared %" PRIu64, size);
+    if (!plain) *text = quern_parser_number(parser, index);
+    return QUERN_OK;
+}
+
 static quern_status parse(struct quern_parser *parser, quern_error *err)
 {
     const struct quern_plan *plan = parser->plan;
@@ -101,14 +120,8 @@ static quern_status parse(struct quern_parser *parser, quern_error *err)
     parser->counts.comments += found && parser->record.marked;
     if (!found || parser->record.marked) return QUERN_OK;
     QUERN_CHECK(quern_parser_check_width(parser, plan->width, err));
-    for (size_t i = 0; i < 2; i++) {
-        quern_id text = parser->record.cells[i].text;
-        uint64_t index;
-        if (!quern_parse_digits(text, &index) || index < 1 || index > plan->u.market.size[i])
-            return quern_parser_refuse(parser, i, text, err,
-                                       "is not an index from 1 to the declared %" PRIu64,
-                                       plan->u.market.size[i]);
-    }
+    QUERN_CHECK(read_index(parser, 0, err));
+    QUERN_CHECK(read_index(parser, 1, err));
     size_t before = parser->count;
     QUERN_CHECK(quern_parser_add_record(parser, NULL, err));
     if (plan->u.market.mirror && parser->count > before) mirror_last(parser);

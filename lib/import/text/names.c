@@ -88,7 +88,7 @@ static bool is_aggregate(quern_id key)
 
 static unsigned fit_value(quern_id key)
 {
-    if (quern_place_among(key, "rating ratings userrating myrating")) return 6;
+    if (quern_place_among(key, "rating ratings userrating myrating yourrating")) return 6;
     if (quern_place_among(key, "score stars star overall rate myscore userscore starrating "
                                "overallrating reviewoverall reviewscore ratingvalue bewertung"))
         return 5;
@@ -136,10 +136,30 @@ bool quern_name_is_known(quern_id name)
     return quern_name_fit_event(name) != 0;
 }
 
-bool quern_name_is_count(quern_id name)
+bool quern_name_among(quern_id name, const char *words)
 {
     struct key key = key_of(name);
-    return quern_place_among(text_of(&key), counts) != 0;
+    return quern_place_among(text_of(&key), words) != 0;
+}
+
+bool quern_name_is_count(quern_id name)
+{
+    return quern_name_among(name, counts);
+}
+
+bool quern_name_is_attribute(quern_id name)
+{
+    static const char words[] =
+        "price cost amount revenue sales spend spent paid total subtotal discount preis prix "
+        "precio prezzo betrag age year month zip zipcode duration runtime length pages genre "
+        "genres "
+        "director category link url uri notes comment review";
+    struct key key = key_of(name);
+    const quern_id text = text_of(&key);
+    return quern_place_among(text, words) || quern_starts_with(text, "price") ||
+           quern_ends_with(text, "price") || quern_ends_with(text, "amount") ||
+           quern_ends_with(text, "cost") || quern_ends_with(text, "year") ||
+           (is_aggregate(text) && quern_ends_with(text, "rating"));
 }
 
 bool quern_name_is_id(quern_id name)

@@ -14,6 +14,12 @@ unsigned quern_name_fit_event(quern_id name);
 /* Whether it fits any role. */
 bool quern_name_is_known(quern_id name);
 
+/* Whether it is one of `words`, which are in lower case and parted by single spaces. */
+bool quern_name_among(quern_id name, const char *words);
+
+/* Such as price or year, which describes an item or a sale, and is neither a user nor a rating. */
+bool quern_name_is_attribute(quern_id name);
+
 bool quern_name_is_count(quern_id name);     /* plays, clicks */
 bool quern_name_is_id(quern_id name);        /* order_id: a number that is no quantity */
 bool quern_name_is_row_index(quern_id name); /* "", "Unnamed: 0" */

@@ -15,16 +15,24 @@ enum {
     ALL_COPIES = BATCH_COPIES + QUERN_ROLES * LONGEST_COPY
 };
 
+quern_status quern_parser_reserve(struct quern_parser *parser, size_t count, quern_error *err)
+{
+    size_t rooms[QUERN_ROLES] = {parser->room, parser->room, parser->room, parser->room};
+    QUERN_CHECK(QUERN_RESERVE(parser->users, rooms[0], count, err));
+    QUERN_CHECK(QUERN_RESERVE(parser->items, rooms[1], count, err));
+    QUERN_CHECK(QUERN_RESERVE(parser->values, rooms[2], count, err));
+    QUERN_CHECK(QUERN_RESERVE(parser->times, rooms[3], count, err));
+    parser->room = quern_min(quern_min(rooms[0], rooms[1]), quern_min(rooms[2], rooms[3]));
+    return QUERN_OK;
+}
+
 quern_status quern_parser_start(struct quern_parser *parser, const struct quern_plan *plan,
                                 quern_error *err)
 {
-    size_t room = QUERN_BATCH_ROWS + plan->width + 1; /* a row of a table has many ratings */
     parser->plan = plan;
     parser->value_column = plan->column[QUERN_ROLE_VALUE];
-    QUERN_CHECK(QUERN_NEW_ALIGNED(parser->users, room, err));
-    QUERN_CHECK(QUERN_NEW_ALIGNED(parser->items, room, err));
-    QUERN_CHECK(QUERN_NEW_ALIGNED(parser->values, room, err));
-    QUERN_CHECK(QUERN_NEW_ALIGNED(parser->times, room, err));
+    /* A row of a wide table has many ratings. */
+    QUERN_CHECK(quern_parser_reserve(parser, QUERN_BATCH_ROWS + plan->width + 1, err));
     return QUERN_NEW(parser->copies, ALL_COPIES + QUERN_TEXT_PADDING, err);
 }
 
@@ -50,8 +58,9 @@ quern_status quern_parser_refuse(const struct quern_parser *parser, size_t colum
     va_end(arguments);
     if (column != QUERN_NO_COLUMN)
         quern_words_add(&place, "", "%s: ", quern_plan_label(plan, column).text);
-    return QUERN_FAIL(err, QUERN_EINPUT, "%s:%" PRIu64 ": %s'%s' %s", plan->name, parser->line,
-                      place.text, quern_quote(text.bytes, text.length).text, words.text);
+    return QUERN_FAIL(err, QUERN_EINPUT, "%s:%" PRIu64 ": %s'%s' %s%s", plan->name, parser->line,
+                      place.text, quern_quote(text.bytes, text.length).text, words.text,
+                      plan->hint);
 }
 
 quern_id quern_parser_copy(struct quern_parser *parser, struct quern_cell cell)
@@ -62,6 +71,13 @@ quern_id quern_parser_copy(struct quern_parser *parser, struct quern_cell cell)
     size_t length = quern_unescape(cell, copy);
     parser->copied += length;
     return (quern_id){copy, length};
+}
+
+quern_id quern_parser_number(struct quern_parser *parser, uint64_t number)
+{
+    char digits[24];
+    (void)snprintf(digits, sizeof digits, "%" PRIu64, number);
+    return quern_parser_copy(parser, (struct quern_cell){quern_id_of(digits), QUERN_CELL_PLAIN});
 }
 
 quern_id quern_parser_text(struct quern_parser *parser, struct quern_cell cell)
@@ -150,8 +166,8 @@ static quern_status read_time(struct quern_parser *parser, quern_id text, int64_
     return QUERN_OK;
 }
 
-static quern_status check_id(const struct quern_parser *parser, enum quern_role role, quern_id id,
-                             quern_error *err)
+quern_status quern_parser_check_id(const struct quern_parser *parser, enum quern_role role,
+                                   quern_id id, quern_error *err)
 {
     size_t column = parser->plan->column[role];
     if (!id.length)
@@ -166,16 +182,17 @@ static quern_status check_id(const struct quern_parser *parser, enum quern_role 
 quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
                               quern_error *err)
 {
+    const quern_id user = parser->plan->user.length ? parser->plan->user : cells[QUERN_ROLE_USER];
     size_t row = parser->count;
     bool kept = true;
     if (quern_plan_reads(parser->plan, QUERN_ROLE_VALUE))
         QUERN_CHECK(read_value(parser, cells[QUERN_ROLE_VALUE], &parser->values[row], &kept, err));
     if (!kept) return QUERN_OK;
-    QUERN_CHECK(check_id(parser, QUERN_ROLE_USER, cells[QUERN_ROLE_USER], err));
-    QUERN_CHECK(check_id(parser, QUERN_ROLE_ITEM, cells[QUERN_ROLE_ITEM], err));
+    QUERN_CHECK(quern_parser_check_id(parser, QUERN_ROLE_USER, user, err));
+    QUERN_CHECK(quern_parser_check_id(parser, QUERN_ROLE_ITEM, cells[QUERN_ROLE_ITEM], err));
     if (quern_plan_reads(parser->plan, QUERN_ROLE_TIME))
         QUERN_CHECK(read_time(parser, cells[QUERN_ROLE_TIME], &parser->times[row], &kept, err));
-    parser->users[row] = cells[QUERN_ROLE_USER];
+    parser->users[row] = user;
     parser->items[row] = cells[QUERN_ROLE_ITEM];
     parser->count += kept;
     return QUERN_OK;

@@ -35,7 +35,7 @@ struct quern_parser {
     struct quern_text_record record;
 
     /* The batch. */
-    size_t count;
+    size_t count, room;
     quern_id *users, *items;
     float *values;
     int64_t *times;
@@ -59,6 +59,9 @@ quern_status quern_parser_start(struct quern_parser *parser, const struct quern_
                                 quern_error *err);
 void quern_parser_clear(struct quern_parser *parser);
 
+/* Makes room for a batch of `count` ratings. */
+quern_status quern_parser_reserve(struct quern_parser *parser, size_t count, quern_error *err);
+
 /* Parses a batch, which may be empty, from the piece. */
 quern_status quern_parser_run(struct quern_parser *parser, quern_builder_rows *rows,
                               quern_error *err);
@@ -72,6 +75,10 @@ quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[
 quern_status quern_parser_add_record(struct quern_parser *parser, const quern_id *item,
                                      quern_error *err);
 
+/* Refuses an id that is empty or too long. */
+quern_status quern_parser_check_id(const struct quern_parser *parser, enum quern_role role,
+                                   quern_id id, quern_error *err);
+
 /* Takes the next record. *found is false if it is blank or plainly a comment. */
 quern_status quern_parser_take_record(struct quern_parser *parser, bool *found, quern_error *err);
 
@@ -82,6 +89,9 @@ quern_status quern_parser_check_width(const struct quern_parser *parser, size_t 
 /* A copy of `cell`, without escapes, that lasts as long as the batch. There is room for four a row.
  * A cell that is too long to be of use is cut, and is still too long. */
 quern_id quern_parser_copy(struct quern_parser *parser, struct quern_cell cell);
+
+/* The same for a number in decimal. */
+quern_id quern_parser_number(struct quern_parser *parser, uint64_t number);
 
 /* The text of `cell`, copied only if it has escapes. */
 quern_id quern_parser_text(struct quern_parser *parser, struct quern_cell cell);

@@ -33,9 +33,12 @@ static quern_status read_columns(struct quern_plan *plan, quern_error *err)
         plan->requested[role] = take_entry(&list);
         zero |= quern_parse_digits(plan->requested[role], &position) && position == 0;
     }
-    if (!list && !zero && plan->requested[QUERN_ROLE_USER].length &&
-        plan->requested[QUERN_ROLE_ITEM].length)
-        return QUERN_OK;
+    if (!list && !zero && plan->requested[QUERN_ROLE_ITEM].length) {
+        if (!plan->requested[QUERN_ROLE_USER].length != !plan->user.length) return QUERN_OK;
+        return QUERN_FAIL(err, QUERN_EINVAL,
+                          "--columns takes USER,ITEM[,VALUE[,TIME]], with USER left empty if and "
+                          "only if --user names the user");
+    }
     return QUERN_FAIL(err, QUERN_EINVAL,
                       "--columns takes USER,ITEM[,VALUE[,TIME]], each a name or a position from 1, "
                       "not '%s'",
@@ -72,9 +75,11 @@ static quern_status check_options(const quern_import_options *options, quern_err
     if (separator && (!*separator || strlen(separator) > 7 || strpbrk(separator, "\"\r\n")))
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "--separator takes 1 to 7 bytes, without quotes or line ends");
+    if (options->user && (!*options->user || strlen(options->user) > QUERN_ID_MAX_LENGTH))
+        return QUERN_FAIL(err, QUERN_EINVAL, "--user takes 1 to %d bytes", QUERN_ID_MAX_LENGTH);
     if (options->since >= options->until)
         return QUERN_FAIL(err, QUERN_EINVAL, "--since must be earlier than --until");
-    if ((unsigned)options->layout > QUERN_LAYOUT_JSON ||
+    if ((unsigned)options->layout > QUERN_LAYOUT_SEQUENCES ||
         (unsigned)options->header > QUERN_HEADER_NO ||
         (unsigned)options->quoting > QUERN_QUOTES_NO ||
         (unsigned)options->decimal > QUERN_DECIMAL_COMMA ||
@@ -93,6 +98,8 @@ quern_status quern_plan_start(struct quern_plan *plan, const char *name,
     QUERN_CHECK(check_options(options, err));
     for (size_t role = 0; role < QUERN_ROLES; role++)
         plan->column[role] = QUERN_NO_COLUMN;
+    plan->user = quern_id_of(options->user ? options->user : "");
+    plan->hint = "";
     plan->decimal = options->decimal;
     plan->time_style.order = options->date_order;
     if (!options->missing || quern_read_value(quern_id_of(options->missing), QUERN_DECIMAL_AUTO,

@@ -32,6 +32,7 @@ struct quern_plan {
     quern_import_options options;
     const struct quern_plan *previous; /* only while settling; may be NULL */
     quern_id requested[QUERN_ROLES];   /* the parts of options.columns, empty where it has none */
+    quern_id user;                     /* options.user, or empty */
     struct quern_weight *weights;
     size_t weight_count;
     float missing_number; /* options.missing as a number, or NaN */
@@ -48,7 +49,8 @@ struct quern_plan {
     struct quern_time_style time_style;
     uint64_t preamble; /* lines of title and comment that were passed over */
     bool empty;
-    bool wordy; /* the first values are all words */
+    bool wordy;       /* the first values are all words */
+    const char *hint; /* for refusals: another layout that the text resembles, or "" */
     union {
         struct {
             uint64_t size[2], entries;
@@ -61,6 +63,12 @@ struct quern_plan {
         struct {
             bool array, by_line;
         } json;
+        struct {
+            char inner;   /* what parts the items if one cell holds them all, or 0 */
+            bool colon;   /* follows each user */
+            bool counted; /* lines start with their number of items, and not with a user */
+            uint64_t first_line;
+        } lists;
     } u;
     struct quern_words summary, doubt;
 };

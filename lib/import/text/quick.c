@@ -23,7 +23,7 @@ static inline const char *take_cell(const char *at, struct form form, quern_id *
     if (*at == '"' && form.quotes) {
         const char *close = quern_find_stop(at + 1, '"');
         *cell = quern_between(at + 1, close);
-        return *close == '"' ? close + 1 : NULL;
+        return *close == '"' && close[-1] != '\\' ? close + 1 : NULL;
     }
     *cell = quern_between(at, at);
     return form.separator == ' ' ? NULL : at;
@@ -74,7 +74,7 @@ void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
     const struct quern_dialect *dialect = &plan->dialect;
     const struct form form = {plan->width, dialect->separator[0], dialect->length == 2,
                               dialect->quoting != QUERN_QUOTES_NO};
-    if (form.width < 2 || form.width > QUICK_COLUMNS ||
+    if (form.width < 2 || form.width > QUICK_COLUMNS || plan->user.length ||
         (dialect->length > 1 && strcmp(dialect->separator, "::") != 0))
         return;
     quern_id cells[QUICK_COLUMNS];
@@ -111,7 +111,7 @@ const char *quern_find_doubtful_quote(const struct quern_dialect *dialect, struc
         if (!open) break;
         bool starts_cell = open == lines.at || open[-1] == separator || quern_is_line_end(open[-1]);
         const char *close = quern_find_stop(open + 1, '"');
-        if (dialect->length > 1 || !starts_cell || *close != '"' ||
+        if (dialect->length > 1 || !starts_cell || *close != '"' || close[-1] == '\\' ||
             (close[1] != separator && !quern_is_line_end(close[1])))
             return open;
         at = close + 2;

@@ -41,6 +41,8 @@ static void settle_time_style(struct quern_plan *plan, const struct quern_text_s
     }
     struct quern_time_style *style = &plan->time_style;
     style->compact = compact > filled * 3 / 4;
+    style->dated =
+        quern_text_sample_profile(sample, 0, plan->column[QUERN_ROLE_TIME]).dates * 2 > filled;
     if (style->order == QUERN_DATES_AUTO) style->order = (quern_date_order)majority(votes);
     if (style->order == QUERN_DATES_AUTO && plan->previous)
         style->order = plan->previous->time_style.order;
@@ -48,7 +50,6 @@ static void settle_time_style(struct quern_plan *plan, const struct quern_text_s
 
 static void settle_times(struct quern_plan *plan, const struct quern_text_sample *sample)
 {
-    const int64_t year_1973 = 100000000000000;
     size_t column = plan->column[QUERN_ROLE_TIME], readings[QUERN_READ_BAD + 1] = {0}, early = 0;
     settle_time_style(plan, sample);
     for (size_t row = 0; row < sample->count; row++) {
@@ -56,7 +57,7 @@ static void settle_times(struct quern_plan *plan, const struct quern_text_sample
         enum quern_reading reading =
             quern_read_time(quern_text_sample_cell(sample, row, column), plan->time_style, &time);
         readings[reading]++;
-        early += reading == QUERN_READ_OK && time >= 0 && time < year_1973;
+        early += reading == QUERN_READ_OK && time >= 0 && time < QUERN_YEAR_1973;
     }
     bool wanted = plan->options.columns || quern_plan_has_period(plan) ||
                   (plan->previous && quern_plan_reads(plan->previous, QUERN_ROLE_TIME));
@@ -79,12 +80,43 @@ static void settle_times(struct quern_plan *plan, const struct quern_text_sample
     }
 }
 
-static void doubt_counts(struct quern_plan *plan)
+static void doubt_name(struct quern_plan *plan)
 {
-    size_t column = plan->column[QUERN_ROLE_VALUE];
-    if (plan->names && !plan->options.implicit && quern_name_is_count(plan->names[column]))
+    const size_t column = plan->column[QUERN_ROLE_VALUE];
+    if (!plan->names || plan->options.implicit) return;
+    if (quern_name_is_count(plan->names[column]))
         QUERN_DOUBT(plan, "%s is read as ratings; if it holds counts, add --implicit",
                     quern_plan_label(plan, column).text);
+    else if (!plan->options.columns && quern_name_is_attribute(plan->names[column]))
+        QUERN_DOUBT(plan,
+                    "%s is read as ratings; to count each row as 1 instead, leave it out of "
+                    "--columns",
+                    quern_plan_label(plan, column).text);
+}
+
+/* Every point in the sample could group thousands. That is likely among counts, or if whole numbers
+ * have no point and yet a fraction keeps a final 0. */
+static void doubt_points(struct quern_plan *plan, const struct quern_text_sample *sample)
+{
+    const size_t column = plan->column[QUERN_ROLE_VALUE];
+    quern_id pointed = {"", 0};
+    bool whole = false, padded = false;
+    for (size_t row = 0; row < sample->count && plan->decimal == QUERN_DECIMAL_AUTO; row++) {
+        const quern_id cell = quern_text_sample_cell(sample, row, column);
+        if (!quern_is_number(cell)) continue;
+        if (quern_mark_shown(cell) != QUERN_DECIMAL_AUTO) return;
+        const bool has_point = memchr(cell.bytes, '.', cell.length) != NULL;
+        if (has_point && !pointed.length) pointed = cell;
+        whole |= !has_point;
+        padded |= has_point && quern_ends_with(cell, "0");
+    }
+    const bool counts =
+        plan->options.implicit || (plan->names && quern_name_is_count(plan->names[column]));
+    if (pointed.length && (counts || (whole && padded)))
+        QUERN_DOUBT(plan,
+                    "'%s' is read as a fraction; if its point groups thousands, add --decimal "
+                    "comma, and otherwise --decimal point",
+                    quern_quote(pointed.bytes, pointed.length).text);
 }
 
 quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_text_sample *sample,
@@ -93,7 +125,8 @@ quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_tex
     size_t value = plan->column[QUERN_ROLE_VALUE];
     if (quern_plan_reads(plan, QUERN_ROLE_VALUE) && !plan->weights) {
         quern_settle_decimal(plan, sample, value, value);
-        doubt_counts(plan);
+        doubt_name(plan);
+        doubt_points(plan, sample);
         plan->wordy = !quern_text_sample_profile(sample, 0, value).numbers;
     }
     if (quern_plan_reads(plan, QUERN_ROLE_TIME)) settle_times(plan, sample);

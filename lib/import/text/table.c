@@ -87,10 +87,26 @@ static bool has_only_known_names(const struct quern_text_sample *sample, size_t 
     return true;
 }
 
+/* One person's header need only name the item. A film may be called M, but has numbers beside it.
+ */
+static bool is_own_header(const struct quern_plan *plan, const struct quern_text_sample *sample,
+                          size_t row)
+{
+    bool named = has_name_for(plan, sample, row, QUERN_ROLE_ITEM);
+    for (size_t i = 0; i < sample->rows[row].width; i++) {
+        const quern_id cell = quern_text_sample_cell(sample, row, i);
+        if (quern_is_number(cell)) return false;
+        named |= quern_name_among(cell, "name");
+    }
+    return named && !is_comment(sample, row) && (row == 0 || sample->rows[row].width > 2);
+}
+
 static bool is_named_header(const struct quern_plan *plan, const struct quern_text_sample *sample,
                             size_t row)
 {
-    if (row >= sample->count || sample->rows[row].width < 2) return false;
+    if (row >= sample->count) return false;
+    if (plan->user.length) return is_own_header(plan, sample, row);
+    if (sample->rows[row].width < 2) return false;
     /* user,book,4 is a rating, but pandas calls a column of counts 0. */
     quern_id third = quern_text_sample_cell(sample, row, 2);
     bool terse = has_short_cells(sample, row),
@@ -225,7 +241,8 @@ static struct shape find_shape(const struct quern_plan *plan, quern_header_rule 
     for (; shape.data < sample->count; shape.data++) {
         const struct quern_text_sample_row *row = &sample->rows[shape.data];
         bool comment = row->marked && (row->width != shape.width || is_comment(sample, shape.data));
-        if (!comment && !is_lone_title(sample, shape.data, shape.width)) break;
+        const bool only_items = plan->user.length && shape.width == 1;
+        if (!comment && (only_items || !is_lone_title(sample, shape.data, shape.width))) break;
     }
     if (header == QUERN_HEADER_NO) return shape;
     /* Details of an export may stand above the header, in rows that are narrower. */
@@ -316,6 +333,11 @@ static quern_status choose_separator(struct quern_plan *plan, quern_header_rule 
         bool blanks = quern_splits_at_blanks(&dialect);
         QUERN_CHECK(quern_text_sample_read(sample, &dialect, *head, TRIAL_ROWS, err));
         double merit = table_merit(sample, find_shape(plan, header, sample), blanks);
+        /* One person's items may stand alone, and have spaces and commas within them. */
+        if (plan->user.length && merit < 0.5) continue;
+        if (plan->user.length && blanks &&
+            !quern_holds_numbers(quern_text_sample_profile(sample, 0, 1)))
+            continue;
         if (merit > best_merit) {
             best = separators[i].bytes;
             best_merit = merit;
@@ -344,17 +366,45 @@ static void summarize(struct quern_plan *plan)
 
 /* ---- Settling ---- */
 
-/* R's write.table() starts each row with its number in quotes, and gives that column no name. */
-static bool omits_row_numbers(const struct quern_text_sample *sample, size_t header)
+static bool has_distinct_first_cells(const struct quern_text_sample *sample, size_t first)
 {
-    for (size_t row = header + 1; row < sample->count; row++) {
-        const struct quern_text_sample_row *own = &sample->rows[row];
-        if (own->width != sample->rows[header].width + 1 ||
-            sample->cells[own->first].kind != QUERN_CELL_QUOTED)
-            return false;
+    for (size_t row = first; row < quern_min(sample->count, MOST_NAMES); row++)
+        for (size_t above = first; above < row; above++)
+            if (quern_same_bytes(quern_text_sample_cell(sample, row, 0),
+                                 quern_text_sample_cell(sample, above, 0)))
+                return false;
+    return true;
+}
+
+/* R's write.table() starts each row with a name, usually its number, and the header lacks that
+ * column. But a header may as well lack its last, so the rows must show which it is. */
+static bool omits_row_names(struct quern_plan *plan, const struct quern_text_sample *sample,
+                            size_t header)
+{
+    const size_t width = sample->rows[header].width, first = header + 1;
+    for (size_t row = first; row < sample->count; row++)
+        if (sample->rows[row].width != width + 1) return false;
+    const struct quern_profile names = quern_text_sample_profile(sample, first, 0);
+    const struct quern_profile last = quern_text_sample_profile(sample, first, width);
+    if (!last.filled || !has_distinct_first_cells(sample, first)) return false;
+    if (names.counts_rows && sample->cells[sample->rows[first].first].kind == QUERN_CELL_QUOTED)
+        return true;
+    for (size_t i = 0; i < quern_min(width, MOST_NAMES); i++) {
+        const quern_id name = quern_text_sample_cell(sample, header, i);
+        const struct quern_profile under = quern_text_sample_profile(sample, first, i);
+        const struct quern_profile next = quern_text_sample_profile(sample, first, i + 1);
+        if (quern_name_fit(name, QUERN_ROLE_TIME) &&
+            quern_holds_times(under) != quern_holds_times(next))
+            return quern_holds_times(next);
+        if (!quern_name_fit(name, QUERN_ROLE_VALUE)) continue;
+        if (!quern_holds_numbers(next) || quern_holds_times(next)) return false;
+        if (!quern_holds_numbers(under)) return true;
     }
-    return quern_text_sample_profile(sample, header + 1, 0).counts_rows &&
-           quern_text_sample_profile(sample, header + 1, sample->rows[header].width).filled;
+    const bool many = names.numbers >= 20;
+    if (names.counts_rows != many)
+        QUERN_DOUBT(plan, "the header is one name short, so column 1 is taken for R's row names "
+                          "(see --columns)");
+    return names.counts_rows || many;
 }
 
 static quern_status take_header(struct quern_plan *plan, struct quern_text_sample *sample,
@@ -364,17 +414,18 @@ static quern_status take_header(struct quern_plan *plan, struct quern_text_sampl
     size_t width = sample->rows[row].width;
     if (quern_splits_at_blanks(&plan->dialect) && starts_with_lone_mark(sample, row))
         return quern_plan_set_names(plan, cells + 1, width - 1, 0, err);
-    return quern_plan_set_names(plan, cells, width, omits_row_numbers(sample, row), err);
+    return quern_plan_set_names(plan, cells, width, omits_row_names(plan, sample, row), err);
 }
 
 static quern_status check_width(const struct quern_plan *plan,
                                 const struct quern_text_sample *sample, quern_error *err)
 {
     quern_id text = sample->rows[next_unmarked(sample, 0) % sample->count].text;
-    if (plan->width < 2)
+    if (plan->width < 2 && !plan->user.length)
         return QUERN_REFUSE(plan, err,
                             "'%s' is a single column, but a rating needs a user and an item; if "
-                            "the separator is unusual, give it with --separator",
+                            "the separator is unusual, give it with --separator, and if these are "
+                            "one person's items, add --user NAME",
                             quern_quote(text.bytes, text.length).text);
     if (plan->width > QUERN_IMPORT_MAX_COLUMNS)
         return QUERN_FAIL(err, QUERN_ELIMIT, "%s: has more columns than the limit of %d",

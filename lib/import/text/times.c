@@ -289,7 +289,7 @@ static bool read_plain_iso(quern_id text, int64_t *time)
 enum quern_reading quern_read_time(quern_id text, struct quern_time_style style, int64_t *time)
 {
     uint64_t whole;
-    if (!style.compact && text.length <= 13 && quern_parse_digits(text, &whole)) {
+    if (!style.compact && !style.dated && text.length <= 13 && quern_parse_digits(text, &whole)) {
         *time = (int64_t)whole * (whole < 100000000000 ? second : second / 1000);
         return QUERN_READ_OK;
     }
@@ -297,9 +297,13 @@ enum quern_reading quern_read_time(quern_id text, struct quern_time_style style,
     struct quern_scientific count;
     struct stamp stamp;
     text = quern_trim(text);
-    if (style.compact && read_compact(text, time)) return QUERN_READ_OK;
-    if (quern_parse_scientific(text, &count))
-        return style.compact ? QUERN_READ_BAD : read_count(count, time);
+    if ((style.compact || style.dated) && read_compact(text, time)) return QUERN_READ_OK;
+    if (quern_parse_scientific(text, &count)) {
+        if (style.dated && !count.digits) return QUERN_READ_MISSING;
+        enum quern_reading reading = style.compact ? QUERN_READ_BAD : read_count(count, time);
+        return reading == QUERN_READ_OK && style.dated && *time < QUERN_YEAR_1973 ? QUERN_READ_BAD
+                                                                                  : reading;
+    }
     if (scan(text, &stamp)) return read_date(&stamp, style.order, time);
     if (quern_parse_grouped(text, &count)) return read_count(count, time);
     return quern_is_missing(text) ? QUERN_READ_MISSING : QUERN_READ_BAD;

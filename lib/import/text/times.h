@@ -4,10 +4,14 @@
 
 #include "import/text/number.h"
 
+/* A count of seconds below this is more likely some other number. */
+#define QUERN_YEAR_1973 INT64_C(100000000000000)
+
 /* What one time cannot always show, but its column can. */
 struct quern_time_style {
     quern_date_order order;
     bool compact; /* 20240131 is a date, not a count of seconds */
+    bool dated;   /* the column has dates, so a small number is a mistake and not a time in 1970 */
 };
 
 enum quern_reading quern_read_time(quern_id text, struct quern_time_style style, int64_t *time);

@@ -4,7 +4,6 @@
 #include "import/text/layout.h"
 #include "import/text/table.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 enum { NUMBER_BYTES = 24 };
@@ -93,12 +92,9 @@ done:
 
 static quern_id user_of(struct quern_parser *parser)
 {
-    char number[NUMBER_BYTES];
     if (quern_plan_reads(parser->plan, QUERN_ROLE_USER))
         return quern_parser_text(parser, parser->record.cells[0]);
-    (void)snprintf(number, sizeof number, "%" PRIu64,
-                   parser->line - parser->plan->u.wide.first_line + 1);
-    return quern_parser_copy(parser, (struct quern_cell){quern_id_of(number), QUERN_CELL_PLAIN});
+    return quern_parser_number(parser, parser->line - parser->plan->u.wide.first_line + 1);
 }
 
 static bool repeats_header(const struct quern_parser *parser)

@@ -1,5 +1,5 @@
 /* Reading ratings from text as people have it: delimited files in any common dialect, the Netflix
- * Prize layout, Matrix Market and user-by-item tables. docs/input.md gives the rules.
+ * Prize layout, Matrix Market, lists and user-by-item tables. docs/input.md gives the rules.
  *
  * Open a quern_stream (see quern/core.h), look at what was detected, and then either take the rows
  * in order or pour them into a builder on several threads. One thread at a time may use an import.
@@ -29,7 +29,9 @@ typedef enum quern_layout {
     QUERN_LAYOUT_NETFLIX = 2,   /* "item:" lines, each followed by user,rating,date lines */
     QUERN_LAYOUT_MARKET = 3,    /* a Matrix Market coordinate file; its rows are the users */
     QUERN_LAYOUT_WIDE = 4,      /* a row a user and a column an item; never detected */
-    QUERN_LAYOUT_JSON = 5       /* JSON objects, one a line or in an array; needs `decode_json` */
+    QUERN_LAYOUT_JSON = 5,      /* JSON objects, one a line or in an array; needs `decode_json` */
+    QUERN_LAYOUT_LISTS = 6,     /* lines of "user item item ..."; never detected */
+    QUERN_LAYOUT_SEQUENCES = 7  /* lists in which the nth item of a line has the time n seconds */
 } quern_layout;
 
 typedef enum quern_header_rule {
@@ -75,7 +77,8 @@ typedef struct quern_import_options {
     quern_header_rule header;
     quern_quoting quoting;
     const char *separator; /* 1 to 7 bytes; " " means runs of spaces and tabs */
-    /* "USER,ITEM[,VALUE[,TIME]]", each a name or a position from 1. VALUE may be left empty. */
+    /* "USER,ITEM[,VALUE[,TIME]]", each a name or a position from 1. VALUE may be left empty,
+     * and USER must be if there is a `user`. */
     const char *columns;
     const char *missing; /* one more spelling of a missing value, such as "99" */
     quern_decimal decimal;
@@ -95,6 +98,7 @@ typedef struct quern_import_options {
     unsigned threads;           /* for quern_import_into(): at most the builder's; 0: the default */
     quern_progress_fn progress; /* `done` counts bytes of the stream */
     void *progress_user;
+    const char *user; /* for one person's export, which has no column of users: whose it is */
 } quern_import_options;
 
 typedef struct quern_import_info {
