@@ -114,6 +114,8 @@ START_TEST(repeats_give_the_file_that_clean_input_would)
     ck_assert_uint_eq(report.repeats, 20000 - table.count);
 
     options.duplicates = QUERN_DUPLICATES_ERROR;
+    ck_assert(quern_ratings_describe(merged)->merged == options.timed);
+    options.merged = true;
     quern_ratings *clean = table_build(&table, &options, NULL);
     assert_same_bytes(merged, clean);
     quern_ratings_close(merged);
