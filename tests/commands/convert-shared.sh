@@ -7,3 +7,4 @@ need_shared
 need_program python3
 grep -q 'define HAVE_LIBARCHIVE 1' "$build/config.h" || skip "built without libarchive"
 ok python3 "$shared/inputs/check" "$build/quern"
+ok python3 "$shared/inputs/check" "$build/quern" "$shared/reported"
