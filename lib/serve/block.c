@@ -9,7 +9,6 @@
 enum {
     BLOCK_SEARCHES = 384,
     BLOCK_BYTES = 12 << 20,
-    PRODUCT_SEARCHES = 4, /* fewer than this do not repay packing a tile */
     TILES_PER_CHECK = 32,
     TILE_STRIDE = QUERN_TILE + 16 /* not a power of two, whose rows would share cache sets */
 };
@@ -89,7 +88,7 @@ quern_status quern_block_run(struct quern_block *block, size_t count, quern_erro
     uint64_t mode = quern_float_mode_enter();
     size_t running = 0;
     for (struct quern_search *search = block->searches; search < block->searches + count; search++)
-        if (search->target_count > 0 || (search->norm > 0 && count >= PRODUCT_SEARCHES))
+        if (search->target_count > 0 || (search->norm > 0 && count >= QUERN_PRODUCT_SEARCHES))
             place(block, running++, search);
         else
             quern_search_run(search);
