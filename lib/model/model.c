@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -307,6 +308,7 @@ static quern_status fill_survey(const quern_model *model, quern_side side,
     if (side == QUERN_ITEMS && model->kind->fits_baskets &&
         model->spec.loss == QUERN_LOSS_CONFIDENCE) {
         QUERN_CHECK(QUERN_NEW_ALIGNED(survey->gram, (uint64_t)rank * rank, err));
+        QUERN_CHECK(quern_gemm_reserve(1, err));
         quern_gram(rows->factors, rows->stride, rank, count, survey->gram);
     }
     return model->kind->survey ? model->kind->survey(model, side, survey, err) : QUERN_OK;

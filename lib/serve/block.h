@@ -4,6 +4,8 @@
 
 #include "serve/top_n.h"
 
+enum { QUERN_PRODUCT_SEARCHES = 4 }; /* fewer than this do not repay packing a tile */
+
 struct quern_block {
     struct quern_search *searches, **running;
     void *scratch; /* for preparing one query after another */

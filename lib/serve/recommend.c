@@ -2,6 +2,7 @@
 #include "base/machine.h"
 #include "base/options.h"
 #include "base/sizes.h"
+#include "kernels/gemm.h"
 #include "serve/block.h"
 #include "serve/exclusion.h"
 
@@ -210,6 +211,8 @@ static quern_status run(struct listing *job, const quern_list_options *options,
     QUERN_TRY(prepare(job, options, err));
     for (; job->round_first < job->count; job->round_first += job->round_size) {
         uint64_t count = quern_min(job->round_size, job->count - job->round_first);
+        if (count >= QUERN_PRODUCT_SEARCHES)
+            QUERN_TRY(quern_gemm_reserve(quern_workers_count(job->workers), err));
         QUERN_TRY(quern_workers_for(job->workers, quern_div_up(count, job->block_size), make_block,
                                     job, err));
         for (uint64_t i = 0; i < count; i++)
