@@ -90,6 +90,7 @@ EXTRA_DIST += $(command_tests) tests/commands/common.sh tests/run tests/coverage
 include tests/cli.am
 include tests/input.am
 include tests/ratings.am
+include tests/features.am
 include tests/training.am
 include tests/serving.am
 include tests/cnn.am

@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "base/sizes.h"
+#include "features/schema.h"
 #include "kernels/gemm.h"
 
 #include <inttypes.h>
@@ -93,6 +94,7 @@ static quern_status verify_contents(const quern_model *model, quern_progress_fn 
         const struct quern_ids *ids = quern_model_ids(model, side);
         quern_model_rows rows;
         QUERN_CHECK(quern_ids_verify(ids, progress, user, err));
+        QUERN_CHECK(quern_schema_verify(model->file, side, err));
         for (uint32_t first = 0; first < ids->count; first += QUERN_ROWS_PER_REPORT) {
             const uint32_t count = (uint32_t)quern_min(ids->count - first, QUERN_ROWS_PER_REPORT);
             QUERN_CHECK(quern_report(progress, user, "checking factors", first, ids->count, err));

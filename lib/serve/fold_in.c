@@ -220,6 +220,11 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     QUERN_CHECK(quern_struct_check(report, err));
     quern_fold_in_options_init(&job.options, sizeof job.options);
     QUERN_TRY(quern_struct_load(&job.options, sizeof job.options, options, err));
+    if (job.options.features[QUERN_USERS] || job.options.features[QUERN_ITEMS])
+        QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL,
+                             "features would do nothing, as %s has no weights for them",
+                             quern_file_name(model->file)));
+    if (!data) QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in"));
     QUERN_TRY(match_side(&job, QUERN_USERS, err));
     QUERN_TRY(match_side(&job, QUERN_ITEMS, err));
     QUERN_TRY(check_fit(&job, err));

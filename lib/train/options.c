@@ -304,6 +304,11 @@ quern_status quern_refuse_unused(const quern_train_options *given,
             return QUERN_FAIL(err, QUERN_EINVAL, "`%s` would do nothing, as %s", option->name,
                               reason);
     }
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        if (given->features[side])
+            return QUERN_FAIL(err, QUERN_EINVAL,
+                              "`%s_features` would do nothing, as this solver takes no features",
+                              quern_side_name(side));
     return QUERN_OK;
 }
 

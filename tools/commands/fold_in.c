@@ -1,6 +1,6 @@
 /* quern fold-in: new users and items for a trained model. */
 #include "commands/commands.h"
-#include "input/data.h"
+#include "input/features.h"
 #include "serving/models.h"
 
 #include <quern/fold_in.h>
@@ -11,6 +11,7 @@ struct settings {
     const char *model, *data, *output;
     int refit;
     input_options input;
+    input_features features;
 };
 
 static void explain(const cli_context *cli, const struct settings *settings,
@@ -66,8 +67,16 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
 
     input_request request = {settings->data, INPUT_MAIN, &data};
     quern_status st;
+    if (!settings->data && !input_features_given(&settings->features))
+        return cli_usage(cli, err, "DATA is missing; give it, --item-features or --user-features");
+    if (!settings->data && settings->refit)
+        return cli_usage(cli, err, "--refit would do nothing without DATA");
     CLI_TRY(input_open_model(settings->model, &model, err));
+    CLI_TRY(input_features_read(cli, &settings->features, &settings->input, model, err));
+    CLI_TRY(input_features_match_model(cli, &settings->features, model, err));
     CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
+    for (int side = 0; side < 2; side++)
+        options.features[side] = settings->features.read[side];
     CLI_TRY(quern_fold_in(model, data, &options, &folded, &report, err));
     CLI_TRY(
         quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli, err));
@@ -76,6 +85,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
 done:
     quern_model_close(folded);
     quern_ratings_close(data);
+    input_features_close(&settings->features);
     quern_model_close(model);
     return st;
 }
@@ -99,12 +109,16 @@ const cli_command command_fold_in = {
         "under the model's own loss and penalties. Everything that the model knew stays as it was, "
         "so no old prediction changes.\n"
         "If the model stores its users' items, those of DATA are added to them.",
-    .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings), .replaceable = true},
-                                       {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
-                                        .help = "the new ratings, as text or .qrn"},
-                                       {0}},
+    .operands =
+        (const cli_argument[]){
+            {MODEL_OPERAND(struct settings), .replaceable = true},
+            {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
+             .help = "the new ratings, as text or .qrn; features alone need none",
+             .optional = true},
+            {0}},
     .options = options,
-    .groups = (const cli_group_use[]){{&input_text_group, offsetof(struct settings, input)},
+    .groups = (const cli_group_use[]){{&input_features_group, offsetof(struct settings, features)},
+                                      {&input_text_group, offsetof(struct settings, input)},
                                       {&input_ratings_group, offsetof(struct settings, input)},
                                       {0}},
     .examples =

@@ -1,10 +1,12 @@
 /* quern train: ratings to a factor model. */
 #include "commands/commands.h"
+#include "input/features.h"
 #include "input/stored.h"
 #include "training/watch.h"
 
 struct settings {
     training_options training;
+    input_features features;
     const char *output, *valid, *from, *log;
 };
 
@@ -19,7 +21,11 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_status st;
     training_watch_begin(&watch, cli);
     if (settings->from) CLI_TRY(input_open_model(settings->from, &from, err));
+    CLI_TRY(input_features_read(cli, &settings->features, &settings->training.input, NULL, err));
     CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
+    CLI_TRY(input_features_match_ratings(cli, &settings->features, ratings, err));
+    for (int side = 0; side < 2; side++)
+        options->features[side] = settings->features.read[side];
     options->from = from;
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
     CLI_TRY(cli_blame_usage(cli, quern_train(ratings, options, &model, &result, err)));
@@ -34,6 +40,7 @@ done:
     quern_model_close(from);
     quern_ratings_close(valid);
     quern_ratings_close(ratings);
+    input_features_close(&settings->features);
     return training_watch_end(&watch, st, err);
 }
 
@@ -66,6 +73,14 @@ static void complete_options(void *settings)
     training_complete(options);
 }
 
+static const cli_group_use groups[] = {
+    {&training_model_group, 0},
+    {&training_run_group, 0},
+    {&input_features_group, offsetof(struct settings, features)},
+    {&input_text_group, offsetof(struct settings, training.input)},
+    {&input_ratings_group, offsetof(struct settings, training.input)},
+    {0}};
+
 static const cli_example examples[] = {
     {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
     {"Keep the best epoch", "quern train train.qrn --valid test.qrn --rank 128 -o model.qrn"},
@@ -87,7 +102,7 @@ const cli_command command_train = {
         "existing output stays as it was. With --json, a summary goes to standard output.",
     .operands = training_operands,
     .options = options,
-    .groups = training_groups,
+    .groups = groups,
     .examples = examples,
     .shared = CLI_SEED | CLI_JSON,
     .settings_size = sizeof(struct settings),

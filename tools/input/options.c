@@ -2,6 +2,8 @@
 #include "input/data.h"
 #include "input/json.h"
 
+#include <string.h>
+
 #define FIELD(member) CLI_FIELD(input_options, member)
 
 static const cli_choice layouts[] = {{"delimited", QUERN_LAYOUT_DELIMITED},
@@ -99,10 +101,13 @@ static const char *what_is_lacking(unsigned trait, unsigned traits)
 
 quern_status input_refuse_idle_options(cli_context *cli, unsigned traits, quern_error *err)
 {
-    for (size_t i = 0; i < INPUT_MOST_IDLE; i++)
+    const bool has_features = cli_given(cli, "item-features") || cli_given(cli, "user-features");
+    for (size_t i = 0; i < INPUT_MOST_IDLE; i++) {
+        if (has_features && strcmp(needs[i].name, "skip-bad") == 0) continue;
         if (!(traits & needs[i].trait) && cli_given(cli, needs[i].name))
             return cli_usage(cli, err, "--%s would do nothing, as %s", needs[i].name,
                              what_is_lacking(needs[i].trait, traits));
+    }
     return QUERN_OK;
 }
 

@@ -82,11 +82,11 @@ void training_complete(cli_argument *arguments)
     }
 }
 
-static const cli_group model_group = {"The model", model_options, declare_options};
-static const cli_group run_group = {"The run", run_options, NULL};
+const cli_group training_model_group = {"The model", model_options, declare_options};
+const cli_group training_run_group = {"The run", run_options, NULL};
 
-const cli_group_use training_groups[] = {{&model_group, 0},
-                                         {&run_group, 0},
+const cli_group_use training_groups[] = {{&training_model_group, 0},
+                                         {&training_run_group, 0},
                                          {&input_text_group, offsetof(training_options, input)},
                                          {&input_ratings_group, offsetof(training_options, input)},
                                          {0}};

@@ -19,6 +19,7 @@ typedef struct {
 
 extern const cli_argument training_operands[];
 extern const cli_group_use training_groups[];
+extern const cli_group training_model_group, training_run_group; /* the first two of those */
 
 /* For a command's `init`: fills in those of its options that have no field, by name, from the
  * library's table. Their own `needs`, `value` and `help` stay. */

@@ -3,6 +3,7 @@
 #ifndef QUERN_FOLD_IN_H
 #define QUERN_FOLD_IN_H
 
+#include <quern/features.h>
 #include <quern/model.h>
 #include <quern/ratings.h>
 
@@ -18,6 +19,9 @@ typedef struct quern_fold_in_options {
     unsigned threads; /* 0: the default; the result does not depend on it */
     quern_progress_fn progress;
     void *progress_user;
+    /* By quern_side; each may be NULL. They need a model that was trained with features of that
+     * side. Ids that have only features are added too, and the ratings may then be NULL. */
+    const quern_features *features[2];
 } quern_fold_in_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */

@@ -5,6 +5,7 @@
 #ifndef QUERN_TRAIN_H
 #define QUERN_TRAIN_H
 
+#include <quern/features.h>
 #include <quern/model.h>
 #include <quern/ratings.h>
 
@@ -115,6 +116,9 @@ struct quern_train_options {
     bool no_mean;     /* the score is the factors' product alone, with no mean and no biases */
     bool keep_strays; /* train on stray values as they are, not as the nearest ordinary value */
     void (*on_warning)(const quern_warning *warning, void *user); /* may be NULL */
+
+    /* By quern_side; each may be NULL. Ids that have features but no ratings join the model. */
+    const quern_features *features[2];
 };
 
 typedef enum quern_train_ending {
