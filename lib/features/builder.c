@@ -1,6 +1,7 @@
 /* Collecting features from memory, and putting them in order. */
 #include "features/table.h"
 #include "features/words.h"
+#include "import/ascii.h"
 #include "ratings/builder/interner.h"
 
 #include <inttypes.h>
@@ -15,6 +16,7 @@ struct numbering {
 struct quern_features_builder {
     quern_features *features; /* NULL once finished */
     struct numbering ids, labels;
+    struct quern_buffer lowered; /* the present label */
     size_t column_capacity, entry_count, entry_capacity;
 };
 
@@ -44,6 +46,7 @@ void quern_features_builder_free(quern_features_builder *builder)
     quern_features_free(builder->features);
     quern_interner_free(builder->ids.interner);
     quern_interner_free(builder->labels.interner);
+    quern_free(builder->lowered.data);
     quern_free(builder);
 }
 
@@ -119,7 +122,12 @@ static quern_status add_entry(quern_features_builder *builder, struct quern_feat
 static quern_status add_label(quern_features_builder *builder, uint32_t column, uint32_t id,
                               quern_id text, quern_error *err)
 {
+    struct quern_buffer *lowered = &builder->lowered;
     uint32_t label;
+    QUERN_CHECK(QUERN_RESERVE(lowered->data, lowered->capacity, text.length, err));
+    for (size_t i = 0; i < text.length; i++)
+        lowered->data[i] = (unsigned char)quern_lower(text.bytes[i]);
+    text.bytes = (const char *)lowered->data;
     QUERN_CHECK(number_of(&builder->labels, text, &label, err));
     return add_entry(builder, (struct quern_feature_entry){column, id, label}, err);
 }

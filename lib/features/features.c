@@ -1,7 +1,7 @@
 /* Finished features: describing them, and laying them out by other ids. */
 #include "features/table.h"
 
-#include <string.h>
+#include "import/ascii.h"
 
 const char *quern_feature_kind_name(quern_feature_kind kind)
 {
@@ -23,7 +23,7 @@ quern_id quern_features_id(const quern_features *features, uint32_t index)
 uint32_t quern_find_name(const struct quern_id_list *names, uint32_t count, quern_id name)
 {
     for (uint32_t i = 0; i < count; i++)
-        if (quern_same_id(quern_id_list_at(names, i), name)) return i;
+        if (quern_same_word(quern_id_list_at(names, i), name)) return i;
     return QUERN_NO_INDEX;
 }
 

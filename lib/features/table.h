@@ -21,7 +21,7 @@ struct quern_feature_table {
     struct quern_buffer summary, doubt; /* of a text that was read */
 };
 
-/* The index of `name` among the first `count` of `names`, or QUERN_NO_INDEX. */
+/* The index of `name` among the first `count` of `names`, whatever its case, or QUERN_NO_INDEX. */
 uint32_t quern_find_name(const struct quern_id_list *names, uint32_t count, quern_id name);
 
 /* Chooses the vocabulary and the scaling. Release the schema after a failure too. */

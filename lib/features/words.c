@@ -18,7 +18,7 @@ size_t quern_take_word(quern_id *text, char word[QUERN_LONGEST_WORD])
     while (text->length) {
         const size_t gap = gap_length(*text);
         if (gap && length) break;
-        if (!gap && length < QUERN_LONGEST_WORD) word[length++] = quern_lower(text->bytes[0]);
+        if (!gap && length < QUERN_LONGEST_WORD) word[length++] = text->bytes[0];
         *text = quern_after(*text, gap ? gap : 1);
     }
     return length;

@@ -6,8 +6,8 @@
 
 enum { QUERN_LONGEST_WORD = 64 };
 
-/* Takes the next word from `text` and copies it to `word`, with ASCII in lower case and a long tail
- * cut off. Returns its length, which is 0 at the end. */
+/* Takes the next word from `text` and copies it to `word`, with a long tail cut off.
+ * Returns its length, which is 0 at the end. */
 size_t quern_take_word(quern_id *text, char word[QUERN_LONGEST_WORD]);
 
 #endif

@@ -45,7 +45,7 @@ static quern_features *of_numbers(const double *values, size_t count)
 START_TEST(a_list_has_unit_norm_without_its_rare_labels)
 {
     quern_features *features =
-        of_strings(QUERN_FEATURE_LIST, (const char *[]){"ared", "bred", "ablue", "ared", "arare",
+        of_strings(QUERN_FEATURE_LIST, (const char *[]){"ared", "bRed", "ablue", "ared", "arare",
                                                         "cblue", "d", "eblue", NULL});
     ASSERT_ROW(features, 0, "blue=0.71 red=0.71");
     ASSERT_ROW(features, 1, "red=1.00");

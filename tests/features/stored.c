@@ -39,9 +39,12 @@ static quern_model *model_with(const struct quern_feature_schema *schema)
     size_t size;
     ASSERT_OK(quern_writer_create(QUERN_KIND_MODEL, NULL, 0, &writer, &err));
     ASSERT_OK(quern_spec_write(&plain->spec, writer, &err));
+    ASSERT_OK(quern_writer_integer(writer, "stride", (int64_t)plain->stride, &err));
     for (size_t i = 0; i < from->header.column_count; i++) {
         const struct quern_column *column = &from->columns[i];
-        if (strcmp(column->entry.name, "properties") == 0) continue;
+        if (!strcmp(column->entry.name, QUERN_PROPERTIES) ||
+            !strcmp(column->entry.name, QUERN_CHUNK_TABLE))
+            continue;
         ASSERT_OK(quern_writer_array(writer, column->entry.name, column->entry.type, column->stored,
                                      column->count, &err));
     }
@@ -69,7 +72,7 @@ START_TEST(a_later_row_is_read_as_the_first_file_was)
     ck_assert_mem_eq(schema.id_counts, first->schema.id_counts, schema.count * sizeof(uint32_t));
 
     options.model = model;
-    ASSERT_OK(try_reading("id,sale,size,other,zip,genres,title\nd,1,40,7,02100,z,Sky (2005)\n",
+    ASSERT_OK(try_reading("id,Sale,size,other,ZIP,Genres,title\nd,1,40,7,02100,z,Sky (2005)\n",
                           options, &later));
     ck_assert_pstr_eq(later->info.doubt, NULL);
     ASSERT_OK(quern_features_encode(later, &schema, &rows, &err));
@@ -86,6 +89,23 @@ START_TEST(a_later_row_is_read_as_the_first_file_was)
     ASSERT_FAILS(try_reading("4,z\n", options, &later), QUERN_EINVAL, "without user features");
     quern_feature_rows_release(&rows);
     quern_schema_release(&schema);
+    quern_model_close(model);
+    quern_features_free(first);
+}
+END_TEST
+
+START_TEST(a_comma_within_a_known_label_does_not_split_it)
+{
+    quern_features *first = features_of("id,tags\na,\"x, y|z\"\nb,\"x, y\"\n", NULL), *later;
+    quern_model *model = model_with(&first->schema);
+    quern_features_options options = with_columns(NULL);
+    struct quern_feature_rows rows;
+    options.model = model;
+    ASSERT_OK(try_reading("id,tags\nc,\"x, y\"\n", options, &later));
+    ASSERT_OK(quern_features_encode(later, &first->schema, &rows, &err));
+    ck_assert_str_eq(row_text(&first->schema, &rows, 0), "x, y=1.00");
+    quern_feature_rows_release(&rows);
+    quern_features_free(later);
     quern_model_close(model);
     quern_features_free(first);
 }
@@ -152,6 +172,7 @@ END_TEST
 void test_suite(TCase *tests)
 {
     tcase_add_test(tests, a_later_row_is_read_as_the_first_file_was);
+    tcase_add_test(tests, a_comma_within_a_known_label_does_not_split_it);
     tcase_add_test(tests, a_schema_may_have_no_feature);
     tcase_add_loop_test(tests, an_impossible_schema_is_damage, 0, DEFECTS);
     tcase_add_test(tests, rows_follow_the_ids_of_a_model);

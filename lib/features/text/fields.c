@@ -117,8 +117,11 @@ static bool is_header(const struct quern_feature_reader *reader,
 {
     const quern_id first = quern_text_sample_cell(sample, row, 0);
     if (quern_is_number(first) || row + 1 == sample->count) return id_fit(reader, first) > 0;
-    if (!first.length || id_fit(reader, first)) return true;
-    bool evidence = false;
+    /* pandas leaves its index unnamed, and numbers the columns that have no name. */
+    if (id_fit(reader, first) ||
+        (!first.length && quern_is_word(quern_text_sample_cell(sample, row, 1), "0")))
+        return true;
+    bool evidence = !first.length;
     for (size_t i = 0; i < reader->plan.width; i++) {
         const quern_id cell = quern_text_sample_cell(sample, row, i);
         const struct quern_profile below = quern_text_sample_profile(sample, row + 1, i);

@@ -107,6 +107,13 @@ static bool names_tags(quern_id name)
     return quern_name_among(name, "tag tagid genre keyword label feature topic");
 }
 
+/* "brand_id" and "brandId", but not "acid". */
+static bool names_ids(quern_id name)
+{
+    if (name.length < 3 || !quern_ends_with(name, "id")) return false;
+    return name.bytes[name.length - 2] == 'I' || !quern_is_letter(name.bytes[name.length - 3]);
+}
+
 static bool names_list(quern_id name)
 {
     return quern_name_among(name, "tags genres categories keywords labels features topics");
@@ -125,9 +132,9 @@ static bool is_code(const struct quern_feature_reader *reader, quern_id name,
                     const struct census *census)
 {
     const bool pairs = reader->repeats && reader->plan.width == 2;
-    return census->whole == census->numbers &&
-           (census->padded || pairs || names_tags(name) || quern_name_is_id(name) ||
-            quern_ends_with(name, "code") || quern_name_among(name, "category class group type"));
+    return names_tags(name) || names_ids(name) || quern_ends_with(name, "code") ||
+           quern_name_among(name, "category class group type") ||
+           (census->whole == census->numbers && (census->padded || pairs));
 }
 
 /* A stray word among numbers is a bad row. Many make a column of labels, such as sizes. */
@@ -185,7 +192,7 @@ uint32_t quern_model_column_named(const struct quern_feature_reader *reader, que
     for (uint32_t column = 0; column < reader->schema.columns; column++) {
         const quern_id stored = quern_schema_column_name(&reader->schema, column);
         if (stored.length == name.length + strlen(ending) && quern_ends_with(stored, ending) &&
-            quern_same_bytes((quern_id){stored.bytes, name.length}, name))
+            quern_same_word((quern_id){stored.bytes, name.length}, name))
             return column;
     }
     return QUERN_NO_INDEX;
@@ -205,8 +212,9 @@ static enum quern_field_kind kind_in_model(const struct quern_feature_reader *re
     }
     if (quern_model_column_named(reader, name, QUERN_AREA_ENDING) != QUERN_NO_INDEX)
         return QUERN_FIELD_POSTCODE;
-    if (flags != QUERN_NO_INDEX && quern_schema_find(schema, flags, name) != QUERN_NO_INDEX)
-        return QUERN_FIELD_FLAG;
+    if (flags == QUERN_NO_INDEX) return QUERN_FIELD_SKIP;
+    for (uint32_t flag = schema->firsts[flags]; flag < schema->firsts[flags + 1]; flag++)
+        if (quern_same_word(quern_schema_feature_name(schema, flag), name)) return QUERN_FIELD_FLAG;
     return QUERN_FIELD_SKIP;
 }
 
@@ -251,13 +259,29 @@ static void settle_dates(struct quern_plan *plan, struct quern_field *field, str
     style->order = months > days ? QUERN_DATES_MONTH_FIRST : QUERN_DATES_DAY_FIRST;
 }
 
+static bool model_has_label_with(const struct quern_feature_reader *reader, quern_id name,
+                                 char byte)
+{
+    const struct quern_feature_schema *schema = &reader->schema;
+    const uint32_t column = quern_model_column_named(reader, name, "");
+    if (column == QUERN_NO_INDEX) return false;
+    for (uint32_t i = schema->firsts[column]; i < schema->firsts[column + 1]; i++) {
+        const quern_id label = quern_schema_feature_name(schema, i);
+        if (memchr(label.bytes, byte, label.length)) return true;
+    }
+    return false;
+}
+
 static char separator_of(const struct quern_feature_reader *reader, struct column column,
                          const struct census *census)
 {
     /* Where each row has one tag, that may have a comma of its own. */
     if (reader->repeats && !census->bracketed) return '|';
     const char separator = list_separator(column, census, true);
-    return (char)(separator ? separator : '|');
+    const quern_id name = reader->fields[column.index].name;
+    if (!separator || (!census->bracketed && model_has_label_with(reader, name, separator)))
+        return '|';
+    return separator;
 }
 
 static void settle_field(struct quern_feature_reader *reader, struct column column)

@@ -23,7 +23,7 @@ typedef struct quern_features_builder quern_features_builder;
 
 /* The numbers are stored in model files. */
 typedef enum quern_feature_kind {
-    QUERN_FEATURE_CATEGORY = 1, /* a label, compared exactly */
+    QUERN_FEATURE_CATEGORY = 1, /* a label; the case of ASCII letters is ignored, as in names */
     QUERN_FEATURE_LIST = 2,     /* any number of labels, such as genres or tags */
     QUERN_FEATURE_NUMBER = 3,
     QUERN_FEATURE_TEXT = 4 /* short text, taken as a set of words */
