@@ -31,6 +31,13 @@ done
 train stray.tsv -o model.qrn
 equal "$(grep -c warning err)" 1
 
+# An id that looks like the library's name for an option stays as it is.
+# shellcheck disable=SC2016
+printf '`lr`\tnew\t99\n' | cat train.tsv - >odd.tsv
+train odd.tsv -o model.qrn
+has err "user '\`lr\`'"
+has err 'unless --keep-strays is given'
+
 # In the validation data it would hide the differences between epochs.
 train train.qrn -o model.qrn --valid stray.qrn
 has err 'stray.qrn has 1 stray value, -1e+30'

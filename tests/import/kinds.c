@@ -95,7 +95,7 @@ static const struct example readable[] = {
     {"user,item,opinion\n12,301,4\n", "12|301|4;"},
     {"user,item,0\n12,301,4\n", "12|301|4;"},
     {"user,item,order_id\n12,301,4\n", "12|301;", {0}, "each row counts 1"},
-    {"userID\tartistID\tweight\n2\t51\t13883\n", "2|51|13883;", {0}, "--implicit"},
+    {"userID\tartistID\tweight\n2\t51\t13883\n", "2|51|13883;", {0}, "`implicit`"},
     {"user_id,book_id,is_read,rating,is_reviewed\n12,301,1,4,0\n", "12|301|4;"},
     {"review_id,user_id,business_id,stars,useful,date\nr,u,b,4,0,2018-07-07 22:09:11\n",
      "u|b|4|1531001351;"},
@@ -107,14 +107,14 @@ static const struct example readable[] = {
     {"301,x,12,964982703\n", "12|301|964982703;", {.columns = "3,1,,4"}},
     {"who,what\nann,up\n", "ann|up;", {.columns = "1,2", .header = QUERN_HEADER_YES}},
     {"user,item\nann,up\n", "user|item;ann|up;", {.header = QUERN_HEADER_NO}},
-    {"0,1,2\n5,6,3\n", "0|1|2;5|6|3;", {0}, "--header"},
+    {"0,1,2\n5,6,3\n", "0|1|2;5|6|3;", {0}, "`header`"},
     {"user,item,rating\na,x,\nb,y,?\nc,z\n", "a|x;b|y;c|z;", {.pairs = true}},
     /* Times and events */
     {"12,301,4,964982703000\n12,87,3.5,9.64982704e8\n", TIMED},
     {"12,301,4,2000-07-30T18:45:03Z\n12,87,3.5,2000-07-30 20:45:04+02:00\n", TIMED},
     {"a,x,4,01/02/1975\nb,x,4,13/02/1975\n", "a|x|4|160444800;b|x|4|161481600;"},
     {"a,x,4,01/02/1975\n", "a|x|4|157852800;", {.date_order = QUERN_DATES_MONTH_FIRST}},
-    {"a,x,4,01/02/1975\n", "a|x|4;", {0}, "--dates"},
+    {"a,x,4,01/02/1975\n", "a|x|4;", {0}, "`date_order`"},
     {"user,item,date\na,x,19750201\n", "a|x|160444800;"},
     {"a,x,964982703\n", "a|x|964982703;", {0}, "read as times"},
     {"user,item,rating,time\na,x,4,noon\n", "a|x|4;", {0}, "times are left out"},
@@ -122,7 +122,7 @@ static const struct example readable[] = {
      "1433221333000,7,Transaction,9,4\n1433221334000,7,addtocart,9,\n",
      "7|9|1|1433221332;7|9|5|1433221333;",
      {.weights = "*=0,view=1,transaction=5"}},
-    {"user,event,item\n7,view,9\n", "7|9;", {0}, "--weights"},
+    {"user,event,item\n7,view,9\n", "7|9;", {0}, "`weights`"},
     {"a,x,1,1000000001\nb,x,1,1000000002\nc,x,1,1000000003\n",
      "b|x|1|1000000002;",
      {.since = 1000000002000000, .until = 1000000003000000}},
@@ -157,18 +157,18 @@ static const struct example refused[] = {
     {"1,2,3\n,3,3\n", "has no user"},
     {"1,2,3\n5,\"9,4\n6,9,3\n", "text:2: column 2: '\"9' opens a quote"},
     {"1,2,3\n5,\"9\"x,4\n", "after its closing quote"},
-    {"1\tx\t3\n2\t\"a\t4\n3\t12\"\t5\n4\ty\t1\n", "--quotes"},
-    {"1\tx\n2\t\"a\n3\t12\"\n4\ty\n", "--quotes"},
+    {"1\tx\t3\n2\t\"a\t4\n3\t12\"\t5\n4\ty\t1\n", "`quoting`"},
+    {"1\tx\n2\t\"a\n3\t12\"\n4\ty\n", "`quoting`"},
     {"1\t2009-05-04\tx\t\"a\n2\t2009-05-05\ty\t12\"\n3\t2009-05-06\tz\tb\n",
-     "--quotes",
+     "`quoting`",
      {.columns = "1,3,,2"}},
-    {"1\tx\tbuy\tb\n2\ty\tbuy\t\"a\n3\tz\tbuy\t12\"\n", "--quotes", {.weights = "buy=1"}},
-    {"a;x;1,234\n", "--decimal"},
-    {"a,b,c\n1,2,3\n", "--columns"},
-    {",0,1,2\n0,5,6,3\n", "--columns"},
-    {"0,12,301,4\n1,12,87,3\n2,40,301,5\n", "--columns"},
-    {"12,301,3,5\n12,87,4,0\n", "--columns"},
-    {"u1,mbid,the beatles,2137\n", "--columns"},
+    {"1\tx\tbuy\tb\n2\ty\tbuy\t\"a\n3\tz\tbuy\t12\"\n", "`quoting`", {.weights = "buy=1"}},
+    {"a;x;1,234\n", "`decimal`"},
+    {"a,b,c\n1,2,3\n", "`columns`"},
+    {",0,1,2\n0,5,6,3\n", "`columns`"},
+    {"0,12,301,4\n1,12,87,3\n2,40,301,5\n", "`columns`"},
+    {"12,301,3,5\n12,87,4,0\n", "`columns`"},
+    {"u1,mbid,the beatles,2137\n", "`columns`"},
     {"user,movie_id,book_id,rating\n1,2,3,4\n", "could be the item"},
     {"user,item,price,age\n1,2,3,4\n", "which column is the value"},
     {"user,item\na,x\nitem,user\nx,b\n", "another order", {.skip_bad = true}},
@@ -177,9 +177,9 @@ static const struct example refused[] = {
     {"a,x,4\n", "need times", {.since = 1}},
     {"a,x,4,2024-01-31\nb,x,4,2023-02-29\n", "text:2: column 4"},
     {"user,item,event\na,x,view\nb,x,buy\n", "'buy' has no weight", {.weights = "view=1"}},
-    {"a,x,view\nb,x,buy\n", "give events their --weights"},
-    {"1,x,3\n2,\"a,4\n3,12\",5\n4,y,1\n", "--quotes"},
-    {"one\ntwo\n3\n", "--separator"},
+    {"a,x,view\nb,x,buy\n", "give events their `weights`"},
+    {"1,x,3\n2,\"a,4\n3,12\",5\n4,y,1\n", "`quoting`"},
+    {"one\ntwo\n3\n", "`separator`"},
     {"1:\n5,3,2005-01-01\n2x:\n6,3,2005-01-01\n", "should name an item", {.skip_bad = true}},
     {"%%MatrixMarket matrix coordinate real general\n3 3 2\n1 1 1\n", "cut short"},
     {"%%MatrixMarket matrix coordinate real general\n3 3 1\n4 1 1\n", "from 1 to the declared 3"},
@@ -373,12 +373,12 @@ START_TEST(limits_lines_with_no_data_but_not_rows_left_out)
 
 START_TEST(refuses_unusable_options)
 {
-    ASSERT_FAILS(IMPORT("", .columns = "user"), QUERN_EINVAL, "--columns");
+    ASSERT_FAILS(IMPORT("", .columns = "user"), QUERN_EINVAL, "`columns`");
     ASSERT_FAILS(IMPORT("", .columns = "0,1"), QUERN_EINVAL, "from 1");
-    ASSERT_FAILS(IMPORT("", .columns = "1,2,3,4,5"), QUERN_EINVAL, "--columns");
-    ASSERT_FAILS(IMPORT("", .weights = "view"), QUERN_EINVAL, "--weights");
+    ASSERT_FAILS(IMPORT("", .columns = "1,2,3,4,5"), QUERN_EINVAL, "`columns`");
+    ASSERT_FAILS(IMPORT("", .weights = "view"), QUERN_EINVAL, "`weights`");
     ASSERT_FAILS(IMPORT("", .weights = "a=1,A=2"), QUERN_EINVAL, "twice");
-    ASSERT_FAILS(IMPORT("", .separator = ""), QUERN_EINVAL, "--separator");
+    ASSERT_FAILS(IMPORT("", .separator = ""), QUERN_EINVAL, "`separator`");
     ASSERT_FAILS(IMPORT("", .since = 2, .until = 1), QUERN_EINVAL, "earlier");
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     const cli_choice *choices; /* ends with {0} */
     bool required;             /* an option that must be given */
     const char *needs;         /* an option without which this one would do nothing */
+    const char *library_name;  /* in the library's messages, unless it is `name` with _ for - */
     bool optional;             /* an operand that may be absent */
     bool many;        /* a cli_list: the last operand, or an option that may be repeated (numbers
                          may also be joined by commas) */

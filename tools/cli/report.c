@@ -21,32 +21,32 @@ void cli_report_for(const struct cli_parse *parse)
     running = parse;
 }
 
-/* The option that the library calls by these `length` bytes, if the command has it. */
-static const char *flag_named(const char *field, size_t length)
+/* The running command's option that the library calls by these `length` bytes, or NULL. */
+static const cli_argument *option_named(const char *name, size_t length)
 {
     for (size_t i = 0; running && running->slots && i < running->slot_count; i++) {
-        const char *flag = running->slots[i].argument->name;
+        const cli_argument *option = running->slots[i].argument;
+        const char *own = option->library_name ? option->library_name : option->name;
         size_t same = 0;
-        while (same < length && flag[same] == (field[same] == '_' ? '-' : field[same]))
+        while (same < length && name[same] == (own[same] == '-' ? '_' : own[same]))
             same++;
-        if (same == length && flag[same] == '\0' && !running->slots[i].is_operand) return flag;
+        if (same == length && own[same] == '\0' && !running->slots[i].is_operand) return option;
     }
     return NULL;
 }
 
-/* The library writes `final_lr` and `solver=sgd`, and users type --final-lr and --solver sgd. Both
- * forms are equally long. */
-static void show_flags(char *message)
+/* The library writes `final_lr` and `solver=sgd`, where users type --final-lr and --solver sgd. */
+static void show_flags(char message[LONGEST_MESSAGE])
 {
-    char *end;
+    char *end, rest[LONGEST_MESSAGE];
     for (char *at = message; (at = strchr(at, '`')) && (end = strchr(at + 1, '`')); at++) {
-        const size_t length = strcspn(at + 1, "=`");
-        const char *flag = flag_named(at + 1, length);
-        if (!flag) continue;
-        memmove(at + 2, at + 1, (size_t)(end - at - 1));
-        at[0] = at[1] = '-';
-        memcpy(at + 2, flag, length);
-        if (at + 2 + length < end + 1) at[2 + length] = ' ';
+        char *value = at + 1 + strcspn(at + 1, "=`");
+        const cli_argument *option = option_named(at + 1, (size_t)(value - at - 1));
+        if (!option || (at > message && at[-1] != ' ')) continue; /* or it is in a user's text */
+        if (*value == '=') *value = ' ';
+        (void)snprintf(rest, sizeof rest, "--%s%.*s%s", option->name, (int)(end - value), value,
+                       end + 1);
+        (void)snprintf(at, LONGEST_MESSAGE - (size_t)(at - message), "%s", rest);
     }
 }
 

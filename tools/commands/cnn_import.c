@@ -60,7 +60,7 @@ static const cli_argument options[] = {
     {"targets", CLI_INTEGER, CLI_FIELD(struct settings, import.targets), "N",
      "each image has N real targets in place of a label", .min = 1, .max = QUERN_IMAGE_MAX_VALUES},
     {"no-labels", CLI_FLAG, CLI_FIELD(struct settings, import.unlabelled),
-     .help = "CSV rows hold pixels alone"},
+     .library_name = "unlabelled", .help = "CSV rows hold pixels alone"},
     {"zero-based", CLI_FLAG, CLI_FIELD(struct settings, import.zero_based),
      .help = "LIBSVM indices start at 0"},
     {"coarse", CLI_FLAG, CLI_FIELD(struct settings, import.coarse),

@@ -23,7 +23,7 @@ static quern_status settle_shape(quern_image_importer *importer, size_t pixels, 
     bool fits_whole =
         label_assumed && quern_importer_shape_rows(importer, pixels + 1, NULL) == QUERN_OK;
     return QUERN_FAIL(err, QUERN_EINPUT, "%s%s", reason.message,
-                      fits_whole ? "; if its rows have no label, give --no-labels" : "");
+                      fits_whole ? "; if its rows have no label, give `unlabelled`" : "");
 }
 
 static quern_status read_rows(quern_image_importer *importer, struct quern_table *table,

@@ -57,7 +57,7 @@ static quern_status settle_shape(quern_image_importer *importer, const quern_arr
     if (!given.channels || same_shape(given, report->shape)) return QUERN_OK;
     return QUERN_BAD_FILE(array->name, err,
                           "its images are " QUERN_SHAPE ", not " QUERN_SHAPE
-                          "; check the shape and --layout",
+                          "; check the shape and `layout`",
                           QUERN_SHAPE_OF(report->shape), QUERN_SHAPE_OF(given));
 }
 

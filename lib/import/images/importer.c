@@ -117,7 +117,7 @@ quern_status quern_importer_shape_rows(quern_image_importer *importer, uint64_t 
     }
     return QUERN_BAD_FILE(importer->name, err,
                           "its rows of %" PRIu64 " pixels are not square images; give their shape "
-                          "with --shape CxHxW or --net",
+                          "with `shape` CxHxW, or take a network's",
                           values);
 }
 
@@ -285,7 +285,7 @@ static quern_status convert_answer(quern_image_importer *importer, int64_t *labe
     if (!isless(fabs(*answer), 0x1p53) || *answer != floor(*answer)) {
         quern_error_set(err, QUERN_EINPUT,
                         "the label %g is not a whole number below 2^53; for real-valued targets "
-                        "give --targets 1",
+                        "give `targets=1`",
                         *answer);
         return locate(importer, true, err);
     }

@@ -56,12 +56,12 @@ static quern_status read_pixel(quern_image_importer *importer, quern_id word, bo
                               quern_quote(word.bytes, word.length).text);
     if (index == 0 && !zero_based)
         return QUERN_BAD_LINE(feed, err,
-                              "indices start at 1; if these start at 0, give --zero-based");
+                              "indices start at 1; if these start at 0, give `zero_based`");
     uint64_t position = index - !zero_based;
     if (position >= importer->values)
         return QUERN_BAD_LINE(feed, err,
                               "index %" PRIu64 " is beyond the %zu values of a " QUERN_SHAPE
-                              " image; give the right --shape",
+                              " image; give the right `shape`",
                               index, importer->values, QUERN_SHAPE_OF(importer->report.shape));
     if (!isnan(importer->row[position]))
         return QUERN_BAD_LINE(feed, err, "index %" PRIu64 " comes twice", index);
@@ -130,7 +130,7 @@ static quern_status guess_shape(quern_image_importer *importer, struct quern_fee
     if (values < 2 || values > LARGEST_GUESS)
         return QUERN_BAD_FILE(importer->name, err,
                               "LIBSVM text does not say what shape its images have; give it with "
-                              "--shape CxHxW, such as 1x28x28, or with --net");
+                              "`shape` CxHxW, such as 1x28x28, or take a network's");
     uint64_t colour = (uint64_t)lround(sqrt((double)values / 3));
     uint64_t gray = (uint64_t)ceil(sqrt((double)values));
     bool is_colour = colour > 1 && 3 * colour * colour == values;

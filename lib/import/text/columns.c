@@ -24,7 +24,7 @@ static quern_status ask(const struct quern_plan *plan, const struct quern_text_s
         quern_words_add(&list, ", ", "%zu '%s'", i + 1,
                         quern_quote(text.bytes, quern_min(text.length, 30)).text);
     }
-    return QUERN_REFUSE(plan, err, "%s; choose with --columns USER,ITEM[,VALUE[,TIME]] from %s%s%s",
+    return QUERN_REFUSE(plan, err, "%s; choose with `columns` USER,ITEM[,VALUE[,TIME]] from %s%s%s",
                         reason, list.text, plan->width > SHOWN ? " ..." : "", plan->hint);
 }
 
@@ -92,7 +92,7 @@ static quern_status take_requested(struct quern_plan *plan, const struct quern_t
 
 /* ---- By name ---- */
 
-#define IF_ONE_PERSON "if the rows are all one person's, name them with --user NAME"
+#define IF_ONE_PERSON "if the rows are all one person's, name them with `user` NAME"
 
 /* Names that fit less well, such as author, may instead describe the item. */
 enum { SURE_FIT = 4 };
@@ -179,12 +179,12 @@ static quern_status find_unnamed_value(struct quern_plan *plan,
     } else if (plan->weights) {
         return ask(plan, sample, "no name says which column has the events, for VALUE", err);
     } else if (spare.event != QUERN_NO_COLUMN) {
-        QUERN_DOUBT(plan, "each row counts 1, whatever its %s (see --weights)",
+        QUERN_DOUBT(plan, "each row counts 1, whatever its %s (see `weights`)",
                     quern_plan_label(plan, spare.event).text);
     } else if (spare.quantity != QUERN_NO_COLUMN) {
         return ask(plan, sample, "no name says which column is the value, if any is", err);
     } else if (spare.count > (spare.time != QUERN_NO_COLUMN)) {
-        QUERN_DOUBT(plan, "no column looks like values, so each row counts 1 (see --columns)");
+        QUERN_DOUBT(plan, "no column looks like values, so each row counts 1 (see `columns`)");
     }
     if (!has(plan, TIME) && spare.count == 1 && !has(plan, VALUE)) plan->column[TIME] = spare.time;
     return QUERN_OK;
@@ -217,7 +217,7 @@ static quern_status find_by_name(struct quern_plan *plan, const struct quern_tex
     if (personal && has(plan, USER) && fit_of(plan, plan->column[USER], USER) < SURE_FIT)
         plan->column[USER] = QUERN_NO_COLUMN;
     if (own && has(plan, USER))
-        return ask(plan, sample, "--user is for rows that name no user, but a column does", err);
+        return ask(plan, sample, "`user` is for rows that name no user, but a column does", err);
     if (has(plan, USER) && quern_name_among(plan->names[plan->column[USER]], "author") &&
         has_name_among(plan, "title book bookid isbn"))
         QUERN_DOUBT(plan, "the authors are read as users; " IF_ONE_PERSON);
@@ -301,14 +301,14 @@ static quern_status find_by_position(struct quern_plan *plan,
         if (plan->width > 2 && holds_events(sample, i))
             QUERN_DOUBT(
                 plan,
-                "column %zu is read as ids, though it names events (see --columns and --weights)",
+                "column %zu is read as ids, though it names events (see `columns` and `weights`)",
                 i + 1);
     }
     if (plan->width == 2) return QUERN_OK;
     if (plan->width == 3 && sample->count >= 10 &&
         quern_text_sample_profile(sample, 0, 0).counts_rows)
         QUERN_DOUBT(
-            plan, "column 1 is read as users, though it may only number the rows (see --columns)");
+            plan, "column 1 is read as users, though it may only number the rows (see `columns`)");
     struct quern_profile third = quern_text_sample_profile(sample, 0, 2);
     struct quern_profile fourth = quern_text_sample_profile(sample, 0, 3);
     if (quern_holds_times(third) && !quern_holds_times(fourth) && !plan->weights) {
@@ -316,14 +316,14 @@ static quern_status find_by_position(struct quern_plan *plan,
             return ask(plan, sample, "there is no header, and column 3 holds times", err);
         plan->column[TIME] = 2;
         if (third.epochs && !plan->options.pairs)
-            QUERN_DOUBT(plan, "column 3 is read as times, not values (see --columns)");
+            QUERN_DOUBT(plan, "column 3 is read as times, not values (see `columns`)");
         return QUERN_OK;
     }
     if (!third.filled && plan->width == 3 && !quern_text_sample_cell(sample, 0, 2).length &&
         sample->count > 1 && !plan->options.implicit) {
         /* Each row may end with a separator; or the first values may be missing. */
         plan->width = 2;
-        QUERN_DOUBT(plan, "column 3 is empty, so each row counts 1 (see --columns)");
+        QUERN_DOUBT(plan, "column 3 is empty, so each row counts 1 (see `columns`)");
         return QUERN_OK;
     }
     plan->column[VALUE] = 2;
@@ -357,7 +357,7 @@ static void doubt_first_row(struct quern_plan *plan, const struct quern_text_sam
         return;
     quern_id text = sample->rows[0].text;
     QUERN_DOUBT(plan,
-                "the first row, '%s', is read as data, though it may be a header (see --header)",
+                "the first row, '%s', is read as data, though it may be a header (see `header`)",
                 quern_quote(text.bytes, text.length).text);
 }
 

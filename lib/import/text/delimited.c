@@ -92,7 +92,7 @@ static quern_status check_chance_quotes(const struct quern_parser *parser, quern
     if (!whole) return QUERN_OK;
     return quern_parser_refuse(parser, QUERN_NO_COLUMN, record->text, err,
                                "has quotes around what look like other cells; say whether quotes "
-                               "are special with --quotes yes or --quotes no");
+                               "are special with `quoting=yes` or `quoting=no`");
 }
 
 static quern_status check_quotes(const struct quern_parser *parser, quern_error *err)
@@ -106,7 +106,7 @@ static quern_status check_quotes(const struct quern_parser *parser, quern_error 
         long_id |= id && quern_count_lines(cell.text.bytes, cell.text.bytes + cell.text.length);
         if (cell.kind == QUERN_CELL_UNCLOSED || (cell.kind == QUERN_CELL_STRAY && id))
             return quern_parser_refuse(
-                parser, i, cell.text, err, "%s; if quotes are ordinary text here, use --quotes no",
+                parser, i, cell.text, err, "%s; if quotes are ordinary text here, use `quoting=no`",
                 cell.kind == QUERN_CELL_STRAY ? "goes on after its closing quote"
                                               : "opens a quote that is not closed");
     }

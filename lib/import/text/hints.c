@@ -5,8 +5,8 @@
 #include "base/sizes.h"
 #include "import/text/names.h"
 
-#define LISTS "; for lines of a user and their items, use --layout lists"
-#define WIDE "; for a row a user and a column an item, use --layout wide"
+#define LISTS "; for lines of a user and their items, use `layout=lists`"
+#define WIDE "; for a row a user and a column an item, use `layout=wide`"
 
 static bool is_ragged(const struct quern_plan *plan, const struct quern_text_sample *sample)
 {

@@ -43,16 +43,16 @@ static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces,
     quern_layout id = plan->layout->id;
     bool has_columns = id == QUERN_LAYOUT_DELIMITED || id == QUERN_LAYOUT_JSON;
     if (plan->user.length && !has_columns)
-        return QUERN_REFUSE(plan, err, "this layout names its own users, so --user does not apply");
+        return QUERN_REFUSE(plan, err, "this layout names its own users, so `user` does not apply");
     if (plan->options.columns && !has_columns && id != QUERN_LAYOUT_MARKET)
-        return QUERN_REFUSE(plan, err, "this layout has no columns for --columns to choose");
+        return QUERN_REFUSE(plan, err, "this layout has no columns for `columns` to choose");
     if (pieces->decoder.encoding != QUERN_BYTES) QUERN_SUMMARIZE(plan, "UTF-16");
     QUERN_CHECK(plan->layout->settle(plan, &head, err));
     if (plan->empty) head.at = head.end;
     quern_pieces_start_at(pieces, head);
     if (quern_plan_has_period(plan) && !plan->empty && !quern_plan_reads(plan, QUERN_ROLE_TIME))
         return QUERN_REFUSE(plan, err,
-                            "--since and --until need times; give their column with --columns "
+                            "`since` and `until` need times; give their column with `columns` "
                             "USER,ITEM,[VALUE],TIME");
     return QUERN_OK;
 }

@@ -110,7 +110,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     quern_status st;
     struct quern_text_sample sample = {0};
     const bool ordered = plan->layout == &quern_sequences_layout;
-    if (plan->weights) return QUERN_REFUSE(plan, err, "lists have no events for --weights");
+    if (plan->weights) return QUERN_REFUSE(plan, err, "lists have no events for `weights`");
     QUERN_TRY(choose_separator(plan, *head, &sample, err));
     const bool header = sample.count && has_header(plan, &sample);
     if (header) {
@@ -122,7 +122,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_span *head, que
     if (widest_row(&sample) < 2)
         QUERN_TRY(QUERN_REFUSE(plan, err,
                                "no line has both a user and an item; if the separator "
-                               "is unusual, give it with --separator"));
+                               "is unusual, give it with `separator`"));
     plan->u.lists.first_line = sample.rows[0].from.line;
     plan->u.lists.inner = find_inner_separator(plan, &sample);
     find_start_of_lines(plan, &sample);
@@ -191,7 +191,7 @@ static quern_status add_items(struct quern_parser *parser, quern_id user, quern_
         if (cell.kind == QUERN_CELL_UNCLOSED)
             return quern_parser_refuse(parser, i, cell.text, err,
                                        "opens a quote that is not closed; if quotes are ordinary "
-                                       "text here, use --quotes no");
+                                       "text here, use `quoting=no`");
         quern_id text = unescape_in_place(parser, cell);
         if (!inner) QUERN_CHECK(add_item(parser, user, text, &place, err));
         while (inner && text.length)

@@ -55,7 +55,7 @@ static quern_status read_request(struct quern_plan *plan, quern_error *err)
     if (!quern_is_word(requested[turned], "1") || !quern_is_word(requested[!turned], "2") ||
         requested[QUERN_ROLE_TIME].length ||
         (requested[QUERN_ROLE_VALUE].length && !quern_is_word(requested[QUERN_ROLE_VALUE], "3")))
-        return QUERN_REFUSE(plan, err, "for Matrix Market, --columns is 1,2[,3] or 2,1[,3]");
+        return QUERN_REFUSE(plan, err, "for Matrix Market, `columns` is 1,2[,3] or 2,1[,3]");
     plan->column[QUERN_ROLE_USER] = turned;
     plan->column[QUERN_ROLE_ITEM] = !turned;
     if (!requested[QUERN_ROLE_VALUE].length) plan->column[QUERN_ROLE_VALUE] = QUERN_NO_COLUMN;

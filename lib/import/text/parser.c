@@ -104,14 +104,14 @@ static enum quern_reading read_event(const struct quern_plan *plan, quern_id tex
 static const char *value_problem(const struct quern_plan *plan, quern_id text,
                                  enum quern_reading reading)
 {
-    if (plan->weights) return "has no weight; add it to --weights, where '*=0' drops all others";
+    if (plan->weights) return "has no weight; add it to `weights`, where '*=0' drops all others";
     if (reading == QUERN_READ_TOO_LARGE) return "is not a finite 32-bit number";
     if (reading == QUERN_READ_AMBIGUOUS)
-        return "may have a decimal comma or a thousands comma; say which with --decimal comma or "
-               "--decimal point";
-    if (quern_is_number(text)) return "has another decimal mark than the file; see --decimal";
+        return "may have a decimal comma or a thousands comma; say which with `decimal=comma` or "
+               "`decimal=point`";
+    if (quern_is_number(text)) return "has another decimal mark than the file; see `decimal`";
     if (plan->wordy)
-        return "is not a number; give events their --weights, or choose other --columns";
+        return "is not a number; give events their `weights`, or choose other `columns`";
     return "is not a number";
 }
 
@@ -159,8 +159,8 @@ static quern_status read_time(struct quern_parser *parser, quern_id text, int64_
         return quern_parser_refuse(
             parser, plan->column[QUERN_ROLE_TIME], text, err, "%s",
             order
-                ? "needs --dates day-first or --dates month-first, or is no date"
-                : "is not a time such as 2024-01-31 or 1706702400; --columns can leave times out");
+                ? "needs `date_order=day-first` or `date_order=month-first`, or is no date"
+                : "is not a time such as 2024-01-31 or 1706702400; `columns` can leave times out");
     }
     parser->counts.filtered += !*kept;
     return QUERN_OK;
@@ -255,7 +255,7 @@ static quern_status skip_or_stop(struct quern_parser *parser, quern_status st,
     if (parser->must_stop || (st != QUERN_EINPUT && st != QUERN_ELIMIT))
         return QUERN_FAIL(err, st, "%s", failure->message);
     if (!parser->plan->options.skip_bad)
-        return QUERN_FAIL(err, st, "%s (--skip-bad leaves such rows out)", failure->message);
+        return QUERN_FAIL(err, st, "%s (`skip_bad` leaves such rows out)", failure->message);
     if (!parser->counts.bad++) {
         parser->first_bad = *failure;
         parser->first_bad_line = parser->line;

@@ -36,11 +36,11 @@ static quern_status read_columns(struct quern_plan *plan, quern_error *err)
     if (!list && !zero && plan->requested[QUERN_ROLE_ITEM].length) {
         if (!plan->requested[QUERN_ROLE_USER].length != !plan->user.length) return QUERN_OK;
         return QUERN_FAIL(err, QUERN_EINVAL,
-                          "--columns takes USER,ITEM[,VALUE[,TIME]], with USER left empty if and "
-                          "only if --user names the user");
+                          "`columns` takes USER,ITEM[,VALUE[,TIME]], with USER left empty if and "
+                          "only if `user` names the user");
     }
     return QUERN_FAIL(err, QUERN_EINVAL,
-                      "--columns takes USER,ITEM[,VALUE[,TIME]], each a name or a position from 1, "
+                      "`columns` takes USER,ITEM[,VALUE[,TIME]], each a name or a position from 1, "
                       "not '%s'",
                       quern_quote(all.bytes, all.length).text);
 }
@@ -56,12 +56,12 @@ static quern_status read_weights(struct quern_plan *plan, quern_error *err)
         if (event.length < 2 || quern_read_value(quern_after(entry, event.length),
                                                  QUERN_DECIMAL_POINT, &weight) != QUERN_READ_OK)
             return QUERN_FAIL(err, QUERN_EINVAL,
-                              "--weights takes a list like purchase=5,view=1, but has '%s'",
+                              "`weights` takes a list like purchase=5,view=1, but has '%s'",
                               quern_quote(entry.bytes, entry.length).text);
         event = quern_trim((quern_id){event.bytes, event.length - 1});
         for (size_t i = 0; i < plan->weight_count; i++)
             if (quern_same_word(plan->weights[i].event, event))
-                return QUERN_FAIL(err, QUERN_EINVAL, "--weights has '%s' twice",
+                return QUERN_FAIL(err, QUERN_EINVAL, "`weights` has '%s' twice",
                                   quern_quote(event.bytes, event.length).text);
         QUERN_CHECK(QUERN_RESERVE(plan->weights, capacity, plan->weight_count + 1, err));
         plan->weights[plan->weight_count++] = (struct quern_weight){event, weight};
@@ -74,11 +74,11 @@ static quern_status check_options(const quern_import_options *options, quern_err
     const char *separator = options->separator;
     if (separator && (!*separator || strlen(separator) > 7 || strpbrk(separator, "\"\r\n")))
         return QUERN_FAIL(err, QUERN_EINVAL,
-                          "--separator takes 1 to 7 bytes, without quotes or line ends");
+                          "`separator` takes 1 to 7 bytes, without quotes or line ends");
     if (options->user && (!*options->user || strlen(options->user) > QUERN_ID_MAX_LENGTH))
-        return QUERN_FAIL(err, QUERN_EINVAL, "--user takes 1 to %d bytes", QUERN_ID_MAX_LENGTH);
+        return QUERN_FAIL(err, QUERN_EINVAL, "`user` takes 1 to %d bytes", QUERN_ID_MAX_LENGTH);
     if (options->since >= options->until)
-        return QUERN_FAIL(err, QUERN_EINVAL, "--since must be earlier than --until");
+        return QUERN_FAIL(err, QUERN_EINVAL, "`since` must be earlier than `until`");
     if ((unsigned)options->layout > QUERN_LAYOUT_SEQUENCES ||
         (unsigned)options->header > QUERN_HEADER_NO ||
         (unsigned)options->quoting > QUERN_QUOTES_NO ||

@@ -65,7 +65,7 @@ static void settle_times(struct quern_plan *plan, const struct quern_text_sample
     if (!wanted && readings[QUERN_READ_AMBIGUOUS]) {
         QUERN_DOUBT(plan,
                     "times are left out, since the dates of %s may have the day or the month "
-                    "first (see --dates)",
+                    "first (see `date_order`)",
                     label.text);
         plan->column[QUERN_ROLE_TIME] = QUERN_NO_COLUMN;
     } else if (!wanted && !readings[QUERN_READ_OK] && sample->count) {
@@ -85,12 +85,12 @@ static void doubt_name(struct quern_plan *plan)
     const size_t column = plan->column[QUERN_ROLE_VALUE];
     if (!plan->names || plan->options.implicit) return;
     if (quern_name_is_count(plan->names[column]))
-        QUERN_DOUBT(plan, "%s is read as ratings; if it holds counts, add --implicit",
+        QUERN_DOUBT(plan, "%s is read as ratings; if it holds counts, add `implicit`",
                     quern_plan_label(plan, column).text);
     else if (!plan->options.columns && quern_name_is_attribute(plan->names[column]))
         QUERN_DOUBT(plan,
                     "%s is read as ratings; to count each row as 1 instead, leave it out of "
-                    "--columns",
+                    "`columns`",
                     quern_plan_label(plan, column).text);
 }
 
@@ -114,8 +114,8 @@ static void doubt_points(struct quern_plan *plan, const struct quern_text_sample
         plan->options.implicit || (plan->names && quern_name_is_count(plan->names[column]));
     if (pointed.length && (counts || (whole && padded)))
         QUERN_DOUBT(plan,
-                    "'%s' is read as a fraction; if its point groups thousands, add --decimal "
-                    "comma, and otherwise --decimal point",
+                    "'%s' is read as a fraction; if its point groups thousands, add "
+                    "`decimal=comma`, and otherwise `decimal=point`",
                     quern_quote(pointed.bytes, pointed.length).text);
 }
 
@@ -132,7 +132,7 @@ quern_status quern_settle_styles(struct quern_plan *plan, const struct quern_tex
     if (quern_plan_reads(plan, QUERN_ROLE_TIME)) settle_times(plan, sample);
     if (plan->weights && value == QUERN_NO_COLUMN && !plan->options.pairs)
         return QUERN_REFUSE(plan, err,
-                            "--weights needs a column of events; give it as the VALUE of --columns "
+                            "`weights` needs a column of events; give it as the VALUE of `columns` "
                             "USER,ITEM,VALUE");
     const char *joiner = "; ";
     for (enum quern_role role = 0; role < QUERN_ROLES; role++) {

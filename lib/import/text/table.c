@@ -346,7 +346,7 @@ static quern_status choose_separator(struct quern_plan *plan, quern_header_rule 
             rival = separators[i].name;
         }
     }
-    if (rival) QUERN_DOUBT(plan, "%s would also separate the columns (see --separator)", rival);
+    if (rival) QUERN_DOUBT(plan, "%s would also separate the columns (see `separator`)", rival);
     plan->dialect = quern_dialect_of(*best ? best : ",", plan->options.quoting);
     return QUERN_OK;
 }
@@ -403,7 +403,7 @@ static bool omits_row_names(struct quern_plan *plan, const struct quern_text_sam
     const bool many = names.numbers >= 20;
     if (names.counts_rows != many)
         QUERN_DOUBT(plan, "the header is one name short, so column 1 is taken for R's row names "
-                          "(see --columns)");
+                          "(see `columns`)");
     return names.counts_rows || many;
 }
 
@@ -424,8 +424,8 @@ static quern_status check_width(const struct quern_plan *plan,
     if (plan->width < 2 && !plan->user.length)
         return QUERN_REFUSE(plan, err,
                             "'%s' is a single column, but a rating needs a user and an item; if "
-                            "the separator is unusual, give it with --separator, and if these are "
-                            "one person's items, add --user NAME",
+                            "the separator is unusual, give it with `separator`, and if these are "
+                            "one person's items, add `user` NAME",
                             quern_quote(text.bytes, text.length).text);
     if (plan->width > QUERN_IMPORT_MAX_COLUMNS)
         return QUERN_FAIL(err, QUERN_ELIMIT, "%s: has more columns than the limit of %d",
@@ -450,11 +450,11 @@ static void doubt_start(struct quern_plan *plan, quern_header_rule header,
         is_numbered_header(sample, shape.data, 0) && shape.width > 2)
         QUERN_DOUBT(
             plan,
-            "the first row is read as data, though it may only number the columns (see --header)");
+            "the first row is read as data, though it may only number the columns (see `header`)");
     for (size_t row = 0; row < shape.data && row < shape.header; row++) {
         quern_id text = sample->rows[row].text;
         if (sample->rows[row].marked || sample->rows[row].filled != shape.width) continue;
-        QUERN_DOUBT(plan, "'%s' stands above the header, and is taken for a title (see --header)",
+        QUERN_DOUBT(plan, "'%s' stands above the header, and is taken for a title (see `header`)",
                     quern_quote(text.bytes, text.length).text);
         break;
     }

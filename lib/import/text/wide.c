@@ -58,8 +58,8 @@ static quern_status choose_header(const struct quern_plan *plan, struct quern_sp
     if (counted && !starts_with_counts(plan, sample))
         return QUERN_REFUSE(plan, err,
                             "the table starts with a number; say whether its first row names the "
-                            "items with --header yes or --header no, or what stands for no rating "
-                            "with --missing");
+                            "items with `header=yes` or `header=no`, or what stands for no rating "
+                            "with `missing`");
     *header = counted ? QUERN_HEADER_NO : QUERN_HEADER_YES;
     return QUERN_OK;
 }

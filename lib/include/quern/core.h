@@ -38,7 +38,8 @@ typedef enum quern_status {
     QUERN_ECANCELLED = 11 /* a callback asked to stop */
 } quern_status;
 
-/* Owned by the caller and written only on failure. The message is one NUL-terminated line. */
+/* Owned by the caller and written only on failure. The message is one NUL-terminated line.
+ * Where it advises an option, it has the field's name in backquotes: `final_lr` or `solver=sgd`. */
 typedef struct quern_error {
     quern_status status;
     char message[1020];
