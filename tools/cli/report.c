@@ -42,7 +42,8 @@ static void show_flags(char message[LONGEST_MESSAGE])
     for (char *at = message; (at = strchr(at, '`')) && (end = strchr(at + 1, '`')); at++) {
         char *value = at + 1 + strcspn(at + 1, "=`");
         const cli_argument *option = option_named(at + 1, (size_t)(value - at - 1));
-        if (!option || (at > message && at[-1] != ' ')) continue; /* or it is in a user's text */
+        if (!option || (at > message && !strchr(" (", at[-1])))
+            continue; /* or it is in a user's text */
         if (*value == '=') *value = ' ';
         (void)snprintf(rest, sizeof rest, "--%s%.*s%s", option->name, (int)(end - value), value,
                        end + 1);

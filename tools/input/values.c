@@ -133,7 +133,7 @@ static bool doubt_sample(const input_reading *reading, struct sample sample,
                          const quern_ratings_info *info)
 {
     const char *title = input_reading_title(reading);
-    if (reading->options.decimal == QUERN_DECIMAL_AUTO && !strstr(reading->doubt, "--decimal") &&
+    if (reading->options.decimal == QUERN_DECIMAL_AUTO && !strstr(reading->doubt, "`decimal") &&
         doubt_points(title, sample))
         return true;
     if (info->implicit || strstr(reading->doubt, "is read as ratings")) return true;
