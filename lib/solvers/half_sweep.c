@@ -19,9 +19,9 @@ struct job {
     struct quern_row_fit fit;
     uint32_t fixed_count;
     struct quern_csr csr;
-    struct quern_row_solver *spaces; /* one for each worker */
-    struct quern_swept *sums;        /* one for each task of the band */
-    float *grams;                    /* of each part of the fixed side, then of all in the first */
+    struct quern_row_solver *solvers; /* one for each worker */
+    struct quern_swept *sums;         /* one for each task of the band */
+    float *grams;                     /* of each part of the fixed side, then of all in the first */
     uint64_t gram_parts;
 };
 
@@ -49,7 +49,7 @@ static quern_status make_gram(struct job *job, quern_error *err)
     QUERN_CHECK(quern_gemm_reserve((unsigned)threads, err));
     QUERN_CHECK(quern_workers_for(job->workers, job->gram_parts, multiply_part, job, err));
     for (uint64_t part = 1; part < job->gram_parts; part++)
-        job->spaces->kernels->blend(1, job->grams, 1, job->grams + part * size, size, job->grams);
+        job->solvers->kernels->blend(1, job->grams, 1, job->grams + part * size, size, job->grams);
     job->fit.gram = job->grams;
     return QUERN_OK;
 }
@@ -70,7 +70,7 @@ static bool keep_informed(const struct job *job, uint32_t row)
     return any;
 }
 
-static quern_status solve_row(const struct job *job, struct quern_row_solver *space, uint32_t row,
+static quern_status solve_row(const struct job *job, struct quern_row_solver *solver, uint32_t row,
                               struct quern_swept *sums, quern_error *err)
 {
     const struct quern_half_sweep *sweep = job->sweep;
@@ -78,12 +78,12 @@ static quern_status solve_row(const struct job *job, struct quern_row_solver *sp
     uint32_t index = job->csr.first + row, *counts = sweep->counts[side];
     struct quern_csr_row rated = quern_csr_row(&job->csr, index);
     if (counts && !keep_informed(job, row)) return QUERN_OK;
-    QUERN_CHECK(quern_row_solver_reserve(space, sweep->spec, rated.count, err));
+    QUERN_CHECK(quern_row_solver_reserve(solver, sweep->spec, rated.count, err));
     size_t used =
-        quern_solve_row(space, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
+        quern_solve_row(solver, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
                         &sweep->factors->biases[side][index]);
     if (counts) counts[index] = (uint32_t)used;
-    if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_row_solver_loss(space, &job->fit);
+    if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_row_solver_loss(solver, &job->fit);
     sums->rows++;
     sums->ratings += used;
     return QUERN_OK;
@@ -95,14 +95,14 @@ static quern_status solve_task(void *context, uint64_t task, unsigned worker, qu
     const struct quern_csr_request *ratings = &job->sweep->ratings;
     uint32_t first = (uint32_t)(task * TASK_ROWS);
     uint32_t end = (uint32_t)quern_min(first + TASK_ROWS, job->csr.count);
-    struct quern_row_solver space = job->spaces[worker]; /* on a cache line of its own */
+    struct quern_row_solver solver = job->solvers[worker]; /* on a cache line of its own */
     struct quern_swept sums = {0};
     quern_status st = QUERN_OK;
     uint64_t mode = quern_float_mode_enter();
     for (uint32_t row = first; row < end && st == QUERN_OK; row++)
-        st = solve_row(job, &space, row, &sums, err);
+        st = solve_row(job, &solver, row, &sums, err);
     quern_float_mode_restore(mode);
-    job->spaces[worker] = space;
+    job->solvers[worker] = solver;
     job->sums[task] = sums;
     if (st != QUERN_OK || worker != 0) return st;
     return quern_report(ratings->progress, ratings->progress_user, job->sweep->phase,
@@ -162,15 +162,15 @@ quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern
                               .steps = sweep->steps}};
     quern_status st;
     *out = (struct quern_swept){0};
-    QUERN_TRY(QUERN_NEW(job.spaces, threads, err));
+    QUERN_TRY(QUERN_NEW(job.solvers, threads, err));
     for (unsigned i = 0; i < threads; i++)
-        QUERN_TRY(quern_row_solver_init(&job.spaces[i], sweep->spec->rank, err));
+        QUERN_TRY(quern_row_solver_init(&job.solvers[i], sweep->spec->rank, err));
     if (quern_loss_traits(sweep->spec->loss)->all_pairs) QUERN_TRY(make_gram(&job, err));
     st = solve_bands(&job, out, err);
 done:
-    for (unsigned i = 0; job.spaces && i < threads; i++)
-        quern_row_solver_release(&job.spaces[i]);
-    quern_free(job.spaces);
+    for (unsigned i = 0; job.solvers && i < threads; i++)
+        quern_row_solver_release(&job.solvers[i]);
+    quern_free(job.solvers);
     quern_free(job.grams);
     return st;
 }

@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "solvers/defaults.h"
 #include "train/checkpoint.h"
-#include "train/verdict.h"
+#include "train/validation.h"
 
 #include <math.h>
 

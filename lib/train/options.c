@@ -66,137 +66,99 @@ static const char *schedule_choice(int value)
     return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
 }
 
-struct row {
-    unsigned needs;
-    quern_option option;
-};
-
-#define FIELD(field, type, topic)                                                                  \
-#field, offsetof(quern_train_options, field), sizeof((quern_train_options *)0)->field,         \
-        QUERN_OPTION_##type, QUERN_TOPIC_##topic
-#define AUTO_TO(most) QUERN_AUTO, .max = (most)
+#define FIELD(field, kind, about, conditions)                                                      \
+    .name = #field, .offset = offsetof(quern_train_options, field),                                \
+    .width = sizeof((quern_train_options *)0)->field, .type = QUERN_OPTION_##kind,                 \
+    .topic = QUERN_TOPIC_##about, .needs = (conditions)
+#define AUTO_TO(most) .unset = QUERN_AUTO, .max = (most)
 
 /* In the order in which they are shown. */
-static const struct row rows[] = {
-    {0,
-     {FIELD(loss, CHOICE, MODEL), .min = 1, .choice = loss_choice,
-      .help =
-          "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"}},
-    {0,
-     {FIELD(solver, CHOICE, MODEL), .min = 1, .choice = solver_choice,
-      .help = "how (default: als for the confidence loss, else sgd)"}},
-    {0,
-     {FIELD(rank, INTEGER, MODEL), AUTO_TO(QUERN_MAX_RANK),
-      .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"}},
-    {FACTORS,
-     {FIELD(l2, SIDES, MODEL), AUTO_TO(1e30),
-      .help = "penalty on squared factors, per rating; two values are for users and items "
-              "(default: from the data)"}},
-    {FACTORS,
-     {FIELD(shrink, SIDES, MODEL), AUTO_TO(1e30),
-      .help = "penalty on squared factors, per user or item (default: from the data)"}},
-    {FACTORS,
-     {FIELD(l1, SIDES, MODEL), AUTO_TO(1e30),
-      .help = "penalty on absolute factors, per rating (default: 0)"}},
-    {BIASES,
-     {FIELD(bias_l2, SIDES, MODEL), AUTO_TO(1e30),
-      .help = "penalty on squared biases, per rating (default: 0, or 0.3 for bpr)"}},
-    {BIASES,
-     {FIELD(bias_shrink, SIDES, MODEL), AUTO_TO(1e30),
-      .help = "penalty on squared biases, per user or item (default: from the data)"}},
-    {0,
-     {FIELD(biases, SWITCH, MODEL), AUTO_TO(1), .help_off = "fit no biases, but keep the mean",
-      .help = "fit a bias for each user and item (default: wherever the loss allows)"}},
-    {0,
-     {FIELD(no_mean, SWITCH, MODEL), .max = 1,
-      .help = "drop the mean and the biases, so that a score is the factors' product alone"}},
-    {FACTORS,
-     {FIELD(nonnegative, SWITCH, MODEL), AUTO_TO(1), .help_off = "let them take any sign",
-      .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"}},
-    {VALUES,
-     {FIELD(clip, SWITCH, MODEL), AUTO_TO(1), .help_off = "predict the score as it is",
-      .help = "keep predictions within the range of the training values (default, where scores are "
-              "values)"}},
-    {NO_RANKING,
-     {FIELD(keep_strays, SWITCH, MODEL), .max = 1,
-      .help = "take a few values far from all others as they are (default: as the nearest ordinary "
-              "value)"}},
-    {CLASSES,
-     {FIELD(threshold, REAL, MODEL), NAN, -FLT_MAX, FLT_MAX,
-      .help = "for the logistic and hinge losses, values from here up are positive (default: "
-              "midway between two values, else their mean)"}},
-    {ALL_PAIRS,
-     {FIELD(confidence, REAL, MODEL), AUTO_TO(1e30),
-      .help =
-          "for that loss, how fast a pair's weight grows with its count (default: from the data)"}},
+static const quern_option rows[] = {
+    {FIELD(loss, CHOICE, MODEL, 0), .min = 1, .choice = loss_choice,
+     .help = "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"},
+    {FIELD(solver, CHOICE, MODEL, 0), .min = 1, .choice = solver_choice,
+     .help = "how (default: als for the confidence loss, else sgd)"},
+    {FIELD(rank, INTEGER, MODEL, 0), AUTO_TO(QUERN_MAX_RANK),
+     .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"},
+    {FIELD(l2, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+     .help = "penalty on squared factors, per rating; two values are for users and items "
+             "(default: from the data)"},
+    {FIELD(shrink, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+     .help = "penalty on squared factors, per user or item (default: from the data)"},
+    {FIELD(l1, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+     .help = "penalty on absolute factors, per rating (default: 0)"},
+    {FIELD(bias_l2, SIDES, MODEL, BIASES), AUTO_TO(1e30),
+     .help = "penalty on squared biases, per rating (default: 0, or 0.3 for bpr)"},
+    {FIELD(bias_shrink, SIDES, MODEL, BIASES), AUTO_TO(1e30),
+     .help = "penalty on squared biases, per user or item (default: from the data)"},
+    {FIELD(biases, SWITCH, MODEL, 0), AUTO_TO(1), .help_off = "fit no biases, but keep the mean",
+     .help = "fit a bias for each user and item (default: wherever the loss allows)"},
+    {FIELD(no_mean, SWITCH, MODEL, 0), .max = 1,
+     .help = "drop the mean and the biases, so that a score is the factors' product alone"},
+    {FIELD(nonnegative, SWITCH, MODEL, FACTORS), AUTO_TO(1), .help_off = "let them take any sign",
+     .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"},
+    {FIELD(clip, SWITCH, MODEL, VALUES), AUTO_TO(1), .help_off = "predict the score as it is",
+     .help = "keep predictions within the range of the training values (default, where scores are "
+             "values)"},
+    {FIELD(keep_strays, SWITCH, MODEL, NO_RANKING), .max = 1,
+     .help = "take a few values far from all others as they are (default: as the nearest ordinary "
+             "value)"},
+    {FIELD(threshold, REAL, MODEL, CLASSES), .unset = NAN, .min = -FLT_MAX, .max = FLT_MAX,
+     .help = "for the logistic and hinge losses, values from here up are positive (default: "
+             "midway between two values, else their mean)"},
+    {FIELD(confidence, REAL, MODEL, ALL_PAIRS), AUTO_TO(1e30),
+     .help =
+         "for that loss, how fast a pair's weight grows with its count (default: from the data)"},
 
-    {0,
-     {FIELD(epochs, INTEGER, RUN), AUTO_TO(INT32_MAX), .min = 1,
-      .help = "passes over the data (default: more for less data)"}},
-    {STEPS,
-     {FIELD(lr, REAL, RUN), AUTO_TO(1e30), .above_min = true,
-      .help = "SGD's step in the first epoch (default: from the data)"}},
-    {STEPS,
-     {FIELD(final_lr, REAL, RUN), AUTO_TO(1e30),
-      .help = "the step in the last epoch (default: a tenth of the first)"}},
-    {STEPS,
-     {FIELD(decay, CHOICE, RUN), .min = 1, .choice = decay_choice,
-      .help = "how the step goes from the first to the last (default: linear)"}},
-    {STEPS,
-     {FIELD(damping, REAL, RUN), AUTO_TO(1e30),
-      .help = "divide the step of an id with n ratings by sqrt(1 + X n) (default: 0.0015)"}},
-    {FACTORS,
-     {FIELD(deviation, REAL, RUN), AUTO_TO(1e30),
-      .help = "the deviation of the initial factors (default: from the rank)"}},
-    {BIASES,
-     {FIELD(bias_rounds, INTEGER, RUN), AUTO_TO(1000),
-      .help =
-          "exact solves of the biases before the first epoch (default: 4, fewer for a large set)"}},
-    {NEGATIVES | BIASES,
-     {FIELD(rival_skew, REAL, RUN), AUTO_TO(QUERN_MAX_RIVAL_SKEW),
-      .help = "how much more often bpr draws popular items as negative samples; 0 draws them "
-              "evenly (default: 4)"}},
-    {0,
-     {FIELD(schedule, CHOICE, RUN), .choice = schedule_choice,
-      .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
-              "the same bytes with any number of threads (default: hogwild)"}},
-    {STEPS,
-     {FIELD(batch_size, INTEGER, RUN), .max = QUERN_MAX_BATCH_SIZE, .above_min = true,
-      .help = "ratings that a worker scores before applying them (default: one vector of them)"}},
-    {STEPS | INCIDENTAL,
-     {FIELD(drop_pages, SWITCH, RUN), .max = 1,
-      .help = "give the data file's pages back to the system as SGD goes"}},
+    {FIELD(epochs, INTEGER, RUN, 0), AUTO_TO(INT32_MAX), .min = 1,
+     .help = "passes over the data (default: more for less data)"},
+    {FIELD(lr, REAL, RUN, STEPS), AUTO_TO(1e30), .above_min = true,
+     .help = "SGD's step in the first epoch (default: from the data)"},
+    {FIELD(final_lr, REAL, RUN, STEPS), AUTO_TO(1e30),
+     .help = "the step in the last epoch (default: a tenth of the first)"},
+    {FIELD(decay, CHOICE, RUN, STEPS), .min = 1, .choice = decay_choice,
+     .help = "how the step goes from the first to the last (default: linear)"},
+    {FIELD(damping, REAL, RUN, STEPS), AUTO_TO(1e30),
+     .help = "divide the step of an id with n ratings by sqrt(1 + X n) (default: 0.0015)"},
+    {FIELD(deviation, REAL, RUN, FACTORS), AUTO_TO(1e30),
+     .help = "the deviation of the initial factors (default: from the rank)"},
+    {FIELD(bias_rounds, INTEGER, RUN, BIASES), AUTO_TO(1000),
+     .help =
+         "exact solves of the biases before the first epoch (default: 4, fewer for a large set)"},
+    {FIELD(rival_skew, REAL, RUN, NEGATIVES | BIASES), AUTO_TO(QUERN_MAX_RIVAL_SKEW),
+     .help = "how much more often bpr draws popular items as negative samples; 0 draws them "
+             "evenly (default: 4)"},
+    {FIELD(schedule, CHOICE, RUN, 0), .choice = schedule_choice,
+     .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
+             "the same bytes with any number of threads (default: hogwild)"},
+    {FIELD(batch_size, INTEGER, RUN, STEPS), .max = QUERN_MAX_BATCH_SIZE, .above_min = true,
+     .help = "ratings that a worker scores before applying them (default: one vector of them)"},
+    {FIELD(drop_pages, SWITCH, RUN, STEPS | INCIDENTAL), .max = 1,
+     .help = "give the data file's pages back to the system as SGD goes"},
 
-    {VALIDATION,
-     {FIELD(patience, INTEGER, CALL), AUTO_TO(INT32_MAX),
-      .help = "stop after N epochs with no better score; 0 never stops (default: a quarter of the "
-              "epochs, at least 3)"}},
-    {EARLIER_MODEL,
-     {FIELD(drop_absent, SWITCH, CALL), .max = 1,
-      .help = "leave out the earlier model's users and items that the data lacks"}},
-    {0,
-     {FIELD(keep_seen, SWITCH, CALL), .max = 1,
-      .help = "store each user's items in the model, so that its lists leave them out"}},
-    {INCIDENTAL,
-     {FIELD(search, SWITCH, CALL), 1, .max = 1,
-      .help_off =
-          "on a small set too, take the defaults without trying others on a held-out tenth"}},
-    {INCIDENTAL,
-     {FIELD(time_budget, REAL, CALL), .max = INFINITY, .above_min = true,
-      .help = "end within this time, with fewer epochs if need be"}},
-    {INCIDENTAL,
-     {FIELD(checkpoint_seconds, REAL, CALL), 60, .max = INFINITY,
-      .help = "the least time between two checkpoints (default: 60)"}}};
+    {FIELD(patience, INTEGER, CALL, VALIDATION), AUTO_TO(INT32_MAX),
+     .help = "stop after N epochs with no better score; 0 never stops (default: a quarter of the "
+             "epochs, at least 3)"},
+    {FIELD(drop_absent, SWITCH, CALL, EARLIER_MODEL), .max = 1,
+     .help = "leave out the earlier model's users and items that the data lacks"},
+    {FIELD(keep_seen, SWITCH, CALL, 0), .max = 1,
+     .help = "store each user's items in the model, so that its lists leave them out"},
+    {FIELD(search, SWITCH, CALL, INCIDENTAL), .unset = 1, .max = 1,
+     .help_off = "on a small set too, take the defaults without trying others on a held-out tenth"},
+    {FIELD(time_budget, REAL, CALL, INCIDENTAL), .max = INFINITY, .above_min = true,
+     .help = "end within this time, with fewer epochs if need be"},
+    {FIELD(checkpoint_seconds, REAL, CALL, INCIDENTAL), .unset = 60, .max = INFINITY,
+     .help = "the least time between two checkpoints (default: 60)"}};
 
 const quern_option *quern_train_option_at(size_t index)
 {
-    return index < QUERN_LENGTH(rows) ? &rows[index].option : NULL;
+    return index < QUERN_LENGTH(rows) ? &rows[index] : NULL;
 }
 
 const quern_option *quern_train_option_named(const char *name)
 {
     for (size_t i = 0; i < QUERN_LENGTH(rows); i++)
-        if (strcmp(rows[i].option.name, name) == 0) return &rows[i].option;
+        if (strcmp(rows[i].name, name) == 0) return &rows[i];
     return NULL;
 }
 
@@ -266,10 +228,7 @@ quern_status quern_train_option_set(quern_train_options *options, const quern_op
 
 bool quern_train_option_matters(const quern_train_options *settled, const quern_option *option)
 {
-    const struct row *row = rows;
-    while (&row->option != option)
-        row++;
-    const unsigned needs = row->needs;
+    const unsigned needs = option->needs;
     return settled->solver != QUERN_SOLVER_AUTO && !(needs & INCIDENTAL) &&
            (settled->valid || !(needs & VALIDATION)) && !why_unused(needs, settled);
 }
@@ -278,7 +237,7 @@ void quern_train_options_init(quern_train_options *options, size_t size)
 {
     quern_train_options defaults = {.seed = 1};
     for (size_t i = 0; i < QUERN_LENGTH(rows); i++)
-        store(&defaults, &rows[i].option, rows[i].option.unset, rows[i].option.unset);
+        store(&defaults, &rows[i], rows[i].unset, rows[i].unset);
     quern_struct_store(options, size, &defaults, sizeof defaults);
 }
 
@@ -286,8 +245,8 @@ quern_status quern_check_ranges(const quern_train_options *options, quern_error 
 {
     for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
         double values[2];
-        quern_train_option_get(options, &rows[i].option, values);
-        QUERN_CHECK(check_range(&rows[i].option, values, err));
+        quern_train_option_get(options, &rows[i], values);
+        QUERN_CHECK(check_range(&rows[i], values, err));
     }
     return QUERN_OK;
 }
@@ -295,9 +254,8 @@ quern_status quern_check_ranges(const quern_train_options *options, quern_error 
 quern_status quern_refuse_unused(const quern_train_options *given,
                                  const quern_train_options *settled, quern_error *err)
 {
-    for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
-        const quern_option *option = &rows[i].option;
-        const char *reason = why_unused(rows[i].needs, settled);
+    for (const quern_option *option = rows; option < rows + QUERN_LENGTH(rows); option++) {
+        const char *reason = why_unused(option->needs, settled);
         double values[2];
         quern_train_option_get(given, option, values);
         if (reason && (isnan(option->unset) ? !isnan(values[0]) : values[0] > 0 || values[1] > 0))
@@ -310,7 +268,7 @@ quern_status quern_refuse_unused(const quern_train_options *given,
 void quern_clear_unused(quern_train_options *settled)
 {
     for (size_t i = 0; i < QUERN_LENGTH(rows); i++) {
-        const double nothing = isnan(rows[i].option.unset) ? NAN : 0;
-        if (why_unused(rows[i].needs, settled)) store(settled, &rows[i].option, nothing, nothing);
+        const double nothing = isnan(rows[i].unset) ? NAN : 0;
+        if (why_unused(rows[i].needs, settled)) store(settled, &rows[i], nothing, nothing);
     }
 }

@@ -1,6 +1,6 @@
-#include "train/screen.h"
-
+/* Looking the data over before training on it. */
 #include "ratings/strays.h"
+#include "train/trainer.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,6 @@
 #include "solvers/defaults.h"
 #include "train/checkpoint.h"
 #include "train/options.h"
-#include "train/screen.h"
 
 #include <inttypes.h>
 #include <math.h>

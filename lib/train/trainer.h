@@ -30,6 +30,11 @@ void quern_trainer_close(struct quern_trainer *trainer);
 quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_options *settled,
                                   quern_error *err);
 
+/* From screen.c: pulls in the stray values of the trainer's data and validation data, and warns of
+ * those and of data that is too little for the earlier model. The loss must be chosen. */
+quern_status quern_screen_data(struct quern_trainer *trainer, const quern_train_options *settled,
+                               quern_error *err);
+
 /* Calls `on_warning`. */
 void quern_warn(const struct quern_trainer *trainer, quern_warning_kind kind,
                 const quern_ratings *data, const quern_error *text);

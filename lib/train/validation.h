@@ -17,4 +17,10 @@ quern_status quern_validation_loss(struct quern_validation *validation, const st
                                    const struct quern_factors *factors, double *loss,
                                    quern_error *err);
 
+/* From verdict.c: judges the run's factors on `validation` (may be NULL) and on a part of the
+ * training data, and warns with the likely cause if they gained nothing. */
+quern_status quern_judge_run(const struct quern_trainer *trainer, const struct quern_run *run,
+                             struct quern_validation *validation, bool out_of_time,
+                             quern_error *err);
+
 #endif

@@ -1,8 +1,8 @@
-#include "train/verdict.h"
-
+/* Whether a run learned anything that its biases or a baseline do not know. */
 #include "base/random.h"
 #include "base/sizes.h"
 #include "solvers/defaults.h"
+#include "train/validation.h"
 
 #include <math.h>
 #include <string.h>

@@ -32,18 +32,16 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
     quern_train_options *options = &settings->training.train;
-    quern_ratings *ratings = NULL;
     double losses[QUERN_MAX_FOLDS];
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    CLI_TRY(training_open(cli, &settings->training, NULL, &ratings, NULL, err));
+    CLI_TRY(training_open(cli, &settings->training, NULL, &watch.data, NULL, err));
     CLI_TRY(training_watch_attach(&watch, options, NULL, err));
-    CLI_TRY(
-        cli_blame_usage(cli, quern_cross_validate(ratings, options, settings->folds, losses, err)));
+    CLI_TRY(cli_blame_usage(
+        cli, quern_cross_validate(watch.data, options, settings->folds, losses, err)));
     write_scores(cli->out, watch.settled.loss, losses, settings->folds);
 done:
-    quern_ratings_close(ratings);
     return training_watch_end(&watch, st, err);
 }
 

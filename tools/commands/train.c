@@ -12,28 +12,23 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
     quern_train_options *options = &settings->training.train;
-    quern_ratings *ratings = NULL, *valid = NULL;
-    quern_model *from = NULL, *model = NULL;
-    quern_train_result result = {.size = sizeof result};
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    if (settings->from) CLI_TRY(input_open_model(settings->from, &from, err));
-    CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
-    options->from = from;
+    if (settings->from) CLI_TRY(input_open_model(settings->from, &watch.from, err));
+    CLI_TRY(
+        training_open(cli, &settings->training, settings->valid, &watch.data, &watch.valid, err));
+    options->from = watch.from;
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
-    CLI_TRY(cli_blame_usage(cli, quern_train(ratings, options, &model, &result, err)));
-    CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
+    CLI_TRY(
+        cli_blame_usage(cli, quern_train(watch.data, options, &watch.model, &watch.result, err)));
+    CLI_TRY(training_watch_save(&watch, settings->output, err));
     if (cli->json) {
         cli_record_begin(cli->out);
-        training_watch_record(&watch, &result);
+        training_watch_record(&watch);
         cli_record_end(cli->out);
     }
 done:
-    quern_model_close(model);
-    quern_model_close(from);
-    quern_ratings_close(valid);
-    quern_ratings_close(ratings);
     return training_watch_end(&watch, st, err);
 }
 

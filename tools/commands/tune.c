@@ -65,27 +65,23 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
 {
     struct settings *settings = data;
     quern_train_options *options = &settings->training.train;
-    quern_ratings *ratings = NULL, *valid = NULL;
-    quern_model *model = NULL;
-    quern_train_result result = {.size = sizeof result};
     training_watch watch;
     quern_status st;
     training_watch_begin(&watch, cli);
-    CLI_TRY(training_open(cli, &settings->training, settings->valid, &ratings, &valid, err));
+    CLI_TRY(
+        training_open(cli, &settings->training, settings->valid, &watch.data, &watch.valid, err));
     CLI_TRY(training_watch_attach(&watch, options, NULL, err));
     watch.hide_epochs = true;
     cli_record_begin(cli->out);
     cli_name(cli->out, "trial");
     cli_table_begin(cli->out, trial_columns);
-    CLI_TRY(cli_blame_usage(cli, quern_tune(ratings, options, on_trial, &model, &result, err)));
+    CLI_TRY(cli_blame_usage(
+        cli, quern_tune(watch.data, options, on_trial, &watch.model, &watch.result, err)));
     cli_table_end(cli->out);
-    CLI_TRY(training_watch_save(&watch, model, &result, settings->output, err));
+    CLI_TRY(training_watch_save(&watch, settings->output, err));
     CLI_TRY(record_winner(&watch, settings->training.data_traits, err));
     cli_record_end(cli->out);
 done:
-    quern_model_close(model);
-    quern_ratings_close(valid);
-    quern_ratings_close(ratings);
     return training_watch_end(&watch, st, err);
 }
 

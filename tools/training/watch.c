@@ -128,7 +128,8 @@ static void on_warning(const quern_warning *warning, void *user)
 
 void training_watch_begin(training_watch *watch, cli_context *cli)
 {
-    *watch = (training_watch){.cli = cli, .began = cli_seconds()};
+    *watch =
+        (training_watch){.cli = cli, .began = cli_seconds(), .result.size = sizeof watch->result};
 }
 
 quern_status training_watch_attach(training_watch *watch, quern_train_options *options,
@@ -147,27 +148,28 @@ quern_status training_watch_attach(training_watch *watch, quern_train_options *o
     return cli_log_open(log_path, log_columns, &watch->log, err);
 }
 
-quern_status training_watch_save(training_watch *watch, const quern_model *model,
-                                 const quern_train_result *result, const char *path,
-                                 quern_error *err)
+quern_status training_watch_save(training_watch *watch, const char *path, quern_error *err)
 {
     const cli_context *cli = watch->cli;
-    const quern_model_info *info = quern_model_describe(model);
+    const quern_model_info *info = quern_model_describe(watch->model);
     if (watch->log) CLI_CHECK(cli_writer_check(watch->log, err));
-    CLI_CHECK(quern_file_save(quern_model_file(model), path, cli_show_progress, watch->cli, err));
+    CLI_CHECK(
+        quern_file_save(quern_model_file(watch->model), path, cli_show_progress, watch->cli, err));
     const double seconds = cli_seconds() - watch->began;
     watch->unlogged.save += seconds - watch->unlogged.seconds;
 
-    if (result->ending == QUERN_TRAIN_OUT_OF_TIME)
-        cli_note(cli, "the time budget allowed %" PRIu32 " of %" PRId32 " epochs", result->epochs,
-                 watch->settled.epochs);
-    if (result->ending == QUERN_TRAIN_STOPPED_EARLY)
+    if (watch->result.ending == QUERN_TRAIN_OUT_OF_TIME)
+        cli_note(cli, "the time budget allowed %" PRIu32 " of %" PRId32 " epochs",
+                 watch->result.epochs, watch->settled.epochs);
+    if (watch->result.ending == QUERN_TRAIN_STOPPED_EARLY)
         cli_note(cli, "stopped early: no better in %" PRId32 " epochs", watch->settled.patience);
     if (watch->settled.valid)
-        cli_note(cli, "kept epoch %" PRIu32 ": %s", result->kept_epoch,
-                 describe_losses(watch->settled.loss, result->train_loss, result->valid_loss).text);
+        cli_note(
+            cli, "kept epoch %" PRIu32 ": %s", watch->result.kept_epoch,
+            describe_losses(watch->settled.loss, watch->result.train_loss, watch->result.valid_loss)
+                .text);
     size_t bytes;
-    (void)quern_file_bytes(quern_model_file(model), &bytes);
+    (void)quern_file_bytes(quern_model_file(watch->model), &bytes);
     cli_note(cli, "wrote %s (%s users, %s items, %s) in %.2f s", path, cli_count(info->users).text,
              cli_count(info->items).text, cli_bytes(bytes).text, seconds);
     return QUERN_OK;
@@ -175,6 +177,10 @@ quern_status training_watch_save(training_watch *watch, const quern_model *model
 
 quern_status training_watch_end(training_watch *watch, quern_status status, quern_error *err)
 {
+    quern_model_close(watch->model);
+    quern_model_close(watch->from);
+    quern_ratings_close(watch->valid);
+    quern_ratings_close(watch->data);
     log_waiting_row(watch);
     if (watch->log && status == QUERN_OK) status = cli_writer_flush(watch->log, err);
     cli_writer_free(watch->log);
@@ -187,16 +193,16 @@ quern_status training_watch_end(training_watch *watch, quern_status status, quer
                     watch->checkpoint_epoch, watch->settled.checkpoint);
 }
 
-void training_watch_record(const training_watch *watch, const quern_train_result *result)
+void training_watch_record(const training_watch *watch)
 {
     static const char *const endings[] = {"finished", "stopped early", "out of time"};
     cli_writer *out = watch->cli->out;
     cli_record_text(out, "settings", training_flags_of(&watch->settled, NULL).text + 1);
-    cli_record_text(out, "ending", endings[result->ending]);
-    cli_record_unsigned(out, "epochs", result->epochs);
-    cli_record_unsigned(out, "kept_epoch", result->kept_epoch);
-    cli_record_real(out, "train_loss", result->train_loss);
-    cli_record_real(out, "valid_loss", result->valid_loss);
+    cli_record_text(out, "ending", endings[watch->result.ending]);
+    cli_record_unsigned(out, "epochs", watch->result.epochs);
+    cli_record_unsigned(out, "kept_epoch", watch->result.kept_epoch);
+    cli_record_real(out, "train_loss", watch->result.train_loss);
+    cli_record_real(out, "valid_loss", watch->result.valid_loss);
     cli_record_real(out, "updates_per_second",
                     (double)watch->updates / fmax(watch->update_seconds, 1e-9));
     cli_record_real(out, "seconds", cli_seconds() - watch->began);

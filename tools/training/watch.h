@@ -17,6 +17,11 @@ typedef struct {
     cli_writer *log;
     quern_epoch unlogged; /* the last row waits for the time that saving takes */
     double unlogged_open;
+
+    /* The command fills these in, and training_watch_end() closes them. */
+    quern_ratings *data, *valid;
+    quern_model *from, *model;
+    quern_train_result result;
 } training_watch;
 
 /* Call it before opening any file. */
@@ -28,15 +33,13 @@ quern_status training_watch_attach(training_watch *watch, quern_train_options *o
                                    const char *log_path, quern_error *err);
 
 /* Saves the model, and says how the run ended. */
-quern_status training_watch_save(training_watch *watch, const quern_model *model,
-                                 const quern_train_result *result, const char *path,
-                                 quern_error *err);
+quern_status training_watch_save(training_watch *watch, const char *path, quern_error *err);
 
-/* Finishes the log, and adds to a cancellation what was kept. Returns `status`. */
+/* Closes the files and the log, and adds to a cancellation what was kept. Returns `status`. */
 quern_status training_watch_end(training_watch *watch, quern_status status, quern_error *err);
 
 /* The result and settings, as values of an open record. */
-void training_watch_record(const training_watch *watch, const quern_train_result *result);
+void training_watch_record(const training_watch *watch);
 
 /* What a held-out loss is called, and its figure: NDCG is shown as itself. */
 const char *training_metric_name(quern_loss loss);

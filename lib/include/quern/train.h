@@ -157,7 +157,8 @@ typedef struct quern_option {
     size_t offset, width;
     quern_option_type type;
     quern_option_topic topic;
-    double unset; /* its default: QUERN_AUTO, NAN, or an ordinary value */
+    unsigned needs; /* the library's own record of the runs that it applies to */
+    double unset;   /* its default: QUERN_AUTO, NAN, or an ordinary value */
     double min, max;
     bool above_min; /* `min` means that the option is not used, so nobody need ask for it */
     const char *help, *help_off; /* phrases; for a switch, what 1 and 0 do, NULL for its default */
