@@ -60,3 +60,8 @@ void quern_evaluation_release(struct quern_evaluation *evaluation)
     quern_free(evaluation->in_model[QUERN_USERS]);
     quern_free(evaluation->in_model[QUERN_ITEMS]);
 }
+
+double quern_standard_error(double sum, double squares, double count)
+{
+    return count > 1 ? sqrt(fmax(squares - sum * sum / count, 0) / (count - 1) / count) : NAN;
+}

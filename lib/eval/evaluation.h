@@ -12,6 +12,7 @@ struct quern_eval_scope {
         struct quern_sample sample;
         const bool *users; /* by index; NULL means all */
     } held, excluded;
+    bool no_trending;              /* spares the time of that baseline */
     struct quern_workers *workers; /* NULL to make as many as the options say */
 };
 
@@ -30,6 +31,9 @@ quern_status quern_evaluation_init(struct quern_evaluation *evaluation, const qu
                                    const quern_ratings *data, const quern_eval_options *options,
                                    const struct quern_eval_scope *scope, quern_error *err);
 void quern_evaluation_release(struct quern_evaluation *evaluation);
+
+/* Of the mean of `count` values with this sum, and this sum of squares. NAN for a single value. */
+double quern_standard_error(double sum, double squares, double count);
 
 /* quern_eval_ranking() on part of the data. Sets all of *out, whose figures mean nothing if it has
  * no users. */

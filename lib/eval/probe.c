@@ -86,6 +86,7 @@ quern_status quern_probe_ndcg(const struct quern_probe *probe, const quern_model
 {
     const struct quern_eval_scope scope = {.held = {probe->held_sample, probe->held_wanted},
                                            .excluded = {probe->parts.sample, probe->trained_wanted},
+                                           .no_trending = true,
                                            .workers = probe->parts.workers};
     struct quern_model_parts parts = probe->parts;
     quern_model_spec own = *spec;

@@ -9,18 +9,19 @@
 #include "base/sizes.h"
 #include "eval/evaluation.h"
 #include "kernels/gemm.h"
+#include "ratings/trend.h"
 #include "serve/block.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MODEL, POPULARITY, RANKINGS };
-enum { PRECISION, RECALL, NDCG, MAP, HITS, AUC, PERCENTILE, FIGURES };
+enum { MODEL, POPULARITY, TRENDING, RANKINGS };
+enum { PRECISION, RECALL, NDCG, NDCG_SQUARES, MAP, HITS, AUC, PERCENTILE, FIGURES };
 enum { LEAST_BLOCKS = 16 }; /* so that even a few users keep the threads busy */
 
 struct tally {
     double sums[RANKINGS][FIGURES];
-    uint64_t users, unknown_users, relevant, unknown_items, overlap;
+    uint64_t users, unknown_users, relevant, unknown_items, overlap, filtered;
 };
 
 struct user {
@@ -50,8 +51,10 @@ struct job {
     struct quern_evaluation on;
     struct quern_csr held;
     struct quern_catalogue catalogue;
-    uint32_t *users, user_count; /* of the data, who have held-out ratings */
-    struct baseline popularity;
+    uint32_t *users, user_count;          /* of the data, who have held-out ratings */
+    struct baseline popularity, trending; /* the latter has no keys if there are no times */
+    float *trend;                         /* worked out from the excluded data */
+    quern_filter filter;
     size_t block_size, words; /* in a bitmap of the items */
     uint64_t blocks;
     atomic_bool cancelled;
@@ -129,6 +132,7 @@ static void add_top(const struct quern_search *search, const struct user *user, 
     sums[PRECISION] += (double)hits / (double)top;
     sums[RECALL] += (double)hits / (double)user->relevant;
     sums[NDCG] += gain / best_gain;
+    sums[NDCG_SQUARES] += gain / best_gain * (gain / best_gain);
     sums[MAP] += precisions / (double)possible;
     sums[HITS] += hits > 0;
 }
@@ -173,7 +177,10 @@ static void choose_targets(const struct job *job, struct quern_csr_row rated, ui
         if (rated.others[i] == previous || !is_relevant(job, rated.values[i])) continue;
         previous = rated.others[i];
         uint32_t item = job->on.in_model[QUERN_ITEMS][previous];
-        if (item == QUERN_NO_INDEX) {
+        if (item == QUERN_NO_INDEX ? job->filter.candidates != NULL
+                                   : quern_bit(job->catalogue.outside, item)) {
+            tally->filtered++;
+        } else if (item == QUERN_NO_INDEX) {
             tally->unknown_items++;
             user->relevant++;
         } else if (quern_bit(barred, item)) {
@@ -237,8 +244,8 @@ static quern_status start_user(struct space *space, uint32_t index, struct quern
     const struct job *job = space->job;
     quern_id id;
     *user = (struct user){0};
-    QUERN_CHECK(quern_search_start_user(search, job->on.in_model[QUERN_USERS][index], false,
-                                        space->block.scratch, err));
+    QUERN_CHECK(quern_search_start_user(search, job->on.in_model[QUERN_USERS][index],
+                                        job->filter.include_seen, space->block.scratch, err));
     QUERN_CHECK(quern_ratings_id(job->on.data, QUERN_USERS, index, &id, err));
     QUERN_CHECK(quern_exclusion_bar(&job->on.exclusion, id, search->barred, err));
     choose_targets(job, quern_csr_row(&job->held, index), search->barred, search->targets, user,
@@ -251,6 +258,7 @@ static quern_status start_user(struct space *space, uint32_t index, struct quern
     if (job->on.options.whole_order)
         user->negatives = job->catalogue.count - pass_barred(search, false);
     add_baseline(space, POPULARITY, &job->popularity, *search, user);
+    if (job->trending.keys) add_baseline(space, TRENDING, &job->trending, *search, user);
     if (*pending) {
         uint64_t mode = quern_float_mode_enter();
         key_targets(job, search, user->targets);
@@ -299,6 +307,8 @@ static quern_status tally_block(void *context, uint64_t block, unsigned worker, 
 static quern_ranking_figures figures(const struct job *job, int ranking, double users)
 {
     double means[FIGURES] = {0}, listed = 0;
+    if (ranking == TRENDING && !job->trending.keys)
+        return (quern_ranking_figures){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
     for (int figure = 0; figure < FIGURES; figure++) {
         for (uint64_t block = 0; block < job->blocks; block++)
             means[figure] += job->tallies[block].sums[ranking][figure];
@@ -324,15 +334,21 @@ static quern_ranking_figures figures(const struct job *job, int ranking, double 
 static quern_ranking_metrics sum_up(const struct job *job)
 {
     quern_ranking_metrics metrics = {0};
+    double sum = 0, squares = 0;
     for (const struct tally *tally = job->tallies; tally < job->tallies + job->blocks; tally++) {
         metrics.users += tally->users;
         metrics.unknown_users += tally->unknown_users;
         metrics.relevant += tally->relevant;
         metrics.unknown_items += tally->unknown_items;
         metrics.overlap += tally->overlap;
+        metrics.filtered += tally->filtered;
+        sum += tally->sums[MODEL][NDCG];
+        squares += tally->sums[MODEL][NDCG_SQUARES];
     }
     metrics.model = figures(job, MODEL, (double)metrics.users);
     metrics.baseline = figures(job, POPULARITY, (double)metrics.users);
+    metrics.trending = figures(job, TRENDING, (double)metrics.users);
+    metrics.ndcg_error = quern_standard_error(sum, squares, (double)metrics.users);
     return metrics;
 }
 
@@ -347,16 +363,51 @@ static quern_status order_baseline(const struct quern_catalogue *catalogue, cons
     return QUERN_OK;
 }
 
+/* Sets job->trend, by the model's items, from the times of the excluded data. */
+static quern_status count_trend(struct job *job, quern_error *err)
+{
+    const quern_eval_options *options = &job->on.options;
+    const quern_ratings_info *info = quern_ratings_describe(options->exclude);
+    const struct quern_scan scan = {.ratings = options->exclude,
+                                    .workers = job->on.workers,
+                                    .progress = options->progress,
+                                    .progress_user = options->progress_user};
+    const uint32_t *model_item = job->on.exclusion.model_item;
+    float *own = NULL;
+    quern_status st;
+    QUERN_TRY(QUERN_NEW(own, info->items, err));
+    QUERN_TRY(QUERN_NEW(job->trend, job->catalogue.total, err));
+    QUERN_TRY(quern_trend_count(&scan, info->last_time, quern_trend_half_life(info), own, err));
+    for (uint32_t item = 0; item < info->items; item++)
+        if (model_item[item] != QUERN_NO_INDEX) job->trend[model_item[item]] = own[item];
+done:
+    quern_free(own);
+    return st;
+}
+
+static quern_status prepare_baselines(struct job *job, quern_error *err)
+{
+    const struct quern_catalogue *catalogue = &job->catalogue;
+    const quern_ratings *exclude = job->on.options.exclude;
+    QUERN_CHECK(order_baseline(catalogue, catalogue->survey->popularity, &job->popularity, err));
+    if (job->on.scope.no_trending) return QUERN_OK;
+    if (exclude && quern_ratings_describe(exclude)->timed) QUERN_CHECK(count_trend(job, err));
+    const float *trend = job->trend ? job->trend : catalogue->survey->trend;
+    return trend ? order_baseline(catalogue, trend, &job->trending, err) : QUERN_OK;
+}
+
 static quern_status prepare(struct job *job, quern_error *err)
 {
     const quern_eval_options *options = &job->on.options;
     struct quern_catalogue *catalogue = &job->catalogue;
-    quern_filter filter;
     if (options->top == 0)
         return QUERN_FAIL(err, QUERN_EINVAL, "the length of the lists must be at least 1");
-    QUERN_CHECK(quern_filter_load(job->on.model, QUERN_ITEMS, NULL, &filter, err));
-    QUERN_CHECK(quern_catalogue_init(catalogue, job->on.model, QUERN_ITEMS, false, &filter, err));
-    QUERN_CHECK(order_baseline(catalogue, catalogue->survey->popularity, &job->popularity, err));
+    QUERN_CHECK(quern_filter_load(job->on.model, QUERN_ITEMS, options->filter, &job->filter, err));
+    if (job->filter.groups)
+        return QUERN_FAIL(err, QUERN_EINVAL, "evaluating takes a filter without groups");
+    QUERN_CHECK(
+        quern_catalogue_init(catalogue, job->on.model, QUERN_ITEMS, false, &job->filter, err));
+    QUERN_CHECK(prepare_baselines(job, err));
 
     const struct quern_csr_request request = {.data = job->on.data,
                                               .sample = job->on.scope.held.sample,
@@ -399,6 +450,8 @@ static void release(struct job *job)
     quern_free(job->tallies);
     quern_free(job->users);
     quern_free(job->popularity.falling);
+    quern_free(job->trending.falling);
+    quern_free(job->trend);
     quern_csr_release(&job->held);
     quern_catalogue_release(&job->catalogue);
     quern_evaluation_release(&job->on);
@@ -432,9 +485,10 @@ quern_status quern_eval_ranking(const quern_model *model, const quern_ratings *d
     if (metrics.users == 0)
         return QUERN_FAIL(err, QUERN_EINPUT, "%s has nothing to rank: %s",
                           quern_file_name(quern_ratings_file(data)),
-                          metrics.overlap ? "each relevant pair is excluded as training data; "
-                                            "evaluate on ratings that were held out"
-                                          : "no value is relevant; lower the threshold");
+                          metrics.filtered  ? "none of its relevant items may be offered"
+                          : metrics.overlap ? "each relevant pair is excluded as training data; "
+                                              "evaluate on ratings that were held out"
+                                            : "no value is relevant; lower the threshold");
     quern_struct_store(out, out->size, &metrics, sizeof metrics);
     return QUERN_OK;
 }

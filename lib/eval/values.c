@@ -12,7 +12,7 @@ static const double KL_FLOOR = 1e-6;
 
 enum { STRIP = 512 };
 
-enum { SQUARED, ABSOLUTE, LOG_LOSS, RIGHT, KL, SUMS };
+enum { SQUARED, FOURTH_POWERS, ABSOLUTE, LOG_LOSS, RIGHT, KL, SUMS };
 
 struct tally {
     double model[SUMS], baseline[SUMS];
@@ -57,7 +57,9 @@ static quern_status count_overlap(const struct job *job, const struct quern_chun
 
 static void add_error(double *sums, const quern_model_spec *spec, double value, double prediction)
 {
-    sums[SQUARED] += (value - prediction) * (value - prediction);
+    const double square = (value - prediction) * (value - prediction);
+    sums[SQUARED] += square;
+    sums[FOURTH_POWERS] += square * square;
     sums[ABSOLUTE] += fabs(value - prediction);
     if (spec->loss != QUERN_LOSS_KL) return;
     double z = fmax(prediction, KL_FLOOR * spec->scale);
@@ -155,14 +157,17 @@ static quern_value_figures figures(const struct job *job, const double *sums, do
 static void store_metrics(const struct job *job, quern_value_metrics *out)
 {
     struct tally total = add_tallies(job);
-    const quern_value_metrics metrics = {.ratings = total.ratings,
-                                         .unknown_users = total.unknown[QUERN_USERS],
-                                         .unknown_items = total.unknown[QUERN_ITEMS],
-                                         .unknown = total.either_unknown,
-                                         .overlap = total.overlap,
-                                         .model = figures(job, total.model, (double)total.ratings),
-                                         .baseline =
-                                             figures(job, total.baseline, (double)total.ratings)};
+    quern_value_metrics metrics = {.ratings = total.ratings,
+                                   .unknown_users = total.unknown[QUERN_USERS],
+                                   .unknown_items = total.unknown[QUERN_ITEMS],
+                                   .unknown = total.either_unknown,
+                                   .overlap = total.overlap,
+                                   .model = figures(job, total.model, (double)total.ratings),
+                                   .baseline = figures(job, total.baseline, (double)total.ratings)};
+    /* A root moves by half the relative change of its square. */
+    const double error = quern_standard_error(total.model[SQUARED], total.model[FOURTH_POWERS],
+                                              (double)total.ratings);
+    metrics.rmse_error = metrics.model.rmse == 0 ? error : error / (2 * metrics.model.rmse);
     quern_struct_store(out, out->size, &metrics, sizeof metrics);
 }
 

@@ -18,6 +18,7 @@ struct quern_survey {
     quern_model_rows rows;     /* all of them, checked */
     float *norms, *popularity; /* [count]: each row's norm, and its count as a key */
     const float *gains;        /* [count], finite, in the file; only for kinds with a sparse part */
+    const float *trend;        /* [count], finite, in the file: only for kinds that store a trend */
     float *gram;               /* [rank][rank], for fitting baskets under the confidence loss */
 };
 

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    BLOCK_SEARCHES = 384,
     BLOCK_BYTES = 12 << 20,
     TILES_PER_CHECK = 32,
     TILE_STRIDE = QUERN_TILE + 16 /* not a power of two, whose rows would share cache sets */
@@ -20,7 +19,7 @@ size_t quern_block_capacity(const struct quern_catalogue *catalogue, size_t top,
                      top * sizeof(quern_match) + catalogue->rank * sizeof(float);
     uint64_t multiplications = (catalogue->count + 1ULL) * (catalogue->rank + 1);
     uint64_t most = quern_min(BLOCK_BYTES / bytes, BLOCK_MULTIPLICATIONS / multiplications);
-    return quern_max(1, quern_min(quern_min(most, BLOCK_SEARCHES), wanted));
+    return quern_max(1, quern_min(quern_min(most, QUERN_BLOCK_SEARCHES), wanted));
 }
 
 quern_status quern_block_init(struct quern_block *block, const struct quern_catalogue *catalogue,

@@ -6,6 +6,8 @@
 
 enum { QUERN_PRODUCT_SEARCHES = 4 }; /* fewer than this do not repay packing a tile */
 
+enum { QUERN_BLOCK_SEARCHES = 384 }; /* at most */
+
 struct quern_block {
     struct quern_search *searches, **running;
     void *scratch; /* for preparing one query after another */

@@ -1,9 +1,12 @@
 /* One list at a time, from memory that was set aside beforehand. */
 #include "base/machine.h"
-#include "serve/top_n.h"
+#include "base/sizes.h"
+#include "serve/groups.h"
 #include "solvers/row_solver.h"
 
 #include <math.h>
+
+enum { SPARE_MATCHES = 256 };
 
 struct quern_ranker {
     const quern_model *model;
@@ -13,6 +16,8 @@ struct quern_ranker {
     size_t basket_limit;
     struct quern_search search;
     quern_filter filter; /* of the call in hand */
+    struct quern_capped list;
+    quern_match spare[SPARE_MATCHES]; /* for looking further than a short list has room for */
     void *scratch;
     float *factors; /* of a basket */
     float *liked;   /* [basket_limit]: the values of a basket that has none */
@@ -32,6 +37,7 @@ static quern_status prepare(quern_ranker *ranker, quern_error *err)
     QUERN_CHECK(quern_row_solver_init(&ranker->solver, rank, err));
     QUERN_CHECK(quern_row_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
     QUERN_CHECK(QUERN_NEW(ranker->search.barred, quern_bit_words(items), err));
+    QUERN_CHECK(QUERN_NEW(ranker->list.marks, quern_bit_words(items), err));
     QUERN_CHECK(QUERN_NEW(ranker->search.vector, rank, err));
     QUERN_CHECK(QUERN_NEW(ranker->factors, rank, err));
     return QUERN_NEW(ranker->liked, ranker->basket_limit, err);
@@ -61,6 +67,7 @@ void quern_ranker_free(quern_ranker *ranker)
     quern_row_solver_release(&ranker->solver);
     quern_free(ranker->search.barred);
     quern_free(ranker->search.vector);
+    quern_free(ranker->list.marks);
     quern_free(ranker->scratch);
     quern_free(ranker->factors);
     quern_free(ranker->liked);
@@ -71,16 +78,22 @@ static quern_status begin(quern_ranker *ranker, const quern_filter *filter, size
                           quern_match *best, size_t *count, quern_error *err)
 {
     *count = 0;
-    ranker->search.best = best;
-    ranker->search.top = top;
-    return quern_filter_load(ranker->model, QUERN_ITEMS, filter, &ranker->filter, err);
+    ranker->list = (struct quern_capped){&ranker->filter, ranker->list.marks, best, 0, top};
+    QUERN_CHECK(quern_filter_load(ranker->model, QUERN_ITEMS, filter, &ranker->filter, err));
+    return quern_groups_check(ranker->model, QUERN_ITEMS, &ranker->filter, err);
 }
 
-static quern_status answer(quern_ranker *ranker, size_t *count, quern_error *err)
+/* One pass for the list, in a search that has been started. */
+static quern_status search_once(quern_ranker *ranker, quern_error *err)
 {
     const quern_filter *filter = &ranker->filter;
     struct quern_search *search = &ranker->search;
+    const size_t lacking = ranker->list.top - ranker->list.count;
+    const bool deeper = filter->groups && lacking < SPARE_MATCHES;
+    search->best = deeper ? ranker->spare : ranker->list.matches + ranker->list.count;
+    search->top = deeper ? quern_min(quern_capped_depth(filter, lacking), SPARE_MATCHES) : lacking;
     search->min_ratings = filter->min_ratings;
+    quern_capped_bar(&ranker->list, search);
     quern_bits_set(search->barred, filter->blocked, filter->blocked_count, NULL);
     uint64_t mode = quern_float_mode_enter();
     if (filter->candidates) {
@@ -90,20 +103,36 @@ static quern_status answer(quern_ranker *ranker, size_t *count, quern_error *err
         quern_search_run(search);
     }
     quern_float_mode_restore(mode);
-    QUERN_CHECK(quern_search_finish(search, err));
-    *count = search->count;
+    return quern_search_finish(search, err);
+}
+
+static quern_status answer(quern_ranker *ranker, const struct quern_query *query,
+                           const uint32_t *seen, size_t seen_count, size_t *count, quern_error *err)
+{
+    do {
+        QUERN_CHECK(quern_search_start(&ranker->search, query, err));
+        if (!ranker->filter.include_seen)
+            quern_bits_set(ranker->search.barred, seen, seen_count, NULL);
+        QUERN_CHECK(search_once(ranker, err));
+    } while (!quern_capped_admit(&ranker->list, &ranker->search));
+    *count = ranker->list.count;
     return QUERN_OK;
 }
 
 quern_status quern_rank_user(quern_ranker *ranker, quern_id user, const quern_filter *filter,
                              size_t top, quern_match *best, size_t *count, quern_error *err)
 {
+    const quern_model *model = ranker->model;
+    struct quern_query query;
+    const uint32_t *seen = NULL;
+    size_t seen_count = 0;
     uint32_t index;
     QUERN_CHECK(begin(ranker, filter, top, best, count, err));
     QUERN_CHECK(quern_model_find(ranker->model, QUERN_USERS, &user, 1, &index, err));
-    QUERN_CHECK(quern_search_start_user(&ranker->search, index, ranker->filter.include_seen,
-                                        ranker->scratch, err));
-    return answer(ranker, count, err);
+    QUERN_CHECK(model->kind->prepare_user(model, index, ranker->scratch, &query, err));
+    if (index != QUERN_NO_INDEX)
+        QUERN_CHECK(quern_model_seen(model, index, &seen, &seen_count, err));
+    return answer(ranker, &query, seen, seen_count, count, err);
 }
 
 quern_status quern_rank_factors(quern_ranker *ranker, const float *factors, float bias,
@@ -116,8 +145,7 @@ quern_status quern_rank_factors(quern_ranker *ranker, const float *factors, floa
     QUERN_CHECK(begin(ranker, filter, top, best, count, err));
     if (!quern_floats_finite(factors, spec->rank) || !isfinite(bias))
         return QUERN_FAIL(err, QUERN_EINVAL, "a factor or the bias is not finite");
-    QUERN_CHECK(quern_search_start(&ranker->search, &query, err));
-    return answer(ranker, count, err);
+    return answer(ranker, &query, NULL, 0, count, err);
 }
 
 static quern_status check_basket(const quern_ranker *ranker, const quern_basket *basket,
@@ -181,8 +209,5 @@ quern_status quern_rank_basket(quern_ranker *ranker, const quern_basket *basket,
     if (model->kind->fits_baskets)
         QUERN_CHECK(solve_basket(ranker, basket, ranker->factors, &bias, &used, err));
     QUERN_CHECK(model->kind->prepare_basket(model, basket, &fitted, ranker->scratch, &query, err));
-    QUERN_CHECK(quern_search_start(&ranker->search, &query, err));
-    if (!ranker->filter.include_seen)
-        quern_bits_set(ranker->search.barred, basket->items, basket->count, NULL);
-    return answer(ranker, count, err);
+    return answer(ranker, &query, basket->items, basket->count, count, err);
 }

@@ -5,8 +5,7 @@
 #include "kernels/gemm.h"
 #include "serve/block.h"
 #include "serve/exclusion.h"
-
-#include <string.h>
+#include "serve/groups.h"
 
 enum { ROUND_BLOCKS = 8, ROUND_BYTES = 4 << 20 }; /* for each worker, at most */
 
@@ -22,8 +21,10 @@ struct listing {
     struct quern_catalogue catalogue;
     struct quern_exclusion exclusion;
     struct quern_workers *workers;
-    struct quern_block *blocks; /* one for each worker */
-    size_t top, block_size;
+    struct quern_block *blocks;    /* one for each worker */
+    uint64_t *marks;               /* a bitmap for each worker */
+    size_t top, depth, block_size; /* the depth is how far one pass looks */
+    uint32_t floor;                /* for `well_rated` */
 
     uint64_t round_first, round_size;
     quern_list *lists;    /* [round_size] */
@@ -58,45 +59,88 @@ static quern_status start_similar(struct quern_search *search, uint32_t index, q
     return QUERN_OK;
 }
 
-static quern_status start_list(const struct listing *job, uint64_t position, void *scratch,
-                               struct quern_search *search, quern_list *list, quern_error *err)
+/* A list of the round that needs a pass. */
+struct pending {
+    size_t slot;
+    uint32_t floor; /* the ratings that a neighbour needs */
+};
+
+static struct quern_capped capped(const struct listing *job, unsigned worker, size_t slot)
 {
+    return (struct quern_capped){&job->filter,
+                                 job->marks + worker * quern_bit_words(job->catalogue.total),
+                                 job->matches + slot * job->top, job->lists[slot].count, job->top};
+}
+
+static quern_status start_pass(const struct listing *job, unsigned worker, struct pending *pending,
+                               struct quern_search *search, quern_error *err)
+{
+    const struct quern_capped so_far = capped(job, worker, pending->slot);
+    quern_list *list = &job->lists[pending->slot];
     uint32_t index;
-    QUERN_CHECK(identify(job, position, &list->id, &index, err));
+    QUERN_CHECK(identify(job, job->round_first + pending->slot, &list->id, &index, err));
     QUERN_CHECK(job->similar ? start_similar(search, index, err)
                              : quern_search_start_user(search, index, job->filter.include_seen,
-                                                       scratch, err));
+                                                       job->blocks[worker].scratch, err));
     list->known = search->query.known;
-    search->top = list->known || !(job->similar || job->options.skip_unknown) ? job->top : 0;
+    search->top = list->known || !(job->similar || job->options.skip_unknown) ? job->depth : 0;
+    if (job->similar) /* the neighbours of a rare item may be as rare */
+        pending->floor =
+            list->known
+                ? (uint32_t)quern_min(pending->floor, job->catalogue.survey->rows.counts[index])
+                : 0;
+    search->min_ratings = pending->floor;
     QUERN_CHECK(quern_exclusion_bar(&job->exclusion, list->id, search->barred, err));
+    quern_capped_bar(&so_far, search);
     uint64_t mode = quern_float_mode_enter();
     quern_search_sparse(search);
     quern_float_mode_restore(mode);
     return QUERN_OK;
 }
 
+/* Returns whether the list is complete. One that the floor left short starts again with half of it.
+ */
+static bool end_pass(const struct listing *job, unsigned worker, struct pending *pending,
+                     const struct quern_search *search)
+{
+    struct quern_capped so_far = capped(job, worker, pending->slot);
+    quern_list *list = &job->lists[pending->slot];
+    const bool complete = quern_capped_admit(&so_far, search);
+    list->matches = so_far.matches;
+    list->count = so_far.count;
+    if (!complete || list->count == job->top || pending->floor == 0) return complete;
+    pending->floor /= 2;
+    list->count = 0;
+    return false;
+}
+
 static quern_status make_block(void *context, uint64_t index, unsigned worker, quern_error *err)
 {
     const struct listing *job = context;
     struct quern_block *block = &job->blocks[worker];
-    size_t slot = index * job->block_size;
-    uint64_t first = job->round_first + slot;
+    struct pending pending[QUERN_BLOCK_SEARCHES];
+    const uint64_t first = job->round_first + index * job->block_size;
     size_t count = quern_min(job->block_size, job->count - first);
-    for (size_t i = 0; i < count; i++)
-        QUERN_CHECK(start_list(job, first + i, block->scratch, &block->searches[i],
-                               &job->lists[slot + i], err));
-    QUERN_CHECK(quern_block_run(block, count, err));
     for (size_t i = 0; i < count; i++) {
-        struct quern_search *search = &block->searches[i];
-        quern_match *kept = job->matches + (slot + i) * job->top;
-        QUERN_CHECK(quern_search_finish(search, err));
-        memcpy(kept, search->best, search->count * sizeof *kept);
-        job->lists[slot + i].matches = kept;
-        job->lists[slot + i].count = search->count;
+        pending[i] = (struct pending){index * job->block_size + i, job->floor};
+        job->lists[pending[i].slot].count = 0;
     }
-    if (worker != 0) return QUERN_OK;
-    return quern_report(job->options.progress, job->options.progress_user, "ranking", first,
-                        job->count, err);
+    while (count > 0) {
+        size_t left = 0;
+        for (size_t i = 0; i < count; i++)
+            QUERN_CHECK(start_pass(job, worker, &pending[i], &block->searches[i], err));
+        QUERN_CHECK(quern_block_run(block, count, err));
+        for (size_t i = 0; i < count; i++) {
+            QUERN_CHECK(quern_search_finish(&block->searches[i], err));
+            if (!end_pass(job, worker, &pending[i], &block->searches[i]))
+                pending[left++] = pending[i];
+        }
+        count = left;
+        if (worker == 0)
+            QUERN_CHECK(quern_report(job->options.progress, job->options.progress_user, "ranking",
+                                     first, job->count, err));
+    }
+    return QUERN_OK;
 }
 
 static quern_status require_ids(const struct listing *job, quern_error *err)
@@ -133,6 +177,23 @@ static quern_status check_similar(const struct listing *job, quern_error *err)
     return job->options.skip_unknown ? QUERN_OK : require_ids(job, err);
 }
 
+/* A quarter of the count of the row that the median rating belongs to, so that only a long tail is
+ * cut. It is at most the rank, as that many ratings determine a row. */
+static uint32_t well_rated_floor(const struct quern_catalogue *catalogue)
+{
+    const uint32_t *counts = catalogue->survey->rows.counts;
+    uint64_t ratings[QUERN_MAX_RANK + 1] = {0},
+                                      total = 0; /* of the rows that would set each floor */
+    for (uint32_t i = 0; i < catalogue->total; i++) {
+        ratings[quern_min(counts[i] / 4, catalogue->rank)] += counts[i];
+        total += counts[i];
+    }
+    uint32_t floor = 0;
+    for (uint64_t below = ratings[0]; 2 * below < total; below += ratings[floor])
+        floor++;
+    return floor;
+}
+
 /* Only the users who were asked for are gathered, so a few cost little however large the data. */
 static quern_status load_exclusion(struct listing *job, quern_error *err)
 {
@@ -167,13 +228,17 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
     quern_list_options_init(&job->options, sizeof job->options);
     QUERN_CHECK(quern_struct_load(&job->options, sizeof job->options, options, err));
     QUERN_CHECK(quern_filter_load(model, offered, job->options.filter, &job->filter, err));
+    QUERN_CHECK(quern_groups_check(model, offered, &job->filter, err));
     if (!job->ids) job->count = quern_model_ids(model, job->side)->count;
     if (job->similar) QUERN_CHECK(check_similar(job, err));
 
     QUERN_CHECK(
         quern_catalogue_init(&job->catalogue, model, offered, job->similar, &job->filter, err));
     job->top = quern_min(job->options.top, job->catalogue.count);
-    job->block_size = quern_block_capacity(&job->catalogue, job->top, job->count);
+    job->depth = quern_min(quern_capped_depth(&job->filter, job->top), job->catalogue.count);
+    if (job->similar && job->options.well_rated && job->top < job->catalogue.count)
+        job->floor = well_rated_floor(&job->catalogue);
+    job->block_size = quern_block_capacity(&job->catalogue, job->depth, job->count);
     uint64_t blocks = quern_max(1, quern_div_up(job->count, job->block_size));
     QUERN_CHECK(quern_workers_create(job->options.threads, blocks, &job->workers, err));
     QUERN_CHECK(load_exclusion(job, err));
@@ -184,10 +249,11 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
     job->round_size = quern_min(each * threads, blocks) * job->block_size;
     QUERN_CHECK(QUERN_NEW(job->lists, job->round_size, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(job->matches, quern_mul(job->round_size, job->top), err));
+    QUERN_CHECK(QUERN_NEW(job->marks, threads * quern_bit_words(job->catalogue.total), err));
     QUERN_CHECK(QUERN_NEW(job->blocks, threads, err));
     for (unsigned i = 0; i < threads; i++)
         QUERN_CHECK(
-            quern_block_init(&job->blocks[i], &job->catalogue, job->block_size, job->top, err));
+            quern_block_init(&job->blocks[i], &job->catalogue, job->block_size, job->depth, err));
     return QUERN_OK;
 }
 
@@ -196,6 +262,7 @@ static void release(struct listing *job)
     for (unsigned i = 0; job->blocks && i < quern_workers_count(job->workers); i++)
         quern_block_release(&job->blocks[i]);
     quern_free(job->blocks);
+    quern_free(job->marks);
     quern_free(job->lists);
     quern_free(job->matches);
     quern_workers_free(job->workers);

@@ -7,10 +7,12 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct settings {
     const char *model, *data;
-    cli_list exclude;
+    cli_list exclude, candidates, block;
+    quern_filter filter;
     quern_eval_options eval;
     input_options input;
 };
@@ -19,6 +21,8 @@ static void init(void *given)
 {
     struct settings *settings = given;
     quern_eval_options_init(&settings->eval, sizeof settings->eval);
+    quern_filter_init(&settings->filter, sizeof settings->filter);
+    settings->eval.filter = &settings->filter;
 }
 
 static void put_figure(cli_writer *out, const char *name, double model, double baseline)
@@ -56,6 +60,23 @@ static void put_ranking(cli_writer *out, const quern_ranking_metrics *ranking, u
     cli_record_unsigned(out, "relevant", ranking->relevant);
 }
 
+static void put_if_any(cli_writer *out, const char *name, double value)
+{
+    if (!isnan(value)) cli_record_real(out, name, value);
+}
+
+static void put_trending(cli_writer *out, const quern_ranking_figures *trending)
+{
+    put_if_any(out, "trending_precision", trending->precision);
+    put_if_any(out, "trending_recall", trending->recall);
+    put_if_any(out, "trending_ndcg", trending->ndcg);
+    put_if_any(out, "trending_map", trending->map);
+    put_if_any(out, "trending_hit_rate", trending->hit_rate);
+    put_if_any(out, "trending_auc", trending->auc);
+    put_if_any(out, "trending_mpr", trending->percentile_rank);
+    put_if_any(out, "trending_coverage", trending->coverage);
+}
+
 static void explain_ranking(const cli_context *cli, const quern_ranking_metrics *ranking,
                             bool excludes)
 {
@@ -68,6 +89,9 @@ static void explain_ranking(const cli_context *cli, const quern_ranking_metrics 
     else if (ranking->unknown_users > 0)
         cli_note(cli, "%s of %s users are unknown, and got the best items overall",
                  cli_count(ranking->unknown_users).text, cli_count(ranking->users).text);
+    if (ranking->filtered > 0)
+        cli_note(cli, "%s relevant pairs have an item that may not be offered, and are left out",
+                 cli_count(ranking->filtered).text);
     if (ranking->unknown_items == ranking->relevant)
         cli_warn("the model knows none of the relevant items; check the spelling of the ids");
     else if (ranking->unknown_items > 0)
@@ -85,8 +109,10 @@ static quern_status evaluate(cli_context *cli, const struct settings *settings,
     bool excludes = settings->eval.exclude || info->has_seen;
     quern_value_metrics values = {.size = sizeof values};
     quern_ranking_metrics ranking = {.size = sizeof ranking};
-    if (!ranked && cli_given(cli, "no-auc"))
-        return cli_usage(cli, err, "--no-auc needs --top, as nothing is ranked without it");
+    static const char *const for_ranking[] = {"no-auc", "candidates", "block", NULL};
+    for (const char *const *name = for_ranking; !ranked && *name; name++)
+        if (cli_given(cli, *name))
+            return cli_usage(cli, err, "--%s needs --top, as nothing is ranked without it", *name);
     CLI_CHECK(quern_eval_values(model, data, &settings->eval, &values, err));
     if (ranked) CLI_CHECK(quern_eval_ranking(model, data, &settings->eval, &ranking, err));
 
@@ -106,6 +132,9 @@ static quern_status evaluate(cli_context *cli, const struct settings *settings,
     cli_record_unsigned(cli->out, "ratings", values.ratings);
     cli_record_unsigned(cli->out, "unknown", values.unknown);
     if (excludes) cli_record_unsigned(cli->out, "overlap", values.overlap);
+    if (valued) put_if_any(cli->out, "stderr_rmse", values.rmse_error);
+    if (ranked) put_if_any(cli->out, "stderr_ndcg", ranking.ndcg_error);
+    if (ranked) put_trending(cli->out, &ranking.trending);
     cli_record_end(cli->out);
     return QUERN_OK;
 }
@@ -115,10 +144,19 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_model *model = NULL;
     quern_ratings *data = NULL, *exclude = NULL;
+    uint32_t *candidates = NULL, *blocked = NULL;
+    quern_filter *filter = &settings->filter;
     quern_status st;
     CLI_TRY(input_open_model(settings->model, &model, err));
+    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->candidates, &candidates,
+                         &filter->candidate_count, err));
+    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->block, &blocked,
+                         &filter->blocked_count, err));
+    filter->candidates = candidates;
+    filter->blocked = blocked;
     const exclusions_request request = {model, &settings->exclude, &settings->input,
-                                        .data = {settings->data, INPUT_MAIN, &data}};
+                                        .data = {settings->data, INPUT_MAIN, &data},
+                                        .wants_times = true};
     CLI_TRY(exclusions_open(cli, &request, &exclude, err));
     settings->eval.exclude = exclude;
     settings->eval.threads = cli->threads;
@@ -126,6 +164,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     settings->eval.progress_user = cli;
     st = evaluate(cli, settings, model, data, err);
 done:
+    free(candidates);
+    free(blocked);
     quern_ratings_close(exclude);
     quern_ratings_close(data);
     quern_model_close(model);
@@ -139,6 +179,10 @@ static const cli_argument options[] = {
      .letter = 'n', .min = 1},
     {"exclude", CLI_INPUT, CLI_FIELD(struct settings, exclude), "DATA",
      "the training data: leave its pairs out of the rankings, and count the overlap", .many = true},
+    {"candidates", CLI_INPUT, CLI_FIELD(struct settings, candidates), "FILE",
+     "rank only the items in this file, one a line", .many = true},
+    {"block", CLI_INPUT, CLI_FIELD(struct settings, block), "FILE",
+     "never rank the items in this file, one a line", .many = true},
     {"threshold", CLI_REAL, CLI_FIELD(struct settings, eval.threshold), "X",
      "values from X up are relevant, or positive (default: a binary model's own, otherwise all)",
      .min = -1e38, .max = 1e38},
@@ -155,7 +199,10 @@ const cli_command command_eval = {
         "implicit model, it ranks the whole catalogue for each user and prints precision, recall, "
         "ndcg, map, hit_rate, auc, mpr and coverage.\n"
         "Each figure is followed by that of a baseline: the mean for errors, and popularity for "
-        "rankings. Ties never favour a held-out item, and one that the model lacks is a miss.",
+        "rankings. Ties never favour a held-out item, and one that the model lacks is a miss.\n"
+        "Standard errors follow, as stderr_rmse and stderr_ndcg. If the training data of --exclude "
+        "has times, "
+        "the figures of ranking by what is trending come last, as trending_ndcg and so on.",
     .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)},
                                        {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
                                         .help = "held-out ratings, as text or .qrn"},

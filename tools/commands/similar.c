@@ -17,6 +17,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     quern_status st;
     CLI_TRY(listing_open(cli, settings->model, &settings->lists, side,
                          settings->users ? "user" : "item", "similar", &all, err));
+    settings->lists.options.well_rated = !cli_given(cli, "min-ratings");
     cli_table_begin(cli->out, all.columns);
     CLI_TRY(quern_similar(all.model, side, all.wanted.ids, all.wanted.count,
                           &settings->lists.options, listing_print, &all, err));
@@ -38,8 +39,9 @@ const cli_command command_similar = {
     .description =
         "Prints the item, a neighbour and the cosine of their factors, nearest first. An unknown "
         "id is an error, unless --skip-unknown is given.\n"
-        "The factors of an item with few ratings point almost anywhere, so on sparse data "
-        "--min-ratings makes the lists much better.",
+        "The factors of an item with few ratings point almost anywhere, so such items are left out "
+        "as far as the list stays full. How few is chosen from the model. --min-ratings sets it "
+        "instead, and --min-ratings 0 allows every item.",
     .operands = operands,
     .options = (const cli_argument[]){{"users", CLI_FLAG, CLI_FIELD(struct settings, users),
                                        .help = "compare users instead of items"},

@@ -2,6 +2,8 @@
 #include "input/values.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 /* ---- Ratings ---- */
 
@@ -228,13 +230,29 @@ done:
     return st;
 }
 
+/* A time that cannot be read must not cost a pair, so that takes an input that can be read again.
+ */
+static quern_status open_with_times(cli_context *cli, const input_options *options,
+                                    input_request *request, quern_error *err)
+{
+    input_options timed = *options;
+    struct stat about;
+    timed.import.pair_times = !options->import.skip_bad && strcmp(request->path, "-") != 0 &&
+                              stat(request->path, &about) == 0 &&
+                              (S_ISREG(about.st_mode) || S_ISDIR(about.st_mode));
+    quern_status st = open_request(cli, &timed, request, err);
+    return st == QUERN_EINPUT && timed.import.pair_times ? open_request(cli, options, request, err)
+                                                         : st;
+}
+
 quern_status input_ratings_open(cli_context *cli, const input_options *options,
                                 input_request *requests, size_t count, quern_error *err)
 {
     unsigned traits = 0;
     for (size_t i = 0; i < count; i++) {
         if (!requests[i].path) continue;
-        CLI_CHECK(open_request(cli, options, &requests[i], err));
+        CLI_CHECK((requests[i].wants_times ? open_with_times : open_request)(cli, options,
+                                                                             &requests[i], err));
         traits |= requests[i].traits;
     }
     return input_refuse_idle_options(cli, traits, err);

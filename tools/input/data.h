@@ -53,6 +53,7 @@ typedef struct {
     quern_ratings **out;
     unsigned traits;             /* set by opening */
     quern_duplicates duplicates; /* likewise: the policy that was asked for or is due; not AUTO */
+    bool wants_times;            /* for INPUT_SEEN: keep the times too, where they can be read */
 } input_request;
 
 /* Opens all the ratings that a command takes: maps a .qrn file, or converts text in memory. An

@@ -101,7 +101,7 @@ static quern_status open_stored(input_reading *reading, quern_error *err)
     CLI_CHECK(input_source_ratings(reading->walk.source, &reading->stored, err));
     const quern_ratings_info *info = quern_ratings_describe(reading->stored);
     reading->implicit = info->implicit || reading->options.implicit || reading->options.pairs;
-    reading->timed = info->timed && !reading->options.pairs;
+    reading->timed = info->timed && (!reading->options.pairs || reading->options.pair_times);
     reading->merged |= info->merged;
     if (reading->timed || !has_period(reading)) return QUERN_OK;
     return cli_fail(err, QUERN_EINPUT, "%s: has no times for --since and --until", reading->name);

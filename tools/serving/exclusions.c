@@ -34,7 +34,8 @@ static quern_status check_side(const exclusions_request *request, const char *pa
                             "check the order of the columns and the spelling of the ids", err);
 }
 
-static quern_status add_pairs(quern_builder *builder, const quern_ratings *file, quern_error *err)
+static quern_status add_pairs(quern_builder *builder, const quern_ratings *file, bool timed,
+                              quern_error *err)
 {
     enum { STRIP = 512 };
     quern_id users[STRIP], items[STRIP];
@@ -50,6 +51,7 @@ static quern_status add_pairs(quern_builder *builder, const quern_ratings *file,
             CLI_TRY(quern_ratings_id(file, QUERN_USERS, batch.users[k], &users[rows.count], err));
             CLI_TRY(quern_ratings_id(file, QUERN_ITEMS, batch.items[k], &items[rows.count], err));
             if (++rows.count < STRIP && k + 1 < batch.count) continue;
+            rows.times = timed ? batch.times + k + 1 - rows.count : NULL;
             CLI_TRY(quern_builder_add_rows(builder, 0, 0, &rows, err));
             rows.count = 0;
         }
@@ -66,6 +68,9 @@ static quern_status join(cli_context *cli, const exclusions_request *request,
     quern_builder *builder;
     quern_status st;
     quern_builder_options_init(&options, sizeof options);
+    options.timed = request->wants_times;
+    for (size_t i = 0; i < request->paths->count; i++)
+        options.timed &= quern_ratings_describe(files[i])->timed;
     options.memory = request->input->builder.memory;
     options.spill_directory = request->input->builder.spill_directory;
     options.threads = cli->threads;
@@ -73,7 +78,7 @@ static quern_status join(cli_context *cli, const exclusions_request *request,
     options.progress_user = cli;
     CLI_CHECK(quern_builder_create(&options, &builder, err));
     for (size_t i = 0; i < request->paths->count; i++)
-        CLI_TRY(add_pairs(builder, files[i], err));
+        CLI_TRY(add_pairs(builder, files[i], options.timed, err));
     st = quern_builder_finish(builder, NULL, out, NULL, err);
 done:
     quern_builder_free(builder);
@@ -91,7 +96,8 @@ quern_status exclusions_open(cli_context *cli, const exclusions_request *request
     if (!inputs || !files) CLI_TRY(cli_out_of_memory(err));
     inputs[0] = request->data;
     for (size_t i = 0; i < count; i++)
-        inputs[i + 1] = (input_request){request->paths->texts[i], INPUT_SEEN, &files[i]};
+        inputs[i + 1] = (input_request){request->paths->texts[i], INPUT_SEEN, &files[i],
+                                        .wants_times = request->wants_times};
     CLI_TRY(input_ratings_open(cli, request->input, inputs, count + 1, err));
     for (size_t i = 0; i < count; i++) {
         CLI_TRY(check_side(request, request->paths->texts[i], files[i], QUERN_USERS, err));

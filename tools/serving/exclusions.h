@@ -13,6 +13,7 @@ typedef struct {
     const input_options *input;
     input_request data;    /* the command's other ratings, if any; opened in the same call */
     const id_file *wanted; /* users whose pairs count even if the model lacks them; may be NULL */
+    bool wants_times;      /* keep the times, if all the files have them */
 } exclusions_request;
 
 /* Joins the pairs of all the files into *out, which is NULL if there are none, and warns of a file

@@ -28,6 +28,15 @@ static const cli_argument options[] = {
      "never offer the ids in this file, one a line", .many = true},
     {"min-ratings", CLI_INTEGER, CLI_FIELD(listing_settings, filter.min_ratings), "N",
      "offer only what had at least N ratings in training"},
+    {"groups", CLI_INPUT, CLI_FIELD(listing_settings, groups.paths), "FILE",
+     "a table with an id and its group, such as a genre, in each row", .many = true,
+     .needs = "per-group"},
+    {"per-group", CLI_INTEGER, CLI_FIELD(listing_settings, filter.per_group), "N",
+     "the most from one group in a list", .min = 1, .needs = "groups"},
+    {"group-columns", CLI_TEXT, CLI_FIELD(listing_settings, groups.columns), "ID,GROUP",
+     "that table's columns, by name or position (default: 1,2)", .needs = "groups"},
+    {"group-separator", CLI_TEXT, CLI_FIELD(listing_settings, groups.separator), "TEXT",
+     "what separates several groups in one cell, such as |", .needs = "groups"},
     {"titles", CLI_INPUT, CLI_FIELD(listing_settings, titles), "FILE",
      "add a column of titles from this table, such as movies.csv", .many = true},
     {"title-columns", CLI_TEXT, CLI_FIELD(listing_settings, title_columns), "ID,TITLE",
@@ -61,7 +70,12 @@ static quern_status choose_wanted(listing *all, const listing_settings *settings
 {
     const cli_list *named = &settings->named;
     id_file *wanted = &all->wanted;
-    if ((named->count > 0) + settings->all + (settings->ids.count > 0) != 1)
+    const int ways = (named->count > 0) + settings->all + (settings->ids.count > 0);
+    if (settings->basket.count && ways > 0)
+        return cli_usage(all->cli, err,
+                         "--basket makes one list, so it takes no %s, --all or --ids", owner);
+    if (settings->basket.count) return QUERN_OK;
+    if (ways != 1)
         return cli_usage(all->cli, err, "name one or more %ss, or give --all, or give --ids",
                          owner);
     if (settings->ids.count) return read_wanted(all, &settings->ids, err);
@@ -71,45 +85,6 @@ static quern_status choose_wanted(listing *all, const listing_settings *settings
     for (; wanted->count < named->count; wanted->count++)
         wanted->ids[wanted->count] = quern_id_of(named->texts[wanted->count]);
     return QUERN_OK;
-}
-
-static quern_status report_unmatched(const listing *all, const char *path, const id_file *file,
-                                     const uint32_t *indices, quern_error *err)
-{
-    size_t unknown = 0;
-    for (size_t i = 0; i < file->count; i++)
-        unknown += indices[i] == QUERN_NO_INDEX;
-    if (file->count == 0)
-        cli_note(all->cli, "%s lists no id", path);
-    else if (unknown == file->count) /* the first line may be a header */
-        return warn_of_no_match(all->model, all->side, path, file->ids[file->count - 1],
-                                "give one id a line and nothing else", err);
-    else if (unknown > 0)
-        cli_note(all->cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
-                 cli_count(file->count).text);
-    return QUERN_OK;
-}
-
-/* Appends the model's index of each id in the files. */
-static quern_status read_indices(const listing *all, const cli_list *paths, uint32_t **indices,
-                                 size_t *count, quern_error *err)
-{
-    id_file file = {0};
-    quern_status st = QUERN_OK;
-    for (size_t i = 0; i < paths->count; i++) {
-        id_file_release(&file);
-        CLI_TRY(id_file_read(paths->texts[i], &file, err));
-        uint32_t *longer = reallocarray(*indices, *count + file.count + 1, sizeof *longer);
-        if (!longer) CLI_TRY(cli_out_of_memory(err));
-        *indices = longer;
-        CLI_TRY(
-            quern_model_find(all->model, all->side, file.ids, file.count, longer + *count, err));
-        CLI_TRY(report_unmatched(all, paths->texts[i], &file, longer + *count, err));
-        *count += file.count;
-    }
-done:
-    id_file_release(&file);
-    return st;
 }
 
 quern_status listing_open(cli_context *cli, const char *model, listing_settings *settings,
@@ -122,13 +97,16 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
                      .columns = {owner, member, "score", settings->titles.count ? "title" : NULL}};
     CLI_CHECK(choose_wanted(out, settings, owner, err));
     CLI_CHECK(input_open_model(model, &out->model, err));
-    CLI_CHECK(
-        read_indices(out, &settings->candidates, &out->candidates, &filter->candidate_count, err));
-    CLI_CHECK(read_indices(out, &settings->block, &out->blocked, &filter->blocked_count, err));
+    CLI_CHECK(read_indices(cli, out->model, side, &settings->candidates, &out->candidates,
+                           &filter->candidate_count, err));
+    CLI_CHECK(read_indices(cli, out->model, side, &settings->block, &out->blocked,
+                           &filter->blocked_count, err));
     /* An id keeps the first title that it gets, and a later file overrules an earlier one. */
     for (size_t i = settings->titles.count; i-- > 0;)
         CLI_CHECK(titles_read(cli, settings->titles.texts[i], settings->title_columns, out->model,
                               side, &out->titles, err));
+    CLI_CHECK(groups_read(cli, &settings->groups, out->model, side, &out->groups, err));
+    filter->groups = out->groups;
     filter->candidates = out->candidates;
     filter->blocked = out->blocked;
     settings->options.filter = filter;
@@ -138,10 +116,10 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
     return QUERN_OK;
 }
 
-static void put_title(cli_writer *out, quern_id title)
+static void put_if_any(cli_writer *out, quern_id text)
 {
-    if (title.bytes)
-        cli_put_bytes(out, title.bytes, title.length);
+    if (text.bytes)
+        cli_put_bytes(out, text.bytes, text.length);
     else
         cli_put_missing(out);
 }
@@ -156,10 +134,10 @@ quern_status listing_print(const quern_list *list, void *user, quern_error *err)
     for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
         quern_id id;
         CLI_CHECK(quern_model_id(all->model, all->side, match->index, &id, err));
-        cli_put_bytes(out, list->id.bytes, list->id.length);
+        put_if_any(out, list->id);
         cli_put_bytes(out, id.bytes, id.length);
         cli_put_float(out, match->score);
-        if (all->titles.by_index) put_title(out, all->titles.by_index[match->index]);
+        if (all->titles.by_index) put_if_any(out, all->titles.by_index[match->index]);
         cli_row_end(out);
     }
     return cli_writer_check(out, err);
@@ -171,6 +149,7 @@ void listing_close(listing *all)
         cli_note(all->cli, "%s %ss in all are unknown", cli_count(all->unknown).text,
                  all->columns[0]);
     titles_release(&all->titles);
+    quern_groups_free(all->groups);
     free(all->candidates);
     free(all->blocked);
     id_file_release(&all->wanted);

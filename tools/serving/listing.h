@@ -3,6 +3,7 @@
 #ifndef SERVING_LISTING_H
 #define SERVING_LISTING_H
 
+#include "serving/groups.h"
 #include "serving/id_file.h"
 #include "serving/titles.h"
 
@@ -12,7 +13,9 @@ typedef struct {
     cli_list named; /* the operands */
     bool all;
     cli_list ids, candidates, block, titles;
+    cli_list basket; /* a command may bind this, in place of whose lists to make */
     const char *title_columns;
+    group_settings groups;
     quern_filter filter;
     quern_list_options options;
 } listing_settings;
@@ -28,6 +31,7 @@ typedef struct {
     id_file *files;  /* of --ids, which hold the bytes of `wanted` */
     size_t file_count;
     uint32_t *candidates, *blocked;
+    quern_groups *groups;
     titles titles;
     const char *columns[5];
     uint64_t unknown;

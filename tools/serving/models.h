@@ -22,4 +22,10 @@ void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows 
 quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
                               quern_id sample, const char *advice, quern_error *err);
 
+/* Appends the model's index of each id in the files to *indices, for free(), and tells of those
+ * that it lacks. */
+quern_status read_indices(const cli_context *cli, const quern_model *model, quern_side side,
+                          const cli_list *paths, uint32_t **indices, size_t *count,
+                          quern_error *err);
+
 #endif

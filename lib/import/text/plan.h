@@ -86,7 +86,8 @@ quern_status quern_plan_set_names(struct quern_plan *plan, const struct quern_ce
 static inline bool quern_plan_reads(const struct quern_plan *plan, enum quern_role role)
 {
     return plan->column[role] != QUERN_NO_COLUMN &&
-           (role <= QUERN_ROLE_ITEM || !plan->options.pairs);
+           (role <= QUERN_ROLE_ITEM || !plan->options.pairs ||
+            (role == QUERN_ROLE_TIME && plan->options.pair_times));
 }
 
 /* Whether the options select rows by time. */

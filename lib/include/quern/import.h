@@ -99,6 +99,7 @@ typedef struct quern_import_options {
     quern_progress_fn progress; /* `done` counts bytes of the stream */
     void *progress_user;
     const char *user; /* for one person's export, which has no column of users: whose it is */
+    bool pair_times;  /* with `pairs`: read times too, if there are any */
 } quern_import_options;
 
 typedef struct quern_import_info {

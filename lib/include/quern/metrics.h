@@ -8,6 +8,7 @@
 
 #include <quern/model.h>
 #include <quern/ratings.h>
+#include <quern/recommend.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -27,6 +28,9 @@ typedef struct quern_eval_options {
     unsigned threads; /* 0: the default */
     quern_progress_fn progress;
     void *progress_user;
+    /* Which items are ranked; may be NULL, and may have no groups. A held-out item that it does not
+     * allow is not relevant. Errors are not affected. */
+    const quern_filter *filter;
 } quern_eval_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */
@@ -48,6 +52,8 @@ typedef struct quern_value_metrics {
     uint64_t overlap;                      /* ratings whose pair is excluded; they still count */
     quern_value_figures model;
     quern_value_figures baseline; /* of a constant: the model's mean, or the commoner class */
+    double
+        rmse_error; /* the standard error of the model's RMSE; NAN without one, or for one rating */
 } quern_value_metrics;
 
 /* Compares the model's predictions with the values of `data`. */
@@ -71,6 +77,11 @@ typedef struct quern_ranking_metrics {
     uint64_t overlap;       /* further relevant pairs that are excluded, and so left out */
     quern_ranking_figures model;
     quern_ranking_figures baseline; /* of ranking by the number of training ratings */
+    /* Of ranking by that number with recent ratings counting most, from the times of `exclude` or
+     * else from a trend that the model stores. All NAN if there is neither. */
+    quern_ranking_figures trending;
+    double ndcg_error; /* the standard error of the model's NDCG; NAN for one user */
+    uint64_t filtered; /* further relevant pairs whose item the filter does not allow */
 } quern_ranking_metrics;
 
 /* Ranks all of the model's items for each user of `data`, and finds where that user's relevant

@@ -26,6 +26,20 @@ typedef struct quern_match {
     float score;
 } quern_match;
 
+/* Categories of a model's items or users, such as genres or brands. Threads may share them. */
+typedef struct quern_groups quern_groups;
+
+/* Puts members[i], an index of `side`, in the group called names[i]. A member may be in several
+ * groups or in none; repeats and QUERN_NO_INDEX are passed over. The caller owns *out, which needs
+ * neither array afterwards and suits this model alone. Also fails with QUERN_ENOMEM or
+ * QUERN_ELIMIT. */
+quern_status quern_groups_create(const quern_model *model, quern_side side, const uint32_t *members,
+                                 const quern_id *names, size_t count, quern_groups **out,
+                                 quern_error *err);
+
+/* Accepts NULL. */
+void quern_groups_free(quern_groups *groups);
+
 /* What may appear in a list. The arrays hold the model's indices in any order; repeats and
  * QUERN_NO_INDEX are passed over, so the results of quern_model_find() serve as they are. */
 typedef struct quern_filter {
@@ -36,6 +50,10 @@ typedef struct quern_filter {
     size_t blocked_count;
     uint32_t min_ratings; /* nothing that had fewer in training */
     bool include_seen;    /* allow the items that the model stores for the user, or the basket's */
+    /* With groups, a list is made from the best down, passing over whatever belongs to a group that
+     * has `per_group` (at least 1) in the list already. */
+    const quern_groups *groups;
+    uint32_t per_group;
 } quern_filter;
 
 /* Fills in the defaults; `size` is sizeof *filter. NULL stands for the defaults too. */
@@ -52,6 +70,9 @@ typedef struct quern_list_options {
     quern_progress_fn progress;
     void *progress_user;
     bool skip_unknown; /* an unknown id gets an empty list, and is no error (default: no) */
+    /* For quern_similar(): leave out neighbours with too few ratings for their factors to be
+     * trusted, as far as the list stays full. docs/recommending.md gives the rule (default: no). */
+    bool well_rated;
 } quern_list_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */

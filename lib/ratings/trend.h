@@ -1,0 +1,16 @@
+/* What is popular lately: each item's number of ratings, with older ones counting for less. */
+#ifndef QUERN_RATINGS_TREND_H
+#define QUERN_RATINGS_TREND_H
+
+#include "ratings/scan.h"
+
+/* A fiftieth of the time that the ratings span, in microseconds: a week, for a year of data. */
+double quern_trend_half_life(const quern_ratings_info *info);
+
+/* Sets trend[item] to the sum of 2^((time - now) / half_life) over the scan's ratings up to `now`,
+ * leaving out counts of 0 or less. The ratings must have times. The scan's side is ignored, and the
+ * result does not depend on its threads. */
+quern_status quern_trend_count(const struct quern_scan *scan, int64_t now, double half_life,
+                               float *trend, quern_error *err);
+
+#endif
