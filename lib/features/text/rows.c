@@ -154,15 +154,15 @@ static quern_status hides_a_row(const struct quern_parser *parser, bool *hides, 
     struct quern_span lines = {parser->record.text.bytes, parser->piece.at, 0, false};
     struct quern_text_record record = {0};
     (void)quern_take_line(&lines);
-    const quern_status st =
-        lines.at < lines.end ? quern_take_record(&dialect, &lines, &record, err) : QUERN_OK;
-    uint64_t digits;
-    const quern_id own = parser->record.cells[0].text;
-    /* Any sentence may have a comma, so there the ids must be alike too. */
-    *hides =
-        st == QUERN_OK && record.count == parser->plan->width &&
-        (!strchr(",;", dialect.separator[0]) ||
-         (quern_parse_digits(own, &digits) && quern_parse_digits(record.cells[0].text, &digits)));
+    if (lines.at == lines.end) return QUERN_OK;
+    const quern_status st = quern_take_record(&dialect, &lines, &record, err);
+    if (st == QUERN_OK && record.cells && record.count == parser->plan->width) {
+        uint64_t digits;
+        /* Any sentence may have a comma, so there the ids must be alike too. */
+        *hides = !strchr(",;", dialect.separator[0]) ||
+                 (quern_is_digit(parser->record.text.bytes[0]) &&
+                  quern_parse_digits(record.cells[0].text, &digits));
+    }
     quern_free(record.cells);
     return st;
 }
