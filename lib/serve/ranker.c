@@ -89,7 +89,7 @@ static quern_status search_once(quern_ranker *ranker, quern_error *err)
     const quern_filter *filter = &ranker->filter;
     struct quern_search *search = &ranker->search;
     const size_t lacking = ranker->list.top - ranker->list.count;
-    const bool deeper = filter->groups && lacking < SPARE_MATCHES;
+    const bool deeper = lacking == 0 || (filter->groups && lacking < SPARE_MATCHES);
     search->best = deeper ? ranker->spare : ranker->list.matches + ranker->list.count;
     search->top = deeper ? quern_min(quern_capped_depth(filter, lacking), SPARE_MATCHES) : lacking;
     search->min_ratings = filter->min_ratings;
