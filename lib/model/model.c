@@ -47,7 +47,7 @@ static quern_status open_columns(quern_model *model, quern_error *err)
 {
     int64_t stride;
     QUERN_CHECK(quern_file_expect(model->file, QUERN_KIND_MODEL, err));
-    for (size_t i = 0; i < QUERN_LENGTH(kinds); i++)
+    for (size_t i = 0; i < sizeof kinds / sizeof(const struct quern_model_kind *); i++)
         if (kinds[i]->features == model->file->header.required_features) model->kind = kinds[i];
     if (!model->kind) return QUERN_DAMAGED(model->file, err, "its features fit no kind of model");
     QUERN_CHECK(quern_spec_read(model->file, &model->spec, err));
