@@ -1,6 +1,7 @@
 #include "base/error.h"
 
-#include <locale.h>
+#include "base/c_locale.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,16 +17,13 @@ static bool is_control(unsigned char byte)
 QUERN_PRINTF(3, 0)
 static size_t format_line(char *line, int errnum, const char *format, va_list arguments)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    locale_t callers = plain ? uselocale(plain) : (locale_t)0;
+    locale_t callers = quern_locale_enter();
     if (vsnprintf(line, MESSAGE_BYTES, format, arguments) < 0) line[0] = '\0';
     size_t length = strlen(line);
-    if (errnum != 0 && plain)
-        (void)snprintf(line + length, MESSAGE_BYTES - length, ": %s", strerror_l(errnum, plain));
-    if (plain) {
-        uselocale(callers);
-        freelocale(plain);
-    }
+    if (errnum != 0 && callers)
+        (void)snprintf(line + length, MESSAGE_BYTES - length, ": %s",
+                       strerror_l(errnum, uselocale((locale_t)0)));
+    quern_locale_leave(callers);
     for (length = 0; line[length] != '\0'; length++)
         if (is_control((unsigned char)line[length])) line[length] = '?';
     return length;

@@ -97,6 +97,8 @@ START_TEST(one_moment_has_many_spellings)
     for (size_t i = 0; i < QUERN_LENGTH(texts); i++)
         ck_assert_msg(time_of(texts[i]) == 1706745000000000, "%s", texts[i]);
     ck_assert_int_eq(time_of("1970-01-01T00:00:01.2345678"), 1234567);
+    ck_assert_int_eq(time_of("1 Jan 1970 24:00"), 86400000000);
+    ck_assert_int_eq(time_of("01Jan70 9:05 GMT+2"), 25500000000);
     ck_assert_int_eq(time_of("-1.5"), -1500000);
 }
 
@@ -108,6 +110,9 @@ START_TEST(other_text_is_no_time)
                                         "2024-13-01",
                                         "2024-01",
                                         "2024-01-31T25:00",
+                                        "2024-01-31T24:01",
+                                        "2024-01-31 10:61",
+                                        "Jan 2024",
                                         "01/02/2024",
                                         "24-01-31",
                                         "2024-01-31 10:00 EST",
