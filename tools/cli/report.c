@@ -119,6 +119,17 @@ quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, .
     return QUERN_EINVAL;
 }
 
+quern_status cli_idle_option(cli_context *cli, quern_error *err, const char *option,
+                             const char *reason, ...)
+{
+    quern_error why;
+    va_list arguments;
+    va_start(arguments, reason);
+    fill_error(&why, QUERN_EINVAL, reason, arguments);
+    va_end(arguments);
+    return cli_usage(cli, err, "--%s would do nothing, as %s", option, why.message);
+}
+
 quern_status cli_blame_usage(cli_context *cli, quern_status status)
 {
     if (status == QUERN_EINVAL) cli->parse->misused = true;

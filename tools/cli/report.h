@@ -24,6 +24,10 @@ quern_status cli_fail(quern_error *err, quern_status status, const char *format,
 quern_status cli_usage(cli_context *cli, quern_error *err, const char *format, ...)
     CLI_PRINTF(3, 4);
 
+/* Wrong usage, as "--OPTION would do nothing, as REASON". */
+quern_status cli_idle_option(cli_context *cli, quern_error *err, const char *option,
+                             const char *reason, ...) CLI_PRINTF(4, 5);
+
 /* Passes on the status of a library call whose options all came from the command line, so that
  * QUERN_EINVAL is wrong usage. */
 quern_status cli_blame_usage(cli_context *cli, quern_status status);

@@ -244,8 +244,7 @@ static quern_status refuse_idle_options(const struct job *job, quern_error *err)
 
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         if (!rules[i].applies && cli_given(job->cli, rules[i].name))
-            return cli_usage(job->cli, err, "--%s would do nothing, as %s", rules[i].name,
-                             rules[i].reason);
+            return cli_idle_option(job->cli, err, rules[i].name, "%s", rules[i].reason);
     return QUERN_OK;
 }
 

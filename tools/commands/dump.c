@@ -115,8 +115,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
 
     const quern_ratings_info *info = quern_ratings_describe(dump.ratings);
     if (!info->timed && dump.times == TIMES_ISO)
-        CLI_TRY(cli_usage(cli, err, "--times iso would do nothing, as %s has no times",
-                          cli_input_name(settings->data)));
+        CLI_TRY(cli_idle_option(cli, err, "times iso", "%s has no times",
+                                cli_input_name(settings->data)));
     if (!info->timed) dump.times = TIMES_NONE;
     /* Damage found half way would leave output that looks whole to the rest of a pipeline. */
     CLI_TRY(quern_file_verify(quern_ratings_file(dump.ratings), keep_going, NULL, err));

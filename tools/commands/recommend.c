@@ -21,8 +21,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
                          err));
     const bool has_seen = quern_model_describe(all.model)->has_seen;
     if (!has_seen && settings->lists.filter.include_seen)
-        CLI_TRY(cli_usage(cli, err, "--include-seen would do nothing, as %s stores no user's items",
-                          cli_input_name(settings->model)));
+        CLI_TRY(cli_idle_option(cli, err, "include-seen", "%s stores no user's items",
+                                cli_input_name(settings->model)));
     const exclusions_request request = {all.model, &settings->exclude, &settings->input,
                                         .wanted = &all.wanted};
     CLI_TRY(exclusions_open(cli, &request, &exclude, err));

@@ -101,8 +101,8 @@ quern_status input_refuse_idle_options(cli_context *cli, unsigned traits, quern_
 {
     for (size_t i = 0; i < INPUT_MOST_IDLE; i++)
         if (!(traits & needs[i].trait) && cli_given(cli, needs[i].name))
-            return cli_usage(cli, err, "--%s would do nothing, as %s", needs[i].name,
-                             what_is_lacking(needs[i].trait, traits));
+            return cli_idle_option(cli, err, needs[i].name, "%s",
+                                   what_is_lacking(needs[i].trait, traits));
     return QUERN_OK;
 }
 
