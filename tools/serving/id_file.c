@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 #include "input/source.h"
 
-#include <iconv.h>
+#include <quern/import.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,31 +29,6 @@ static quern_status read_all(const quern_stream *stream, char **text, size_t *si
         *size += got;
     } while (got > 0);
     return QUERN_OK;
-}
-
-static bool is_utf16(const char *text, size_t size)
-{
-    return size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2));
-}
-
-/* PowerShell and Excel's "Unicode text" write UTF-16. */
-static quern_status decode_utf16(char **text, size_t *size, const char *name, quern_error *err)
-{
-    size_t left = *size, capacity = *size / 2 * 3, room = capacity;
-    char *decoded = malloc(capacity), *from = *text, *to = decoded;
-    if (!decoded) return cli_out_of_memory(err);
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)decoder != -1) {
-        (void)iconv(decoder, &from, &left, &to, &room);
-        (void)iconv_close(decoder);
-    }
-    free(*text);
-    *text = decoded;
-    size_t stopped_at = *size - left;
-    *size = capacity - room;
-    if (left == 0) return QUERN_OK;
-    return cli_fail(err, QUERN_EINPUT, "%s: cannot decode the UTF-16 at byte %zu; save it as UTF-8",
-                    name, stopped_at);
 }
 
 struct cursor {
@@ -153,8 +128,11 @@ quern_status id_file_parse(const quern_stream *stream, id_file *file, quern_erro
 {
     size_t size = 0;
     *file = (id_file){0};
-    CLI_CHECK(read_all(stream, &file->text, &size, err));
-    if (is_utf16(file->text, size)) CLI_CHECK(decode_utf16(&file->text, &size, stream->name, err));
+    quern_stream text;
+    quern_status st = quern_text_stream_open(stream, &text, err);
+    if (st == QUERN_OK) st = read_all(&text, &file->text, &size, err);
+    quern_text_stream_close(&text);
+    CLI_CHECK(st);
     return split_lines(file, size, stream->name, err);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 } id_file;
 
 /* Blank lines are passed over, spaces around an id are dropped, and an id in double quotes is read
- * as in RFC 4180. UTF-16 with a byte-order mark becomes UTF-8. Release the file after a failure
+ * as in RFC 4180. UTF-16 becomes UTF-8. Release the file after a failure
  * too. */
 quern_status id_file_read(const char *path, id_file *file, quern_error *err);
 quern_status id_file_parse(const quern_stream *stream, id_file *file, quern_error *err);

@@ -5,14 +5,18 @@
 #include "import/idle.h"
 
 #include <inttypes.h>
+#include <quern/import.h>
 #include <string.h>
 
 enum { READ_BYTES = 64 * 1024, MOST_LINE_MIB = 256 };
 
 void quern_feed_release(struct quern_feed *feed)
 {
-    if (feed->wide) quern_free(feed->wide->buffer.data);
-    quern_free(feed->wide);
+    if (feed->raw) {
+        quern_text_stream_close(&feed->stream);
+        quern_free(feed->raw->buffer.data);
+    }
+    quern_free(feed->raw);
     quern_free(feed->buffer.data);
 }
 
@@ -60,41 +64,28 @@ quern_status quern_feed_take(struct quern_feed *feed, size_t wanted, const unsig
     return QUERN_OK;
 }
 
-/* Only numbers and a few column names matter, so what is not ASCII becomes '?'. */
-static quern_status read_narrowed(void *user, void *buffer, size_t capacity, size_t *got,
-                                  quern_error *err)
+static quern_status read_feed(void *user, void *buffer, size_t capacity, size_t *got,
+                              quern_error *err)
 {
-    struct quern_feed *wide = user;
-    const unsigned char *units;
-    unsigned char *out = buffer;
-    size_t size;
-
-    QUERN_CHECK(quern_feed_take(wide, 2 * capacity, &units, &size, err));
-    if (size % 2) return QUERN_BAD_FILE(wide->stream.name, err, "its UTF-16 text is cut short");
-    *got = size / 2;
-    for (size_t i = 0; i < *got; i++) {
-        unsigned char low = units[2 * i + wide->big_endian];
-        unsigned char high = units[2 * i + !wide->big_endian];
-        out[i] = high == 0 && low < 0x80 ? low : '?';
-    }
+    const unsigned char *bytes;
+    QUERN_CHECK(quern_feed_take(user, quern_min(capacity, READ_BYTES), &bytes, got, err));
+    memcpy(buffer, bytes, *got);
     return QUERN_OK;
 }
 
 quern_status quern_feed_begin_text(struct quern_feed *feed, quern_error *err)
 {
-    struct quern_feed *wide;
+    struct quern_feed *raw;
     const unsigned char *start;
     size_t size;
 
+    QUERN_CHECK(QUERN_NEW(raw, 1, err));
+    *raw = *feed;
+    *feed = (struct quern_feed){.raw = raw};
+    QUERN_CHECK(quern_text_stream_open(&(quern_stream){raw->stream.name, read_feed, raw},
+                                       &feed->stream, err));
     QUERN_CHECK(quern_feed_peek(feed, 3, &start, &size, err));
     if (size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0) feed->taken += 3;
-    if (size < 2 || (memcmp(start, "\xff\xfe", 2) != 0 && memcmp(start, "\xfe\xff", 2) != 0))
-        return QUERN_OK;
-    QUERN_CHECK(QUERN_NEW(wide, 1, err));
-    *wide = *feed;
-    wide->taken += 2;
-    wide->big_endian = start[0] == 0xfe;
-    *feed = (struct quern_feed){.stream = {wide->stream.name, read_narrowed, wide}, .wide = wide};
     return QUERN_OK;
 }
 

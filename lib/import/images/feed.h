@@ -11,10 +11,9 @@ struct quern_feed {
     struct quern_buffer buffer;
     size_t taken; /* of the buffer */
     bool ended;
-    uint64_t line;           /* the number of the last one taken */
-    uint64_t since_row;      /* bytes of lines; a parser zeroes it when one has data */
-    struct quern_feed *wide; /* the UTF-16 that `stream` narrows, if it does */
-    bool big_endian;
+    uint64_t line;          /* the number of the last one taken */
+    uint64_t since_row;     /* bytes of lines; a parser zeroes it when one has data */
+    struct quern_feed *raw; /* the bytes that `stream` decodes, once it is text */
 };
 
 void quern_feed_release(struct quern_feed *feed);
@@ -27,7 +26,7 @@ quern_status quern_feed_peek(struct quern_feed *feed, size_t wanted, const unsig
 quern_status quern_feed_take(struct quern_feed *feed, size_t wanted, const unsigned char **bytes,
                              size_t *size, quern_error *err);
 
-/* Drops a byte-order mark, and from here on turns UTF-16 into ASCII. */
+/* Drops a byte-order mark, and from here on turns UTF-16 into UTF-8. */
 quern_status quern_feed_begin_text(struct quern_feed *feed, quern_error *err);
 
 /* Takes the next line that is not blank, without its end or trailing blanks; its length is 0 when

@@ -3,6 +3,7 @@
 #include "base/workers.h"
 #include "import/text/layout.h"
 #include "import/text/pieces.h"
+#include "import/text_stream.h"
 
 #include <pthread.h>
 
@@ -30,6 +31,11 @@ static const struct quern_text_layout *choose_layout(quern_layout wanted, struct
     return &quern_delimited_layout;
 }
 
+static const struct quern_decoder *decoder_of(const struct quern_pieces *pieces)
+{
+    return pieces->text.user;
+}
+
 static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces, quern_error *err)
 {
     struct quern_span head;
@@ -46,7 +52,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces,
         return QUERN_REFUSE(plan, err, "this layout names its own users, so `user` does not apply");
     if (plan->options.columns && !has_columns && id != QUERN_LAYOUT_MARKET)
         return QUERN_REFUSE(plan, err, "this layout has no columns for `columns` to choose");
-    if (pieces->decoder.encoding != QUERN_BYTES) QUERN_SUMMARIZE(plan, "UTF-16");
+    if (decoder_of(pieces)->utf16) QUERN_SUMMARIZE(plan, "UTF-16");
     QUERN_CHECK(plan->layout->settle(plan, &head, err));
     if (plan->empty) head.at = head.end;
     quern_pieces_start_at(pieces, head);
@@ -121,9 +127,8 @@ quern_status quern_import_open(const quern_stream *stream, const quern_import_op
         return QUERN_FAIL(err, QUERN_EINVAL, "there is no stream to read");
     QUERN_TRY(QUERN_NEW(import, 1, err));
     struct quern_plan *plan = &import->plan;
-    import->pieces.decoder.stream = *stream;
-    if (!stream->name) import->pieces.decoder.stream.name = "input";
-    QUERN_TRY(quern_plan_start(plan, import->pieces.decoder.stream.name, options, err));
+    QUERN_TRY(quern_plan_start(plan, stream->name ? stream->name : "input", options, err));
+    QUERN_TRY(quern_text_stream_open(stream, &import->pieces.text, err));
     if (plan->options.previous) plan->previous = &plan->options.previous->plan;
     QUERN_TRY(settle(plan, &import->pieces, err));
     plan->previous = NULL;
@@ -179,7 +184,7 @@ quern_status quern_import_next(quern_import *import, quern_builder_rows *rows, q
     *rows = (quern_builder_rows){0};
     while (!rows->count) {
         if (!has_text(parser)) {
-            QUERN_CHECK(report(import, import->pieces.decoder.bytes_read, err));
+            QUERN_CHECK(report(import, decoder_of(&import->pieces)->bytes_read, err));
             QUERN_CHECK(quern_pieces_next(&import->pieces, parser, err));
         }
         if (!has_text(parser)) return finish(import, err);
@@ -222,7 +227,7 @@ static bool take_piece(struct pour *pour, struct quern_parser *parser, quern_sta
         keep_failure(pour, *ordinal, quern_pieces_next(&pour->import->pieces, parser, err), err);
     }
     bool taken = *ordinal < pour->failed_ordinal && has_text(parser);
-    *bytes = pour->import->pieces.decoder.bytes_read;
+    *bytes = decoder_of(&pour->import->pieces)->bytes_read;
     (void)pthread_mutex_unlock(&pour->lock);
     return taken;
 }
@@ -260,7 +265,7 @@ quern_status quern_import_into(quern_import *import, quern_builder *builder, uin
     struct pour pour = {import, builder, PTHREAD_MUTEX_INITIALIZER, *ordinal + 1, UINT64_MAX, {0}};
     /* First, what quern_import_next() may have left of a piece. */
     QUERN_TRY(pour_piece(&pour, 0, *ordinal, err));
-    uint64_t most = import->pieces.decoder.ended ? 1 : 0;
+    uint64_t most = import->pieces.ended ? 1 : 0;
     QUERN_TRY(quern_workers_create(import->plan.options.threads, most, &workers, err));
     QUERN_TRY(have_parsers(import, quern_workers_count(workers), err));
     QUERN_TRY(quern_workers_run(workers, pour_job, &pour, err));

@@ -13,12 +13,30 @@ enum {
     LARGEST_PIECE = QUERN_IMPORT_MAX_ROW + PIECE_BYTES
 };
 
+/* Appends to `text` until it holds `wanted` bytes or all that there are, and pads it. The last line
+ * gets an end if it has none. */
+static quern_status fill(struct quern_pieces *pieces, struct quern_buffer *text, size_t wanted,
+                         quern_error *err)
+{
+    const size_t room = quern_max(wanted, text->size) + 1 + QUERN_TEXT_PADDING;
+    QUERN_CHECK(QUERN_RESERVE(text->data, text->capacity, room, err));
+    for (size_t got; text->size < wanted && !pieces->ended; text->size += got) {
+        QUERN_CHECK(pieces->text.read(pieces->text.user, text->data + text->size,
+                                      wanted - text->size, &got, err));
+        pieces->ended = got == 0;
+    }
+    if (pieces->ended && text->size && !quern_is_line_end((char)text->data[text->size - 1]))
+        text->data[text->size++] = '\n';
+    memset(text->data + text->size, 0, QUERN_TEXT_PADDING);
+    return QUERN_OK;
+}
+
 /* All the whole lines of `text`. A CR at its very end may yet be followed by an LF. */
 static struct quern_span whole_lines(const struct quern_pieces *pieces,
                                      const struct quern_buffer *text)
 {
     const char *start = (const char *)text->data, *end = start + text->size;
-    bool more = !pieces->decoder.ended;
+    bool more = !pieces->ended;
     if (more && end > start && end[-1] == '\r') end--;
     return (struct quern_span){start, quern_line_start(start, end), pieces->line, more};
 }
@@ -28,7 +46,7 @@ static quern_status refuse_long_row(const struct quern_pieces *pieces, quern_err
     return QUERN_FAIL(err, QUERN_ELIMIT,
                       "%s:%" PRIu64 ": the row is longer than the limit of %d MB; is this a file "
                       "with a rating on each line?",
-                      pieces->decoder.stream.name, pieces->line, QUERN_IMPORT_MAX_ROW >> 20);
+                      pieces->text.name, pieces->line, QUERN_IMPORT_MAX_ROW >> 20);
 }
 
 /* Ids may hold any byte, but only binary data is thick with control characters. */
@@ -57,7 +75,7 @@ quern_status quern_pieces_head(struct quern_pieces *pieces, struct quern_span *h
 {
     pieces->line = 1;
     for (size_t wanted = PIECE_BYTES;; wanted = quern_min(wanted * 4, LARGEST_PIECE)) {
-        QUERN_CHECK(quern_decoder_fill(&pieces->decoder, &pieces->rest, wanted, err));
+        QUERN_CHECK(fill(pieces, &pieces->rest, wanted, err));
         *head = whole_lines(pieces, &pieces->rest);
         if (!head->more || has_enough_lines(*head) || looks_binary(&pieces->rest)) return QUERN_OK;
         if (wanted == LARGEST_PIECE)
@@ -88,7 +106,7 @@ static quern_status count_idle(struct quern_pieces *pieces, struct quern_parser 
     if (rows == parser->rows_before) pieces->idle_bytes += parser->piece_bytes;
     parser->rows_before = rows;
     if (pieces->idle_bytes <= QUERN_MOST_IDLE_BYTES) return QUERN_OK;
-    return QUERN_FAIL(err, QUERN_ELIMIT, "%s: " QUERN_TOO_IDLE, pieces->decoder.stream.name,
+    return QUERN_FAIL(err, QUERN_ELIMIT, "%s: " QUERN_TOO_IDLE, pieces->text.name,
                       QUERN_MOST_IDLE_MB);
 }
 
@@ -104,7 +122,7 @@ quern_status quern_pieces_next(struct quern_pieces *pieces, struct quern_parser 
     parser->text = text;
     parser->context = pieces->context;
     for (size_t wanted = PIECE_BYTES;; wanted = quern_min(wanted * 4, LARGEST_PIECE)) {
-        QUERN_CHECK(quern_decoder_fill(&pieces->decoder, &parser->text, wanted, err));
+        QUERN_CHECK(fill(pieces, &parser->text, wanted, err));
         *piece = whole_lines(pieces, &parser->text);
         if (plan->layout->cut) QUERN_CHECK(plan->layout->cut(plan, piece, &pieces->context, err));
         if (piece->at < piece->end || !piece->more) break;
@@ -119,6 +137,6 @@ quern_status quern_pieces_next(struct quern_pieces *pieces, struct quern_parser 
 
 void quern_pieces_clear(struct quern_pieces *pieces)
 {
-    quern_free(pieces->decoder.raw.data);
+    quern_text_stream_close(&pieces->text);
     quern_free(pieces->rest.data);
 }

@@ -2,12 +2,13 @@
 #ifndef QUERN_IMPORT_TEXT_PIECES_H
 #define QUERN_IMPORT_TEXT_PIECES_H
 
-#include "import/text/decoder.h"
 #include "import/text/parser.h"
 
-/* Set decoder.stream and zero the rest to start. One thread at a time may use it. */
+/* Open `text` with quern_text_stream_open() and zero the rest to start. One thread at a time may
+ * use it. */
 struct quern_pieces {
-    struct quern_decoder decoder;
+    quern_stream text;
+    bool ended;               /* all of it has been read */
     struct quern_buffer rest; /* text that has been read but not handed out */
     uint64_t line;            /* the first of `rest` */
     uint64_t idle_bytes;      /* of the pieces that had no row */

@@ -148,6 +148,14 @@ quern_status quern_import_into(quern_import *import, quern_builder *builder, uin
 /* Leaves the stream open. Accepts NULL. */
 void quern_import_close(quern_import *import);
 
+/* Makes *text a stream that reads `source` as the importer does: UTF-16 becomes UTF-8, and any
+ * other bytes stay as they are, as does a byte-order mark. UTF-32, and UTF-16 that is cut, are
+ * QUERN_EINPUT. Also fails as `source` does, or with QUERN_ENOMEM. Close *text after a failure too;
+ * that leaves `source` open. */
+quern_status quern_text_stream_open(const quern_stream *source, quern_stream *text,
+                                    quern_error *err);
+void quern_text_stream_close(quern_stream *text);
+
 /* Reads a time as the importer does, in microseconds since 1970, UTC: an ISO 8601 date with or
  * without a time, or epoch seconds, milliseconds, microseconds or nanoseconds. Fails with
  * QUERN_EINPUT. Safe from any thread. */
