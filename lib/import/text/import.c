@@ -114,6 +114,8 @@ static struct quern_counts tally(quern_import *import)
                             .comments = sum.comments,
                             .bad = sum.bad,
                             .first_bad = earliest ? earliest->first_bad.message : NULL};
+    for (enum quern_role role = 0; role < QUERN_ROLES; role++)
+        if (quern_plan_reads(plan, role)) import->info.columns[role] = plan->column[role] + 1;
     return sum;
 }
 

@@ -121,6 +121,8 @@ typedef struct quern_import_info {
     uint64_t comments;     /* lines of comment, and titles above the header */
     uint64_t bad;          /* left out under `skip_bad` */
     const char *first_bad; /* what was wrong with the first of those, or NULL */
+    /* Where the user, the item, the value and the time are read, from 1; 0 if they are not. */
+    size_t columns[4];
 } quern_import_info;
 
 /* Fills in the defaults; `size` is sizeof *options. */

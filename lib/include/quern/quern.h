@@ -2,6 +2,7 @@
 #ifndef QUERN_QUERN_H
 #define QUERN_QUERN_H
 
+#include <quern/arrow.h>
 #include <quern/builder.h>
 #include <quern/core.h>
 #include <quern/features.h>
