@@ -19,10 +19,13 @@ enum {
 /* Between two reports of progress, in writing or saving. */
 enum { QUERN_BYTES_PER_REPORT = 8 << 20 };
 
+enum { QUERN_FEATURE_BLEND = 1 << 0 }; /* the model is a blend, as formats/blend.md specifies */
+
 /* The required feature bits that this release understands in a file of this kind. */
 static inline uint32_t quern_known_features(uint32_t kind)
 {
-    static const uint32_t known[QUERN_KIND_NETWORK + 1] = {[QUERN_KIND_MODEL] = 0};
+    static const uint32_t known[QUERN_KIND_NETWORK + 1] = {[QUERN_KIND_MODEL] =
+                                                               QUERN_FEATURE_BLEND};
     return kind <= QUERN_KIND_NETWORK ? known[kind] : 0;
 }
 

@@ -6,6 +6,14 @@
 
 #include <quern/metrics.h>
 
+#include <math.h>
+
+/* What a hit at this place in a list, from 0, adds to its discounted gain. */
+static inline double quern_discount(size_t place)
+{
+    return 1 / log2((double)place + 2);
+}
+
 /* The parts of the held-out and the excluded data to use. Zeroed, it is all of both. */
 struct quern_eval_scope {
     struct {

@@ -124,11 +124,11 @@ static void add_top(const struct quern_search *search, const struct user *user, 
         size_t place =
             hits + count_down_to(search->best, search->count, search->targets[hits].match.score);
         if (place >= top) break;
-        gain += 1 / log2((double)place + 2);
+        gain += quern_discount(place);
         precisions += (double)(hits + 1) / (double)(place + 1);
     }
     for (size_t place = 0; place < possible; place++)
-        best_gain += 1 / log2((double)place + 2);
+        best_gain += quern_discount(place);
     sums[PRECISION] += (double)hits / (double)top;
     sums[RECALL] += (double)hits / (double)user->relevant;
     sums[NDCG] += gain / best_gain;

@@ -21,6 +21,12 @@ static inline const float *quern_picked_row(const struct quern_picked *rows, siz
     return rows->matrix + (rows->indices ? rows->indices[i] : i) * rows->stride;
 }
 
+struct quern_soft_count {
+    float count;     /* the sum of step(t) */
+    float steepness; /* of step'(t) */
+    float moment;    /* of t step'(t) */
+};
+
 struct quern_row_kernels {
     float (*dot)(const float *a, const float *b, size_t count);
 
@@ -38,6 +44,11 @@ struct quern_row_kernels {
 
     /* Of up to 2^24 values, counts those that are at least bounds[0], and bounds[1]. */
     void (*count_from)(const float *values, size_t count, const float bounds[2], uint32_t out[2]);
+
+    /* Counts the values above `level` by a smooth step of t = (value - level) * scale, which goes
+     * from 0 at t = -1 to 1 at t = 1 as (2 + 3 t - t^3) / 4. Sets steepness[i] to its slope. */
+    struct quern_soft_count (*soft_count)(const float *values, size_t count, float level,
+                                          float scale, float *steepness);
 };
 
 QUERN_DECLARE_KERNELS(struct quern_row_kernels, quern_rows);

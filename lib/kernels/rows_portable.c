@@ -44,5 +44,20 @@ static void count_from(const float *values, size_t count, const float bounds[2],
     }
 }
 
-const struct quern_row_kernels quern_rows_portable = {dot,   dots,    combine,
-                                                      blend, collect, count_from};
+static struct quern_soft_count soft_count(const float *values, size_t count, float level,
+                                          float scale, float *steepness)
+{
+    struct quern_soft_count sums = {0, 0, 0};
+    for (size_t i = 0; i < count; i++) {
+        const float distance = (values[i] - level) * scale;
+        const float t = distance > 1 ? 1 : distance > -1 ? distance : -1;
+        steepness[i] = .75F * (1 - t * t);
+        sums.count += (2 + t * (3 - t * t)) / 4;
+        sums.steepness += steepness[i];
+        sums.moment += t * steepness[i];
+    }
+    return sums;
+}
+
+const struct quern_row_kernels quern_rows_portable = {dot,     dots,       combine,   blend,
+                                                      collect, count_from, soft_count};

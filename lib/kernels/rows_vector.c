@@ -177,5 +177,28 @@ static void count_from(const float *values, size_t count, const float bounds[2],
     out[1] += (uint32_t)vfloat_sum(__builtin_convertvector(second, vfloat));
 }
 
-const struct quern_row_kernels QUERN_VECTOR_NAME(quern_rows) = {dot,   dots,    combine,
-                                                                blend, collect, count_from};
+static struct quern_soft_count soft_count(const float *values, size_t count, float level,
+                                          float scale, float *steepness)
+{
+    const size_t whole = count - count % LANES;
+    const vfloat one = vfloat_splat(1);
+    vfloat counts = {0}, slopes = {0}, moments = {0};
+    for (size_t i = 0; i < whole; i += LANES) {
+        vfloat t = (vfloat_load(values + i) - level) * scale;
+        t = vfloat_select(t > one, one, vfloat_select(t > -one, t, -one));
+        const vfloat slope = .75F * (1 - t * t);
+        vfloat_store(steepness + i, slope);
+        counts += 2 + t * (3 - t * t);
+        slopes += slope;
+        moments += t * slope;
+    }
+    struct quern_soft_count sums = quern_rows_portable.soft_count(values + whole, count - whole,
+                                                                  level, scale, steepness + whole);
+    sums.count += vfloat_sum(counts) / 4;
+    sums.steepness += vfloat_sum(slopes);
+    sums.moment += vfloat_sum(moments);
+    return sums;
+}
+
+const struct quern_row_kernels QUERN_VECTOR_NAME(quern_rows) = {
+    dot, dots, combine, blend, collect, count_from, soft_count};

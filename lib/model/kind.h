@@ -27,6 +27,7 @@ struct quern_survey {
 struct quern_query {
     bool known;          /* if not, it asks for the best items overall */
     bool by_count;       /* the key is the item's count instead */
+    bool by_trend;       /* or, with that, its trend if the survey has one */
     const float *vector; /* [rank]; NULL stands for zeros */
     float prior_weight;  /* at least 0 */
     float offset;
@@ -42,6 +43,7 @@ struct quern_model_kind {
 
     /* These may be NULL. Opening takes constant time, and may set model->own, for quern_free(), and
      * model->scratch_bytes. The survey has its rows, norms and popularity already. */
+    quern_status (*read_spec)(const quern_file *file, quern_model_spec *spec, quern_error *err);
     quern_status (*open)(quern_model *model, quern_error *err);
     quern_status (*verify)(const quern_model *model, quern_progress_fn progress, void *user,
                            quern_error *err);
@@ -61,6 +63,6 @@ struct quern_model_kind {
                                    struct quern_query *query, quern_error *err);
 };
 
-extern const struct quern_model_kind quern_factor_kind;
+extern const struct quern_model_kind quern_factor_kind, quern_blend_kind;
 
 #endif

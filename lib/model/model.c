@@ -11,7 +11,7 @@
 const struct quern_side_columns quern_model_columns[2] = {
     {"user_factors", "user_biases", "user_counts"}, {"item_factors", "item_biases", "item_counts"}};
 
-static const struct quern_model_kind *const kinds[] = {&quern_factor_kind};
+static const struct quern_model_kind *const kinds[] = {&quern_factor_kind, &quern_blend_kind};
 
 /* ---- Opening ---- */
 
@@ -51,7 +51,8 @@ static quern_status open_columns(quern_model *model, quern_error *err)
     for (size_t i = 0; i < sizeof kinds / sizeof(const struct quern_model_kind *); i++)
         if (kinds[i]->features == model->file->header.required_features) model->kind = kinds[i];
     if (!model->kind) return QUERN_DAMAGED(model->file, err, "its features fit no kind of model");
-    QUERN_CHECK(quern_spec_read(model->file, &model->spec, err));
+    QUERN_CHECK((model->kind->read_spec ? model->kind->read_spec
+                                        : quern_spec_read)(model->file, &model->spec, err));
     QUERN_CHECK(
         quern_file_integer(model->file, "stride", model->spec.rank, QUERN_MAX_RANK, &stride, err));
     model->stride = (size_t)stride;

@@ -29,6 +29,7 @@ struct quern_model {
     const struct quern_model_kind *kind;
     void *own;            /* the kind's */
     size_t scratch_bytes; /* that the kind needs to prepare a query */
+    bool repeats;         /* lists may hold what the user has had */
     quern_model_spec spec;
     quern_model_info info;
     size_t stride;

@@ -33,6 +33,7 @@ quern_status quern_filter_load(const quern_model *model, quern_side side, const 
     quern_filter_init(filter, sizeof *filter);
     QUERN_CHECK(quern_struct_load(filter, sizeof *filter, given, err));
     if (model->info.implicit && filter->min_ratings == 0) filter->min_ratings = 1;
+    filter->include_seen |= model->repeats;
     QUERN_CHECK(quern_check_indices(model, side, filter->candidates, filter->candidate_count, err));
     return quern_check_indices(model, side, filter->blocked, filter->blocked_count, err);
 }

@@ -8,46 +8,20 @@
 
 enum { GROUP = 8 }; /* rows that are scored together */
 
-/* ---- The heap: the worst match so far is at its root ---- */
-
 int quern_compare_matches(const void *a, const void *b)
 {
     quern_match first = *(const quern_match *)a, second = *(const quern_match *)b;
     return quern_match_before(second, first) - quern_match_before(first, second);
 }
 
-static void replace_root(quern_match *heap, size_t count, quern_match match)
-{
-    size_t at = 0;
-    for (size_t child = 1; child < count; child = 2 * at + 1) {
-        if (child + 1 < count && quern_match_before(heap[child], heap[child + 1])) child++;
-        if (!quern_match_before(match, heap[child])) break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = match;
-}
-
 static void offer(struct quern_search *search, quern_match match)
 {
-    quern_match *heap = search->best;
-    if (search->count < search->top) {
-        size_t at = search->count++;
-        for (; at > 0 && quern_match_before(heap[(at - 1) / 2], match); at = (at - 1) / 2)
-            heap[at] = heap[(at - 1) / 2];
-        heap[at] = match;
-    } else if (search->top > 0 && quern_match_before(match, heap[0])) {
-        replace_root(heap, search->count, match);
-    }
+    quern_heap_offer(search->best, &search->count, search->top, match);
 }
 
 void quern_search_sort(struct quern_search *search)
 {
-    for (size_t count = search->count; count > 1; count--) {
-        quern_match worst = search->best[0];
-        replace_root(search->best, count - 1, search->best[count - 1]);
-        search->best[count - 1] = worst;
-    }
+    quern_heap_sort(search->best, search->count);
 }
 
 /* No lower key can enter the list. */
@@ -66,6 +40,7 @@ quern_status quern_search_start(struct quern_search *search, const struct quern_
     const size_t rank = catalogue->rank;
     search->query = *query;
     search->fixed = query->by_count ? catalogue->survey->popularity : NULL;
+    if (query->by_trend && catalogue->survey->trend) search->fixed = catalogue->survey->trend;
     search->count = search->target_count = 0;
     memcpy(search->vector, query->vector ? query->vector : quern_zero_row, rank * sizeof(float));
     search->norm =

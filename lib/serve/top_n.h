@@ -9,6 +9,7 @@
 #define QUERN_SERVE_TOP_N_H
 
 #include "serve/catalogue.h"
+#include "serve/heap.h"
 
 /* A row whose place in the whole order is wanted. A search's targets have falling keys. */
 struct quern_target {
@@ -74,11 +75,7 @@ void quern_search_sort(struct quern_search *search);
 /* Sorts, and turns keys into scores. */
 quern_status quern_search_finish(struct quern_search *search, quern_error *err);
 
-/* Whether `a` comes before `b` in a list, and the same for qsort(). */
-static inline bool quern_match_before(quern_match a, quern_match b)
-{
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
-}
+/* The order of a list, for qsort(). */
 int quern_compare_matches(const void *a, const void *b);
 
 #endif

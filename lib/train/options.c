@@ -21,6 +21,8 @@ enum {
     ALL_PAIRS = 1 << 7,
     EARLIER_MODEL = 1 << 8,
     VALIDATION = 1 << 9, /* without it the option is idle, but accepted */
+    FOR_LISTS = 1 << 11, /* lists take it too */
+    ONLY_LISTS = 1 << 12,
     INCIDENTAL = 1 << 10 /* always applies, but is not needed to repeat the run */
 };
 
@@ -28,6 +30,7 @@ enum {
 static const char *why_unused(unsigned needs, const quern_train_options *settled)
 {
     const struct quern_loss_traits *loss = quern_loss_traits(settled->loss);
+    if (needs & ONLY_LISTS) return "it is for `purpose=lists`";
     if (needs & STEPS && !quern_solver_table(settled->solver)->takes_steps)
         return "this solver takes no steps; leave it out, or use `solver=sgd`";
     if (needs & FACTORS && settled->rank == 0)
@@ -54,6 +57,18 @@ static const char *solver_choice(int value)
     return quern_solver_name((quern_solver)value);
 }
 
+static const char *purpose_choice(int value)
+{
+    static const char *const names[] = {"nothing", "lists"};
+    return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
+}
+
+static const char *hold_out_choice(int value)
+{
+    static const char *const names[] = {"auto", "time", "last", "random"};
+    return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
+}
+
 static const char *decay_choice(int value)
 {
     static const char *const names[] = {"auto", "linear", "exponential", "constant"};
@@ -78,7 +93,7 @@ static const quern_option rows[] = {
      .help = "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"},
     {FIELD(solver, CHOICE, MODEL, 0), .min = 1, .choice = solver_choice,
      .help = "how (default: als for the confidence loss, else sgd)"},
-    {FIELD(rank, INTEGER, MODEL, 0), AUTO_TO(QUERN_MAX_RANK),
+    {FIELD(rank, INTEGER, MODEL, FOR_LISTS), AUTO_TO(QUERN_MAX_RANK),
      .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"},
     {FIELD(l2, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
      .help = "penalty on squared factors, per rating; two values are for users and items "
@@ -128,7 +143,7 @@ static const quern_option rows[] = {
     {FIELD(rival_skew, REAL, RUN, NEGATIVES | BIASES), AUTO_TO(QUERN_MAX_RIVAL_SKEW),
      .help = "how much more often bpr draws popular items as negative samples; 0 draws them "
              "evenly (default: 4)"},
-    {FIELD(schedule, CHOICE, RUN, 0), .choice = schedule_choice,
+    {FIELD(schedule, CHOICE, RUN, FOR_LISTS), .choice = schedule_choice,
      .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
              "the same bytes with any number of threads (default: hogwild)"},
     {FIELD(batch_size, INTEGER, RUN, STEPS), .max = QUERN_MAX_BATCH_SIZE, .above_min = true,
@@ -136,16 +151,23 @@ static const quern_option rows[] = {
     {FIELD(drop_pages, SWITCH, RUN, STEPS | INCIDENTAL), .max = 1,
      .help = "give the data file's pages back to the system as SGD goes"},
 
+    {FIELD(purpose, CHOICE, CALL, INCIDENTAL | FOR_LISTS), .min = 1, .choice = purpose_choice,
+     .help = "make the best model for this purpose, with nothing to tune"},
+    {FIELD(repeats, SWITCH, CALL, ONLY_LISTS), .max = 1,
+     .help = "make lists that may offer again what the user has had"},
+    {FIELD(hold_out, CHOICE, CALL, ONLY_LISTS), .min = 1, .choice = hold_out_choice,
+     .help = "choose the lists' blend on the latest tenth of the events, on each user's last, or "
+             "on random ones (default: as suits the data)"},
     {FIELD(patience, INTEGER, CALL, VALIDATION), AUTO_TO(INT32_MAX),
      .help = "stop after N epochs with no better score; 0 never stops (default: a quarter of the "
              "epochs, at least 3)"},
     {FIELD(drop_absent, SWITCH, CALL, EARLIER_MODEL), .max = 1,
      .help = "leave out the earlier model's users and items that the data lacks"},
-    {FIELD(keep_seen, SWITCH, CALL, 0), .max = 1,
+    {FIELD(keep_seen, SWITCH, CALL, FOR_LISTS), .max = 1,
      .help = "store each user's items in the model, so that its lists leave them out"},
     {FIELD(search, SWITCH, CALL, INCIDENTAL), .unset = 1, .max = 1,
      .help_off = "on a small set too, take the defaults without trying others on a held-out tenth"},
-    {FIELD(time_budget, REAL, CALL, INCIDENTAL), .max = INFINITY, .above_min = true,
+    {FIELD(time_budget, REAL, CALL, INCIDENTAL | FOR_LISTS), .max = INFINITY, .above_min = true,
      .help = "end within this time, with fewer epochs if need be"},
     {FIELD(checkpoint_seconds, REAL, CALL, INCIDENTAL), .unset = 60, .max = INFINITY,
      .help = "the least time between two checkpoints (default: 60)"}};
@@ -268,6 +290,26 @@ quern_status quern_refuse_unused(const quern_train_options *given,
                               "`%s_features` would do nothing, as this solver takes no features",
                               quern_side_name(side));
     return QUERN_OK;
+}
+
+quern_status quern_refuse_unused_by_lists(const quern_train_options *given, quern_error *err)
+{
+    const char *name = given->from ? "from" : given->checkpoint ? "checkpoint" : NULL;
+    if (given->features[QUERN_USERS]) name = "user_features";
+    if (given->features[QUERN_ITEMS]) name = "item_features";
+    for (const quern_option *option = rows; !name && option < rows + QUERN_LENGTH(rows); option++) {
+        double values[2];
+        quern_train_option_get(given, option, values);
+        const bool set = isnan(option->unset)
+                             ? !isnan(values[0])
+                             : values[0] != option->unset || values[1] != option->unset;
+        if (set && !(option->needs & (FOR_LISTS | ONLY_LISTS))) name = option->name;
+    }
+    if (!name) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_EINVAL,
+                      "`%s` would do nothing, as `purpose=lists` makes its model afresh and "
+                      "chooses its own settings",
+                      name);
 }
 
 void quern_clear_unused(quern_train_options *settled)

@@ -13,4 +13,7 @@ quern_status quern_refuse_unused(const quern_train_options *given,
                                  const quern_train_options *settled, quern_error *err);
 void quern_clear_unused(quern_train_options *settled);
 
+/* Refuses every option that is set, but for those that lists take. */
+quern_status quern_refuse_unused_by_lists(const quern_train_options *given, quern_error *err);
+
 #endif

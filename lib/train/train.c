@@ -1,24 +1,34 @@
 /* The public calls of quern/train.h. */
 #include "base/options.h"
 #include "train/fit.h"
+#include "train/recipes.h"
 #include "train/tune.h"
 #include "train/validation.h"
 
 #include <inttypes.h>
 #include <math.h>
 
+static quern_status train_as_given(struct quern_trainer *trainer, quern_model **out,
+                                   quern_train_result *result, quern_error *err)
+{
+    quern_train_options settled;
+    QUERN_CHECK(quern_settle_options(trainer, &settled, err));
+    QUERN_CHECK(quern_search_briefly(trainer, &settled, err));
+    return quern_fit(trainer, &settled, out, result, err);
+}
+
+static quern_recipe *const recipes[] = {
+    [QUERN_FOR_NOTHING] = train_as_given, [QUERN_FOR_LISTS] = quern_train_for_lists};
+
 quern_status quern_train(const quern_ratings *data, const quern_train_options *options,
                          quern_model **out, quern_train_result *result, quern_error *err)
 {
     struct quern_trainer trainer;
-    quern_train_options settled;
     quern_status st;
     *out = NULL;
     QUERN_CHECK(quern_struct_check(result, err));
     QUERN_TRY(quern_trainer_open(&trainer, data, options, err));
-    QUERN_TRY(quern_settle_options(&trainer, &settled, err));
-    QUERN_TRY(quern_search_briefly(&trainer, &settled, err));
-    st = quern_fit(&trainer, &settled, out, result, err);
+    st = recipes[trainer.given.purpose](&trainer, out, result, err);
 done:
     quern_trainer_close(&trainer);
     return st;
@@ -34,6 +44,8 @@ quern_status quern_tune(const quern_ratings *data, const quern_train_options *op
     *out = NULL;
     QUERN_CHECK(quern_struct_check(result, err));
     QUERN_TRY(quern_trainer_open(&trainer, data, options, err));
+    if (trainer.given.purpose)
+        QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "training with a `purpose` tunes itself"));
     if (trainer.given.from)
         QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "tuning cannot start from an earlier model"));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
@@ -98,10 +110,11 @@ quern_status quern_cross_validate(const quern_ratings *data, const quern_train_o
         return QUERN_FAIL(err, QUERN_EINVAL, "cross-validation takes 2 to %d folds, not %" PRIu32,
                           QUERN_MAX_FOLDS, folds);
     QUERN_TRY(quern_trainer_open(&trainer, data, options, err));
-    if (given->valid || given->from || given->checkpoint || given->time_budget > 0)
+    if (given->valid || given->from || given->checkpoint || given->time_budget > 0 ||
+        given->purpose)
         QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL,
                              "cross-validation takes no validation data, earlier model, checkpoint "
-                             "or time budget"));
+                             "or time budget, and no purpose"));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
     QUERN_TRY(quern_search_briefly(&trainer, &settled, err));
     st =

@@ -58,6 +58,11 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
     quern_train_options_init(given, sizeof *given);
     QUERN_CHECK(quern_struct_load(given, sizeof *given, options, err));
     QUERN_CHECK(quern_check_ranges(given, err));
+    if (given->from && quern_model_blend(given->from))
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "%s is a model for lists, which cannot be continued; fold new events "
+                          "into it, or train afresh",
+                          quern_file_name(given->from->file));
     trainer->deadline = given->time_budget > 0 ? trainer->began + given->time_budget : INFINITY;
 
     trainer->problem.info = quern_ratings_describe(data);

@@ -44,6 +44,9 @@ done:
 static cli_argument options[] = {
     {"output", CLI_OUTPUT, FIELD(output), "MODEL.qrn", "the model to write", .letter = 'o',
      .required = true},
+    {"for"},
+    {"repeats", .needs = "for"},
+    {"hold-out", .needs = "for"},
     {"valid", CLI_INPUT, FIELD(valid), "DATA",
      "ratings to score after each epoch; the best epoch is kept"},
     {"patience", .needs = "valid"},

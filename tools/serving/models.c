@@ -1,6 +1,12 @@
 /* Saying how much of a file a model does not know. */
 #include "serving/models.h"
 
+#include <quern/blend.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
 #include "serving/id_file.h"
 
 #include <stdlib.h>
@@ -69,4 +75,25 @@ quern_status read_indices(const cli_context *cli, const quern_model *model, quer
 done:
     id_file_release(&file);
     return st;
+}
+
+static void add_part(serving_parts *parts, const char *name, const char *measure, uint32_t size)
+{
+    const size_t used = strlen(parts->text);
+    if (size > 0)
+        (void)snprintf(parts->text + used, sizeof parts->text - used, "%s (%s %" PRIu32 "), ", name,
+                       measure, size);
+}
+
+serving_parts serving_blend_parts(const quern_model *model)
+{
+    const quern_blend_info *blend = quern_model_blend(model);
+    serving_parts parts = {""};
+    add_part(&parts, "factors", "rank", quern_model_describe(model)->spec->rank);
+    add_part(&parts, "neighbours", "up to", blend->neighbours);
+    add_part(&parts, "what follows", "up to", blend->followers);
+    const size_t used = strlen(parts.text);
+    (void)snprintf(parts.text + used, sizeof parts.text - used, "%s%s",
+                   blend->repeats ? "repeats, " : "", blend->trends ? "trends" : "popularity");
+    return parts;
 }

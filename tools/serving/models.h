@@ -28,4 +28,10 @@ quern_status read_indices(const cli_context *cli, const quern_model *model, quer
                           const cli_list *paths, uint32_t **indices, size_t *count,
                           quern_error *err);
 
+/* The parts that a blend has, in words. */
+typedef struct {
+    char text[256];
+} serving_parts;
+serving_parts serving_blend_parts(const quern_model *model);
+
 #endif

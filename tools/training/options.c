@@ -23,7 +23,8 @@ static const char *flag_of(size_t index, bool on)
 
 static void spell(const quern_option *option, struct spelling *spelling)
 {
-    (void)snprintf(spelling->off, sizeof spelling->off, "no-%s", option->name);
+    (void)snprintf(spelling->off, sizeof spelling->off, "no-%s",
+                   strcmp(option->name, "purpose") == 0 ? "for" : option->name);
     for (char *at = spelling->off; (at = strchr(at, '_'));)
         *at = '-';
     for (int i = 0; option->choice && i < MOST_CHOICES; i++)
@@ -39,6 +40,7 @@ static cli_argument argument_of(size_t index, bool on)
     const quern_option *option = quern_train_option_at(index);
     const bool sides = option->type == QUERN_OPTION_SIDES;
     return (cli_argument){.name = flag_of(index, on),
+                          .library_name = on ? option->name : NULL,
                           .type = on ? types[option->type] : CLI_FLAG_OFF,
                           .offset =
                               sides ? offsetof(training_options, sides) + index * sizeof(cli_list)
@@ -124,7 +126,8 @@ quern_status training_open(cli_context *cli, training_options *options, const ch
         const double values[2] = {list->numbers[0], list->numbers[list->count - 1]};
         CLI_CHECK(quern_train_option_set(train, quern_train_option_at(i), values, err));
     }
-    input_request requests[] = {{options->data, INPUT_MAIN, data},
+    const bool events = train->purpose == QUERN_FOR_LISTS && !cli_given(cli, "duplicates");
+    input_request requests[] = {{options->data, events ? INPUT_EVENTS : INPUT_MAIN, data},
                                 {valid_path, INPUT_OTHER, valid}};
     CLI_CHECK(input_ratings_open(cli, &options->input, requests, 2, err));
     options->data_traits = requests[0].traits;

@@ -1,5 +1,7 @@
 #include "training/watch.h"
 
+#include "serving/models.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -148,6 +150,29 @@ quern_status training_watch_attach(training_watch *watch, quern_train_options *o
     return cli_log_open(log_path, log_columns, &watch->log, err);
 }
 
+static void tell_blend(const training_watch *watch)
+{
+    static const char *const held_out[] = {[QUERN_HOLD_OUT_TIME] = "the latest tenth of the events",
+                                           [QUERN_HOLD_OUT_LAST] = "users' last events",
+                                           [QUERN_HOLD_OUT_RANDOM] = "a random part of the pairs",
+                                           [QUERN_HOLD_OUT_VALID] = "the validation data"};
+    const quern_blend_info *blend = quern_model_blend(watch->model);
+    const bool cut_short = watch->result.ending == QUERN_TRAIN_OUT_OF_TIME;
+    char trending[32] = "";
+    if (cut_short) cli_note(watch->cli, "the time budget cut the work short");
+    cli_note(watch->cli, "kept: %s", serving_blend_parts(watch->model).text);
+    if (!blend->hold_out)
+        cli_note(watch->cli,
+                 "too little %s to judge lists by, so the parts have their usual weights",
+                 cut_short ? "time" : "data");
+    if (isnan(blend->ndcg) || isnan(blend->popular_ndcg)) return;
+    if (!isnan(blend->trending_ndcg))
+        (void)snprintf(trending, sizeof trending, ", trending %.4f", blend->trending_ndcg);
+    cli_note(watch->cli, "held-out NDCG@%d %.4f (popularity %.4f%s), in %s lists for %s",
+             QUERN_BLEND_TOP, blend->ndcg, blend->popular_ndcg, trending,
+             cli_count(blend->lists).text, held_out[blend->hold_out]);
+}
+
 quern_status training_watch_save(training_watch *watch, const char *path, quern_error *err)
 {
     const cli_context *cli = watch->cli;
@@ -158,12 +183,14 @@ quern_status training_watch_save(training_watch *watch, const char *path, quern_
     const double seconds = cli_seconds() - watch->began;
     watch->unlogged.save += seconds - watch->unlogged.seconds;
 
-    if (watch->result.ending == QUERN_TRAIN_OUT_OF_TIME)
+    if (quern_model_blend(watch->model))
+        tell_blend(watch);
+    else if (watch->result.ending == QUERN_TRAIN_OUT_OF_TIME)
         cli_note(cli, "the time budget allowed %" PRIu32 " of %" PRId32 " epochs",
                  watch->result.epochs, watch->settled.epochs);
     if (watch->result.ending == QUERN_TRAIN_STOPPED_EARLY)
         cli_note(cli, "stopped early: no better in %" PRId32 " epochs", watch->settled.patience);
-    if (watch->settled.valid)
+    if (watch->settled.valid && !quern_model_blend(watch->model))
         cli_note(
             cli, "kept epoch %" PRIu32 ": %s", watch->result.kept_epoch,
             describe_losses(watch->settled.loss, watch->result.train_loss, watch->result.valid_loss)

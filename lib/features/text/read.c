@@ -66,7 +66,7 @@ static quern_status settle(struct quern_feature_reader *reader, struct quern_pie
     const quern_id line = quern_trim(quern_take_line(&rest));
     if (quern_starts_with(line, "{") || quern_starts_with(line, "[{") || quern_is_word(line, "["))
         return QUERN_REFUSE(plan, err, "holds JSON; export the features as CSV");
-    if (pieces->decoder.encoding != QUERN_BYTES) QUERN_SUMMARIZE(plan, "UTF-16");
+    if (quern_pieces_decoder(pieces)->utf16) QUERN_SUMMARIZE(plan, "UTF-16");
     QUERN_TRY(quern_settle_fields(reader, &head, &sample, err));
     quern_settle_kinds(reader, &sample);
     quern_pieces_start_at(pieces, head);
@@ -84,7 +84,8 @@ static quern_status read_rows(struct quern_feature_reader *reader, struct quern_
     for (;;) {
         quern_builder_rows no_ratings;
         QUERN_CHECK(quern_report(reader->options.progress, reader->options.progress_user,
-                                 "reading features", pieces->decoder.bytes_read, 0, err));
+                                 "reading features", quern_pieces_decoder(pieces)->bytes_read, 0,
+                                 err));
         QUERN_CHECK(quern_pieces_next(pieces, parser, err));
         if (parser->piece.at == parser->piece.end) return QUERN_OK;
         while (parser->piece.at < parser->piece.end)
@@ -117,7 +118,8 @@ quern_status quern_features_read(const quern_stream *stream, const quern_feature
     if (!stream || !stream->read)
         return QUERN_FAIL(err, QUERN_EINVAL, "there is no stream to read");
     const char *name = stream->name ? stream->name : "input";
-    pieces.decoder.stream = (quern_stream){name, stream->read, stream->user};
+    QUERN_TRY(quern_text_stream_open(&(quern_stream){name, stream->read, stream->user},
+                                     &pieces.text, err));
     QUERN_TRY(QUERN_NEW(reader, 1, err));
     QUERN_TRY(take_options(reader, name, options, err));
     QUERN_TRY(settle(reader, &pieces, err));

@@ -3,7 +3,6 @@
 #include "base/workers.h"
 #include "import/text/layout.h"
 #include "import/text/pieces.h"
-#include "import/text_stream.h"
 
 #include <pthread.h>
 
@@ -31,11 +30,6 @@ static const struct quern_text_layout *choose_layout(quern_layout wanted, struct
     return &quern_delimited_layout;
 }
 
-static const struct quern_decoder *decoder_of(const struct quern_pieces *pieces)
-{
-    return pieces->text.user;
-}
-
 static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces, quern_error *err)
 {
     struct quern_span head;
@@ -52,7 +46,7 @@ static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces,
         return QUERN_REFUSE(plan, err, "this layout names its own users, so `user` does not apply");
     if (plan->options.columns && !has_columns && id != QUERN_LAYOUT_MARKET)
         return QUERN_REFUSE(plan, err, "this layout has no columns for `columns` to choose");
-    if (decoder_of(pieces)->utf16) QUERN_SUMMARIZE(plan, "UTF-16");
+    if (quern_pieces_decoder(pieces)->utf16) QUERN_SUMMARIZE(plan, "UTF-16");
     QUERN_CHECK(plan->layout->settle(plan, &head, err));
     if (plan->empty) head.at = head.end;
     quern_pieces_start_at(pieces, head);
@@ -186,7 +180,7 @@ quern_status quern_import_next(quern_import *import, quern_builder_rows *rows, q
     *rows = (quern_builder_rows){0};
     while (!rows->count) {
         if (!has_text(parser)) {
-            QUERN_CHECK(report(import, decoder_of(&import->pieces)->bytes_read, err));
+            QUERN_CHECK(report(import, quern_pieces_decoder(&import->pieces)->bytes_read, err));
             QUERN_CHECK(quern_pieces_next(&import->pieces, parser, err));
         }
         if (!has_text(parser)) return finish(import, err);
@@ -229,7 +223,7 @@ static bool take_piece(struct pour *pour, struct quern_parser *parser, quern_sta
         keep_failure(pour, *ordinal, quern_pieces_next(&pour->import->pieces, parser, err), err);
     }
     bool taken = *ordinal < pour->failed_ordinal && has_text(parser);
-    *bytes = decoder_of(&pour->import->pieces)->bytes_read;
+    *bytes = quern_pieces_decoder(&pour->import->pieces)->bytes_read;
     (void)pthread_mutex_unlock(&pour->lock);
     return taken;
 }

@@ -3,6 +3,7 @@
 #define QUERN_IMPORT_TEXT_PIECES_H
 
 #include "import/text/parser.h"
+#include "import/text_stream.h"
 
 /* Open `text` with quern_text_stream_open() and zero the rest to start. One thread at a time may
  * use it. */
@@ -14,6 +15,11 @@ struct quern_pieces {
     uint64_t idle_bytes;      /* of the pieces that had no row */
     struct quern_context context;
 };
+
+static inline const struct quern_decoder *quern_pieces_decoder(const struct quern_pieces *pieces)
+{
+    return pieces->text.user;
+}
 
 /* Reads enough lines to settle a plan by. They stay valid until the next call. */
 quern_status quern_pieces_head(struct quern_pieces *pieces, struct quern_span *head,

@@ -3,6 +3,7 @@
 #define QUERN_QUERN_H
 
 #include <quern/arrow.h>
+#include <quern/blend.h>
 #include <quern/builder.h>
 #include <quern/core.h>
 #include <quern/features.h>

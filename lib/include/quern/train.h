@@ -5,6 +5,7 @@
 #ifndef QUERN_TRAIN_H
 #define QUERN_TRAIN_H
 
+#include <quern/blend.h>
 #include <quern/features.h>
 #include <quern/model.h>
 #include <quern/ratings.h>
@@ -20,6 +21,13 @@ extern "C" {
 #define QUERN_AUTO (-1)
 
 enum { QUERN_MAX_BATCH_SIZE = 16384, QUERN_MAX_RIVAL_SKEW = 100 };
+
+/* What a model is for. Given a purpose, quern chooses the model and its settings by trying them on
+ * held-out data, and refuses the options that would set them. */
+typedef enum quern_purpose {
+    QUERN_FOR_NOTHING = 0, /* one factor model, as the options describe it */
+    QUERN_FOR_LISTS = 1    /* each user's next items: a blend, as in quern/blend.h */
+} quern_purpose;
 
 typedef enum quern_schedule {
     QUERN_SCHEDULE_HOGWILD = 0, /* no locks and no waiting; runs differ a little */
@@ -119,6 +127,13 @@ struct quern_train_options {
 
     /* By quern_side; each may be NULL. Ids that have features but no ratings join the model. */
     const quern_features *features[2];
+
+    /* Lists take `rank`, `valid`, `seed`, `threads`, `time_budget` and `progress` too, and the same
+     * seed gives the same bytes. They learn most from data that keeps every event and its time
+     * (QUERN_DUPLICATES_KEEP). There are no epochs, so `on_start` and `on_epoch` are not called. */
+    quern_purpose purpose;
+    quern_hold_out hold_out; /* for lists */
+    bool repeats;            /* for lists: they may offer again what the user has had */
 };
 
 typedef enum quern_train_ending {

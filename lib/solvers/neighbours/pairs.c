@@ -1,0 +1,100 @@
+#include "solvers/neighbours/pairs.h"
+
+#include "base/alloc.h"
+#include "base/sizes.h"
+
+#include <math.h>
+
+/* With powers of a half this would be the normalized adjacency matrix of graph filters. That makes
+ * too much of users and items with a pair or two, which are mostly chance. */
+static const float USER_POWER = -.3F, ITEM_POWER = -.4F;
+
+float quern_item_damping(float popularity)
+{
+    return powf(fmaxf(popularity, 1), ITEM_POWER);
+}
+
+static quern_status alloc_rows(struct quern_pair_rows *rows, uint32_t count, uint64_t total,
+                               quern_error *err)
+{
+    rows->count = count;
+    QUERN_CHECK(QUERN_NEW(rows->starts, count + 2ULL, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(rows->others, total, err));
+    return QUERN_NEW_ALIGNED(rows->values, total, err);
+}
+
+/* Fills the user's row, but for the items' damping, and counts its pairs for the items. */
+static void list_user(struct quern_pairs_matrix *pairs, const struct quern_blend *blend,
+                      const struct quern_events *histories, uint32_t user, size_t depth)
+{
+    struct quern_pair_rows *users = &pairs->sides[QUERN_USERS];
+    const uint64_t start = users->starts[user];
+    uint64_t end = start;
+    float sum = 0;
+    for (uint64_t at = histories->starts[user]; at < histories->ends[user] && end - start < depth;
+         at++) {
+        const uint32_t item = histories->items[at];
+        const float strength = quern_blend_strength(blend, histories->amounts[at]);
+        if (!(strength > 0)) continue;
+        users->others[end] = item;
+        users->values[end++] = strength;
+        pairs->popularity[item] += strength;
+        pairs->sides[QUERN_ITEMS].starts[item + 2]++;
+        sum += strength;
+    }
+    users->starts[user + 1] = end;
+    const float damping = powf(fmaxf(sum, 1), USER_POWER);
+    for (uint64_t at = start; at < end; at++)
+        users->values[at] *= damping;
+}
+
+quern_status quern_pairs_init(struct quern_pairs_matrix *pairs, const struct quern_blend *blend,
+                              const struct quern_events *histories, size_t depth,
+                              const struct quern_job *job, quern_error *err)
+{
+    struct quern_pair_rows *users = &pairs->sides[QUERN_USERS], *items = &pairs->sides[QUERN_ITEMS];
+    float *dampings = NULL;
+    uint64_t total = 0;
+    quern_status st;
+    *pairs = (struct quern_pairs_matrix){0};
+    for (uint32_t user = 0; user < histories->users; user++)
+        total += quern_min(quern_events_length(histories, user), depth);
+    QUERN_TRY(alloc_rows(users, histories->users, total, err));
+    QUERN_TRY(alloc_rows(items, histories->item_count, total, err));
+    QUERN_TRY(QUERN_NEW(pairs->popularity, items->count, err));
+    QUERN_TRY(QUERN_NEW(dampings, items->count, err));
+    for (uint32_t user = 0; user < users->count; user++) {
+        QUERN_TRY(quern_job_tick(job, "listing pairs", user, 2ULL * users->count, err));
+        list_user(pairs, blend, histories, user, depth);
+    }
+    /* An item's start lies one further on until its pairs are filed. */
+    uint64_t *next = items->starts + 1;
+    for (uint32_t item = 0; item < items->count; item++) {
+        next[item + 1] += next[item];
+        dampings[item] = quern_item_damping(pairs->popularity[item]);
+    }
+    for (uint32_t user = 0; user < users->count; user++) {
+        QUERN_TRY(quern_job_tick(job, "listing pairs", (uint64_t)users->count + user,
+                                 2ULL * users->count, err));
+        for (uint64_t at = users->starts[user]; at < users->starts[user + 1]; at++) {
+            const uint32_t item = users->others[at];
+            users->values[at] *= dampings[item];
+            items->others[next[item]] = user;
+            items->values[next[item]++] = users->values[at];
+        }
+    }
+done:
+    quern_free(dampings);
+    return st;
+}
+
+void quern_pairs_release(struct quern_pairs_matrix *pairs)
+{
+    for (int side = 0; side < 2; side++) {
+        quern_free(pairs->sides[side].starts);
+        quern_free(pairs->sides[side].others);
+        quern_free(pairs->sides[side].values);
+    }
+    quern_free(pairs->popularity);
+    *pairs = (struct quern_pairs_matrix){0};
+}

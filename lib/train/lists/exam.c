@@ -1,0 +1,186 @@
+/* Ranking every item for the held-out questions. Serving prunes by bounds that hold for one blend
+ * and a file; here blends change, so the scores are worked out whole, a block at a time. */
+#include "train/lists/exam.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "eval/evaluation.h"
+#include "kernels/gemm.h"
+#include "serve/heap.h"
+
+#include <string.h>
+
+enum { MOST_BLOCK = 192, LEAST_BLOCK = 12, BLOCK_FLOATS = 6 << 20 };
+
+quern_status quern_exam_open(struct quern_exam *exam, const struct quern_blend *blend,
+                             const struct quern_events *histories, const struct quern_job *job,
+                             quern_error *err)
+{
+    const struct quern_slice *slice = &exam->slice;
+    exam->now = blend->now;
+    QUERN_CHECK(QUERN_NEW(exam->facts, histories->item_count, err));
+    QUERN_CHECK(QUERN_NEW(exam->counts, histories->item_count, err));
+    QUERN_CHECK(QUERN_NEW(exam->examples, slice->histories.users, err));
+    for (uint32_t i = 0; i < slice->histories.users; i++) {
+        exam->examples[i].fold = (int)(quern_mix(slice->questions[i].user) >> 63);
+        for (size_t place = 0; place < quern_min(slice->questions[i].count, QUERN_BLEND_TOP);
+             place++)
+            exam->examples[i].ideal += (float)quern_discount(place);
+    }
+    return quern_blend_survey(blend, histories, job, exam->facts, exam->counts, err);
+}
+
+void quern_exam_release(struct quern_exam *exam)
+{
+    quern_slice_release(&exam->slice);
+    quern_blend_parts_release(&exam->parts);
+    quern_free(exam->facts);
+    quern_free(exam->counts);
+    quern_free(exam->examples);
+    quern_free(exam->sums);
+    *exam = (struct quern_exam){0};
+}
+
+struct ranking {
+    const struct quern_exam *exam;
+    struct quern_blend blends[2];
+    struct quern_item_scales scales[2];
+    struct quern_item_rows rows;
+    size_t items, top, block;
+    float *scores, *vectors; /* by worker: [block][items], [block][rank] */
+    quern_answer_fn answer;
+    void *context;
+};
+
+static struct quern_walk walk_of(const struct ranking *ranking, uint64_t question)
+{
+    const int fold = ranking->exam->examples[question].fold;
+    return quern_walk_start(&ranking->blends[fold], ranking->scales[fold].weights,
+                            quern_history_of(&ranking->exam->slice.histories, (uint32_t)question));
+}
+
+static void add_links(const struct ranking *ranking, struct quern_walk walk, float *scores)
+{
+    for (struct quern_entry entry; quern_walk_next(&walk, &entry);) {
+        for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
+            const float weight = quern_entry_links(walk.blend, &entry, graph);
+            const struct quern_link *links = NULL;
+            const size_t count = weight > 0 ? quern_graph_row(&ranking->exam->parts.graphs[graph],
+                                                              entry.item, &links)
+                                            : 0;
+            for (size_t k = 0; k < count; k++)
+                scores[links[k].item] += weight * links[k].weight;
+        }
+        scores[entry.item] += quern_entry_repeat(walk.blend, &entry);
+    }
+}
+
+/* `scores` has the factors' part. */
+static void finish_question(const struct ranking *ranking, uint64_t question, float *scores)
+{
+    const struct quern_item_scales scales = ranking->scales[ranking->exam->examples[question].fold];
+    const struct quern_walk walk = walk_of(ranking, question);
+    quern_match best[QUERN_CANDIDATES];
+    size_t count = 0;
+    float least = -INFINITY;
+    add_links(ranking, walk, scores);
+    for (size_t k = 0; !walk.blend->repeats && k < walk.history.count; k++)
+        scores[walk.history.items[k]] = -INFINITY;
+    for (uint32_t item = 0, items = (uint32_t)ranking->items; item < items; item++) {
+        const float score = scales.gains[item] * scores[item] + scales.priors[item];
+        if (!(score > least)) continue;
+        quern_heap_offer(best, &count, ranking->top, (quern_match){item, score});
+        if (count == ranking->top) least = best[0].score;
+    }
+    quern_heap_sort(best, count);
+    ranking->answer(ranking->context, (uint32_t)question, best, count);
+}
+
+static quern_status rank_block(void *context, uint64_t first, uint64_t end, unsigned worker,
+                               quern_error *err)
+{
+    const struct ranking *ranking = context;
+    const struct quern_item_rows *rows = &ranking->rows;
+    const size_t items = ranking->items;
+    float *scores = ranking->scores + worker * ranking->block * items;
+    float *vectors = ranking->vectors + worker * ranking->block * rows->rank;
+    for (uint64_t question = first; rows->rank > 0 && question < end; question++) {
+        const struct quern_walk walk = walk_of(ranking, question);
+        struct quern_tastes tastes;
+        quern_tastes_of(&tastes, rows, walk);
+        quern_tastes_vector(&tastes, walk.blend, rows, vectors + (question - first) * rows->rank);
+    }
+    if (rows->rank > 0)
+        quern_gemm_f32(end - first, items, rows->rank, 1, vectors, rows->rank, 1, rows->rows, 1,
+                       rows->stride, 0, scores, items, 1);
+    for (uint64_t question = first; question < end; question++) {
+        if (rows->rank == 0) memset(scores, 0, items * sizeof *scores);
+        finish_question(ranking, question, scores + (rows->rank ? (question - first) * items : 0));
+    }
+    (void)err;
+    return QUERN_OK;
+}
+
+quern_status quern_exam_rank(const struct quern_exam *exam, const struct quern_blend blends[2],
+                             size_t top, quern_answer_fn answer, void *context,
+                             const struct quern_job *job, quern_error *err)
+{
+    const uint32_t items = exam->slice.histories.item_count;
+    const uint32_t rank = (uint32_t)quern_min(
+        exam->parts.rank, quern_max(quern_blend_rank(&blends[0]), quern_blend_rank(&blends[1])));
+    const uint64_t block = quern_min(quern_max(BLOCK_FLOATS / items, LEAST_BLOCK), MOST_BLOCK);
+    const unsigned threads = quern_workers_count(job->workers);
+    struct ranking ranking = {exam,
+                              {blends[0], blends[1]},
+                              .rows = {quern_row_kernels_select(rank), exam->parts.factors, NULL,
+                                       exam->parts.stride, rank},
+                              items,
+                              top,
+                              block,
+                              .answer = answer,
+                              context};
+    quern_status st;
+    for (int fold = 0; fold < 2; fold++) {
+        ranking.blends[fold].now = exam->now;
+        QUERN_TRY(
+            quern_item_scales_set(&ranking.scales[fold], &blends[fold], exam->facts, items, err));
+        for (uint32_t item = 0; item < items; item++)
+            if (exam->counts[item] == 0) ranking.scales[fold].priors[item] = -INFINITY;
+    }
+    QUERN_TRY(QUERN_NEW_ALIGNED(ranking.scores, threads * block * items, err));
+    QUERN_TRY(QUERN_NEW_ALIGNED(ranking.vectors, threads * block * rank, err));
+    if (rank > 0) QUERN_TRY(quern_gemm_reserve(threads, err));
+    st = quern_job_ranges(job, "ranking for held-out users", exam->slice.histories.users, block,
+                          rank_block, &ranking, err);
+done:
+    quern_item_scales_release(&ranking.scales[0]);
+    quern_item_scales_release(&ranking.scales[1]);
+    quern_free(ranking.scores);
+    quern_free(ranking.vectors);
+    return st;
+}
+
+struct grading {
+    const struct quern_exam *exam;
+    double *ndcg;
+};
+
+static void grade(void *context, uint32_t question, const quern_match *best, size_t count)
+{
+    const struct grading *grading = context;
+    const struct quern_slice *slice = &grading->exam->slice;
+    const uint32_t *answers = slice->answers + slice->questions[question].first;
+    double gain = 0;
+    for (size_t place = 0; place < count; place++)
+        for (size_t k = 0; k < slice->questions[question].count; k++)
+            if (answers[k] == best[place].index) gain += quern_discount(place);
+    grading->ndcg[question] = gain / grading->exam->examples[question].ideal;
+}
+
+quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
+                              double *ndcg, const struct quern_job *job, quern_error *err)
+{
+    struct grading grading = {exam};
+    grading.ndcg = ndcg;
+    return quern_exam_rank(exam, blends, QUERN_BLEND_TOP, grade, &grading, job, err);
+}

@@ -1,0 +1,54 @@
+/* A slice with the parts that were fitted without it: where blends are tried. */
+#ifndef QUERN_TRAIN_LISTS_EXAM_H
+#define QUERN_TRAIN_LISTS_EXAM_H
+
+#include "model/blend/parts.h"
+#include "solvers/weights/weights.h"
+#include "train/lists/slice.h"
+
+struct quern_exam {
+    struct quern_slice slice;
+    struct quern_blend_parts parts;
+    int64_t now;                    /* the end of the events that are not held out */
+    struct quern_item_facts *facts; /* [items] */
+    uint32_t *counts;               /* [items] */
+    struct quern_example *examples; /* one for each question */
+    float *sums;                    /* the examples' */
+};
+
+/* Finds the facts and makes empty examples, once the slice is cut. */
+quern_status quern_exam_open(struct quern_exam *exam, const struct quern_blend *blend,
+                             const struct quern_events *histories, const struct quern_job *job,
+                             quern_error *err);
+
+/* Accepts a zeroed exam, and leaves it so. */
+void quern_exam_release(struct quern_exam *exam);
+
+/* Receives the best items for a question, best first. Threads call it at once. */
+typedef void (*quern_answer_fn)(void *context, uint32_t question, const quern_match *best,
+                                size_t count);
+
+/* Ranks all items for each question, by blends[its fold]. `top` is at most QUERN_CANDIDATES. */
+quern_status quern_exam_rank(const struct quern_exam *exam, const struct quern_blend blends[2],
+                             size_t top, quern_answer_fn answer, void *context,
+                             const struct quern_job *job, quern_error *err);
+
+/* Sets ndcg[question], at QUERN_BLEND_TOP. */
+quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
+                              double *ndcg, const struct quern_job *job, quern_error *err);
+
+/* Gives each example the items that each part would put first by itself. */
+quern_status quern_exam_nominate(struct quern_exam *exam, const struct quern_blend *blend,
+                                 const struct quern_job *job, quern_error *err);
+
+/* Makes room among the candidates for those that the blend puts first. Weights that were learned
+ * on the others may favour items that they have never been judged on. */
+quern_status quern_exam_renominate(struct quern_exam *exam, const struct quern_blend *blend,
+                                   const struct quern_job *job, quern_error *err);
+
+/* Fills in the examples' hits and sums, for the problem's columns. */
+quern_status quern_exam_tabulate(struct quern_exam *exam, const struct quern_blend *blend,
+                                 const struct quern_weights_problem *problem,
+                                 const struct quern_job *job, quern_error *err);
+
+#endif
