@@ -100,7 +100,9 @@ static quern_status tally_strip(const struct job *job, const struct quern_chunk 
         tally->unknown[QUERN_ITEMS] += items[i] == QUERN_NO_INDEX;
         tally->either_unknown += users[i] == QUERN_NO_INDEX || items[i] == QUERN_NO_INDEX;
     }
-    QUERN_CHECK(quern_model_predict_indices(job->on.model, users, items, count, predictions, err));
+    const struct quern_timed_pairs pairs = {count, users, items,
+                                            chunk->times ? chunk->times + first : NULL};
+    QUERN_CHECK(quern_model_predict_timed(job->on.model, &pairs, false, predictions, NULL, err));
     for (size_t i = 0; i < count; i++)
         add_rating(job, tally, chunk->values[first + i], predictions[i]);
     return QUERN_OK;
@@ -195,6 +197,7 @@ quern_status quern_eval_values(const quern_model *model, const quern_ratings *da
     QUERN_TRY(prepare(&job, err));
     const struct quern_scan scan = {.ratings = data,
                                     .workers = job.on.workers,
+                                    .times = model->info.uses_times,
                                     .progress = job.on.options.progress,
                                     .progress_user = job.on.options.progress_user};
     QUERN_TRY(quern_scan_run(&scan, "evaluating", tally_chunk, &job, err));

@@ -49,6 +49,10 @@ static uint64_t file_bytes(const struct quern_model_parts *parts)
         if (parts->earlier && parts->earlier->seen_items)
             bytes += parts->earlier->seen_items->count * sizeof(uint32_t);
     }
+    const uint32_t rows[2] = {row_count(parts, QUERN_USERS), row_count(parts, QUERN_ITEMS)};
+    if (parts->posterior) bytes += quern_posterior_bytes(parts->posterior, parts->spec->rank, rows);
+    if (parts->inherits_posterior) bytes += quern_posterior_copy_bytes(parts->earlier, rows);
+    bytes += parts->resume_count * sizeof *parts->resume;
     return bytes + bytes / 1024; /* and the chunk table */
 }
 
@@ -147,10 +151,12 @@ struct cursor {
     uint32_t source, row;   /* the next, among the sources and in the factors */
 };
 
-/* An unknown id is stored as zeros, but a checkpoint needs its row in order to resume exactly. */
+/* An unknown id is stored as zeros, but a checkpoint needs its row in order to resume exactly, and
+ * features may have placed a row that is inherited. */
 static bool is_blank(const struct cursor *at, uint32_t own)
 {
-    return at->source < own && at->counts[at->source] == 0 && !at->parts->resume;
+    return at->source < own && at->counts[at->source] == 0 && !at->parts->resume &&
+           !at->parts->inherits_posterior;
 }
 
 /* *count is 0 at the end. */
@@ -245,6 +251,32 @@ done:
     return st;
 }
 
+static quern_status inherit_posterior(const struct quern_model_parts *parts,
+                                      struct quern_writer *writer, quern_error *err)
+{
+    struct quern_renumbering ids = {0};
+    uint32_t *own = NULL;
+    quern_status st;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        const struct quern_ids *data = quern_ratings_ids(parts->data, side);
+        const uint32_t sources = quern_parts_sources(parts, side);
+        quern_free(own);
+        own = NULL;
+        QUERN_TRY(quern_ids_map(data, quern_model_ids(parts->earlier, side), &own, err));
+        QUERN_TRY(QUERN_NEW(ids.earlier[side], sources, err));
+        for (uint32_t at = 0; at < sources; at++)
+            if (quern_parts_keep(parts, side, at))
+                ids.earlier[side][ids.counts[side]++] =
+                    at < data->count ? own[at] : at - data->count;
+    }
+    st = quern_posterior_copy(parts->earlier, &ids, writer, err);
+done:
+    quern_free(own);
+    quern_free(ids.earlier[QUERN_USERS]);
+    quern_free(ids.earlier[QUERN_ITEMS]);
+    return st;
+}
+
 static quern_status write_model(const struct quern_model_parts *parts,
                                 struct quern_workers *workers, struct quern_writer *writer,
                                 quern_error *err)
@@ -254,6 +286,10 @@ static quern_status write_model(const struct quern_model_parts *parts,
     QUERN_CHECK(write_side(parts, QUERN_USERS, workers, writer, err));
     QUERN_CHECK(write_side(parts, QUERN_ITEMS, workers, writer, err));
     if (parts->keep_seen) QUERN_CHECK(quern_seen_write(parts, workers, writer, err));
+    if (parts->posterior)
+        QUERN_CHECK(quern_posterior_write(parts->posterior, parts->spec->rank,
+                                          parts->factors->count, writer, err));
+    if (parts->inherits_posterior) QUERN_CHECK(inherit_posterior(parts, writer, err));
     if (parts->resume)
         QUERN_CHECK(quern_writer_array(writer, QUERN_RESUME, QUERN_F64, parts->resume,
                                        parts->resume_count, err));

@@ -4,6 +4,7 @@
 
 #include "base/workers.h"
 #include "model/factors.h"
+#include "model/posterior.h"
 #include "ratings/ids.h"
 #include "ratings/sample.h"
 
@@ -27,6 +28,10 @@ struct quern_model_parts {
     struct quern_workers *workers; /* NULL for the calling thread alone */
     quern_progress_fn progress;    /* may be NULL */
     void *progress_user;
+
+    /* The posterior of the data's ids, or NULL; or else whether to take over that of `earlier`. */
+    const struct quern_posterior *posterior;
+    bool inherits_posterior;
 
     /* For a checkpoint: what resuming needs, stored as it is. Otherwise NULL. */
     const double *resume;

@@ -22,16 +22,17 @@ static quern_status locate(const quern_model *model, quern_side side, uint32_t i
     *out = (struct located){0};
     if (index == QUERN_NO_INDEX) return QUERN_OK;
     if (index >= own->ids.count) return quern_model_check_range(model, side, index, 1, err);
+    QUERN_CHECK(quern_column_view(own->biases, index, 1, &bias, err));
     /* In a finished model a row with no ratings is all 0, which scores as an unknown id does unless
      * the means differ. */
     if (model->spec.data_mean != model->spec.mean || model->info.is_checkpoint) {
         const void *count;
         QUERN_CHECK(quern_column_view(own->counts, index, 1, &count, err));
-        if (*(const uint32_t *)count == 0) return QUERN_OK;
+        if (!quern_row_is_informed(model, *(const uint32_t *)count, *(const float *)bias))
+            return QUERN_OK;
     }
     QUERN_CHECK(
         quern_column_view(own->factors, index * model->stride, model->stride, &factors, err));
-    QUERN_CHECK(quern_column_view(own->biases, index, 1, &bias, err));
     *out = (struct located){factors, bias};
     __builtin_prefetch(bias);
     for (size_t k = 0; k < quern_min(model->stride, PREFETCH_FLOATS); k += LINE_FLOATS)
@@ -94,7 +95,9 @@ bool quern_user_is_known(const quern_model *model, const float *factors, size_t 
 /* An unknown user goes by the items' biases, or by their counts where biases say too little. */
 static struct quern_query query_of(const quern_model *model, const quern_model_rows *row)
 {
-    if (row->counts && quern_user_is_known(model, row->factors, row->counts[0]))
+    if (row->counts &&
+        quern_user_is_known(model, row->factors,
+                            quern_row_is_informed(model, row->counts[0], row->biases[0])))
         return (struct quern_query){.known = true,
                                     .vector = row->factors,
                                     .prior_weight = 1,
@@ -123,8 +126,17 @@ static quern_status prepare_basket(const quern_model *model, const quern_basket 
     return QUERN_OK;
 }
 
+static quern_status verify(const quern_model *model, quern_progress_fn progress, void *user,
+                           quern_error *err)
+{
+    (void)progress, (void)user;
+    return quern_posterior_verify(model, err);
+}
+
 const struct quern_model_kind quern_factor_kind = {.user_factors = true,
                                                    .fits_baskets = true,
+                                                   .open = quern_posterior_open,
+                                                   .verify = verify,
                                                    .score = score,
                                                    .prepare_user = prepare_user,
                                                    .prepare_basket = prepare_basket};

@@ -350,14 +350,8 @@ quern_status quern_model_predict_indices(const quern_model *model, const uint32_
                                          const uint32_t *items, size_t count, float *values,
                                          quern_error *err)
 {
-    QUERN_CHECK(quern_model_score_indices(model, users, items, count, values, err));
-    if (!model->spec.clip) return QUERN_OK;
-    float min = (float)model->spec.min, max = (float)model->spec.max;
-    for (size_t i = 0; i < count; i++) {
-        float raised = values[i] < min ? min : values[i];
-        values[i] = raised > max ? max : raised;
-    }
-    return QUERN_OK;
+    const struct quern_timed_pairs pairs = {count, users, items};
+    return quern_model_predict_timed(model, &pairs, false, values, NULL, err);
 }
 
 quern_status quern_model_predict(const quern_model *model, quern_id user, quern_id item,

@@ -5,6 +5,7 @@
 #include "base/finite.h"
 #include "model/factors.h"
 #include "model/kind.h"
+#include "model/posterior.h"
 #include "ratings/ids.h"
 
 #define QUERN_SEEN_ITEMS "seen_items"
@@ -35,6 +36,7 @@ struct quern_model {
     size_t stride;
     struct quern_model_side sides[2];
     const struct quern_column *seen_offsets, *seen_items, *resume; /* NULL if absent */
+    struct quern_stored_posterior posterior;                       /* if it `has_spreads` */
     const struct quern_row_kernels *kernels;
     _Atomic(struct quern_survey *) *surveys; /* [2] */
 };
@@ -45,6 +47,12 @@ quern_status quern_model_adopt(quern_file *file, quern_model **out, quern_error 
 static inline const struct quern_ids *quern_model_ids(const quern_model *model, quern_side side)
 {
     return &model->sides[side].ids;
+}
+
+/* Whether a row has ratings behind it, or was placed by its features. */
+static inline bool quern_row_is_informed(const quern_model *model, uint32_t ratings, float bias)
+{
+    return ratings > 0 || (model->info.has_spreads && bias != 0);
 }
 
 /* Whether a user's row says anything. Under the confidence loss, whose scores aim at 1, the factors

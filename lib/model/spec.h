@@ -8,7 +8,8 @@
  * trained by default with the first one that fits it. */
 #define QUERN_SOLVERS(X)                                                                           \
     X(QUERN_SOLVER_SGD, sgd)                                                                       \
-    X(QUERN_SOLVER_ALS, als)
+    X(QUERN_SOLVER_ALS, als)                                                                       \
+    X(QUERN_SOLVER_GIBBS, gibbs)
 
 /* What a loss makes of a rating's value. */
 enum quern_loss_target {

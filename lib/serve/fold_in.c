@@ -3,6 +3,8 @@
 #include "base/sizes.h"
 #include "model/build.h"
 #include "model/model.h"
+#include "serve/place.h"
+#include "solvers/gibbs/learned.h"
 #include "solvers/half_sweep.h"
 
 #include <quern/fold_in.h>
@@ -21,6 +23,8 @@ struct job {
     bool *wanted[2];       /* for each id of the data: it is to be solved for */
     struct quern_factors factors;
     uint32_t *counts[2];
+    struct quern_learned_prior learned[2]; /* if the model has a posterior */
+    struct quern_aligned_features features[2];
 };
 
 void quern_fold_in_options_init(quern_fold_in_options *options, size_t size)
@@ -112,6 +116,7 @@ static struct quern_model_parts parts_of(const struct job *job)
         .data = job->data,
         .earlier = job->model,
         .carried = {job->carried[QUERN_USERS], job->carried[QUERN_ITEMS]},
+        .inherits_posterior = job->model->info.has_spreads,
         .keep_seen = job->model->info.has_seen,
         .workers = job->workers,
         .progress = job->options.progress,
@@ -161,6 +166,23 @@ static quern_status copy_rows(struct job *job, quern_error *err)
     return QUERN_OK;
 }
 
+static quern_status open_prior(struct job *job, quern_side side, quern_error *err)
+{
+    const quern_features *features = job->options.features[side];
+    struct quern_feature_rows rows = {0};
+    if (job->model->info.has_spreads)
+        QUERN_CHECK(quern_learned_open(&job->learned[side], job->model, side, err));
+    job->learned[side].in_model = job->in_model[quern_other_side(side)];
+    job->learned[side].features = &job->features[side].rows;
+    if (!features) return QUERN_OK;
+    quern_status st = quern_learned_encode(job->model, side, features, &rows, err);
+    if (st == QUERN_OK)
+        st = quern_features_align(features, &rows, quern_ratings_ids(job->data, side),
+                                  &job->features[side], err);
+    quern_feature_rows_release(&rows);
+    return st;
+}
+
 /* Solves for the wanted rows that have a rating with a known row, which are then wanted no more. */
 static quern_status solve_side(struct job *job, quern_side side, quern_error *err)
 {
@@ -186,13 +208,16 @@ static quern_status solve_side(struct job *job, quern_side side, quern_error *er
         .factors = &job->factors,
         .counts = {job->counts[QUERN_USERS], job->counts[QUERN_ITEMS]},
         .draws = {&draws[QUERN_USERS], &draws[QUERN_ITEMS]},
+        .learned = job->model->info.has_spreads ? &job->learned[side] : NULL,
         .phase = side == QUERN_USERS ? "folding in users" : "folding in items"};
     struct quern_swept swept;
     QUERN_CHECK(quern_half_sweep(&sweep, job->workers, &swept, err));
     job->report.unsolved[side] = 0;
     for (uint32_t i = 0; i < data_count(job, side); i++) {
         job->wanted[side][i] = job->wanted[side][i] && job->counts[side][i] == 0;
-        job->report.unsolved[side] += job->wanted[side][i];
+        const bool placed = quern_feature_row(&job->features[side].rows, i).count > 0 ||
+                            quern_row_is_informed(job->model, 0, job->factors.biases[side][i]);
+        job->report.unsolved[side] += job->wanted[side][i] && !placed;
     }
     return QUERN_OK;
 }
@@ -210,24 +235,17 @@ static quern_status keep_data_rows(struct job *job, quern_error *err)
     return st;
 }
 
-quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
-                           const quern_fold_in_options *options, quern_model **out,
-                           quern_fold_in_report *report, quern_error *err)
+static quern_status fold_in_ratings(const quern_model *model, const quern_ratings *data,
+                                    const quern_fold_in_options *options, quern_model **out,
+                                    quern_fold_in_report *report, quern_error *err)
 {
-    struct job job = {.model = model, .data = data};
+    struct job job = {.model = model, .data = data, .options = *options};
     quern_status st;
-    *out = NULL;
-    QUERN_CHECK(quern_struct_check(report, err));
-    quern_fold_in_options_init(&job.options, sizeof job.options);
-    QUERN_TRY(quern_struct_load(&job.options, sizeof job.options, options, err));
-    if (job.options.features[QUERN_USERS] || job.options.features[QUERN_ITEMS])
-        QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL,
-                             "features would do nothing, as %s has no weights for them",
-                             quern_file_name(model->file)));
-    if (!data) QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in"));
     QUERN_TRY(match_side(&job, QUERN_USERS, err));
     QUERN_TRY(match_side(&job, QUERN_ITEMS, err));
     QUERN_TRY(check_fit(&job, err));
+    QUERN_TRY(open_prior(&job, QUERN_USERS, err));
+    QUERN_TRY(open_prior(&job, QUERN_ITEMS, err));
     QUERN_TRY(copy_rows(&job, err));
     QUERN_TRY(quern_workers_create(job.options.threads, quern_ratings_describe(data)->count,
                                    &job.workers, err));
@@ -237,7 +255,7 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     QUERN_TRY(keep_data_rows(&job, err));
     const struct quern_model_parts parts = parts_of(&job);
     QUERN_TRY(quern_model_build(&parts, out, err));
-    if (report) quern_struct_store(report, report->size, &job.report, sizeof job.report);
+    *report = job.report;
 done:
     quern_workers_free(job.workers);
     quern_factors_release(&job.factors);
@@ -246,6 +264,38 @@ done:
         quern_free(job.carried[side]);
         quern_free(job.wanted[side]);
         quern_free(job.counts[side]);
+        quern_aligned_features_release(&job.features[side]);
     }
     return st;
+}
+
+quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
+                           const quern_fold_in_options *given, quern_model **out,
+                           quern_fold_in_report *report, quern_error *err)
+{
+    quern_fold_in_options options;
+    quern_fold_in_report counts = {0};
+    quern_model *rated = NULL;
+    *out = NULL;
+    QUERN_CHECK(quern_struct_check(report, err));
+    quern_fold_in_options_init(&options, sizeof options);
+    QUERN_CHECK(quern_struct_load(&options, sizeof options, given, err));
+    const bool described = options.features[QUERN_USERS] || options.features[QUERN_ITEMS];
+    if (!data && !described) return QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in");
+    if (data)
+        QUERN_CHECK(fold_in_ratings(model, data, &options, described ? &rated : out, &counts, err));
+    if (described) {
+        quern_fold_in_report placed = {0};
+        const quern_status st =
+            quern_place_by_features(rated ? rated : model, &options, out, &placed, err);
+        quern_model_close(rated);
+        QUERN_CHECK(st);
+        for (int side = 0; side < 2; side++) {
+            counts.added[side] += placed.added[side];
+            counts.unsolved[side] += placed.unsolved[side];
+            if (!data) counts.refitted[side] = placed.refitted[side];
+        }
+    }
+    if (report) quern_struct_store(report, report->size, &counts, sizeof counts);
+    return QUERN_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/sizes.h"
 #include "base/workers.h"
+#include "model/model.h"
 
 #include <quern/predict.h>
 
@@ -19,7 +20,8 @@ struct id_cache {
 
 struct batch {
     quern_pairs pairs;
-    char *memory; /* ids, values, marks, the ids' bytes, and room for reading a whole key */
+    char *memory; /* ids, times, values, spreads, marks, the ids' bytes, and room for reading a
+                     whole key */
     size_t capacity;
     bool finished;
     quern_error outcome;
@@ -40,18 +42,23 @@ struct job {
 };
 
 /* Makes `batch` a copy of `count` pairs from `first` on, with room for their results. */
-static quern_status copy_pairs(struct batch *batch, const quern_pairs *from, size_t first,
-                               size_t count, quern_error *err)
+static quern_status copy_pairs(const struct job *job, struct batch *batch, const quern_pairs *from,
+                               size_t first, size_t count, quern_error *err)
 {
     const quern_id *given[2] = {from->users + first, from->items + first};
-    uint64_t needed = count * (2 * sizeof(quern_id) + sizeof(float) + 1) + sizeof(uint64_t);
+    uint64_t needed =
+        count * (2 * sizeof(quern_id) + sizeof(int64_t) + 2 * sizeof(float) + 1) + sizeof(uint64_t);
     for (size_t i = 0; i < count; i++)
         needed += given[0][i].length + given[1][i].length;
     QUERN_CHECK(QUERN_RESERVE(batch->memory, batch->capacity, needed, err));
     quern_id *id = (void *)batch->memory;
-    float *values = (void *)(id + 2 * count);
+    int64_t *times = (void *)(id + 2 * count);
+    float *values = (void *)(times + count);
     batch->pairs =
-        (quern_pairs){sizeof *from, count, id, id + count, values, (void *)(values + count)};
+        (quern_pairs){sizeof *from, count, id, id + count, values, (void *)(values + 2 * count)};
+    if (from->times && job->model->info.uses_times)
+        batch->pairs.times = memcpy(times, from->times + first, count * sizeof *times);
+    if (job->options.spreads) batch->pairs.spreads = values + count;
     char *bytes = (char *)batch->pairs.unknown + count;
     for (int side = 0; side < 2; side++)
         for (const quern_id *source = given[side]; source < given[side] + count; source++) {
@@ -79,7 +86,7 @@ static size_t entry_for(const struct id_cache *cache, uint64_t key)
     return home;
 }
 
-/* An id that the model has no ratings for scores as an unknown one, and so counts as one. */
+/* An id that the model knows nothing about scores as an unknown one, and so counts as one. */
 static quern_status find_rated(const quern_model *model, quern_side side, const quern_id *ids,
                                size_t count, uint32_t *indices, quern_error *err)
 {
@@ -88,7 +95,10 @@ static quern_status find_rated(const quern_model *model, quern_side side, const 
         uint32_t ratings;
         if (indices[i] == QUERN_NO_INDEX || (i > 0 && indices[i] == indices[i - 1])) continue;
         QUERN_CHECK(quern_model_count(model, side, indices[i], &ratings, err));
-        if (ratings == 0) indices[i] = QUERN_NO_INDEX;
+        if (ratings > 0) continue;
+        quern_model_rows row;
+        QUERN_CHECK(quern_model_view(model, side, indices[i], 1, &row, err));
+        if (!quern_row_is_informed(model, ratings, row.biases[0])) indices[i] = QUERN_NO_INDEX;
     }
     return QUERN_OK;
 }
@@ -120,8 +130,10 @@ static quern_status score(const struct job *job, unsigned worker, const quern_pa
         uint32_t users[STRIP], items[STRIP];
         QUERN_CHECK(find(model, caches, QUERN_USERS, pairs->users + at, count, users, err));
         QUERN_CHECK(find(model, caches, QUERN_ITEMS, pairs->items + at, count, items, err));
-        QUERN_CHECK((job->options.raw ? quern_model_score_indices : quern_model_predict_indices)(
-            model, users, items, count, pairs->values + at, err));
+        const struct quern_timed_pairs strip = {count, users, items,
+                                                pairs->times ? pairs->times + at : NULL};
+        QUERN_CHECK(quern_model_predict_timed(model, &strip, job->options.raw, pairs->values + at,
+                                              pairs->spreads ? pairs->spreads + at : NULL, err));
         for (size_t i = 0; i < count; i++)
             pairs->unknown[at + i] = (uint8_t)((users[i] == QUERN_NO_INDEX) * QUERN_UNKNOWN_USER +
                                                (items[i] == QUERN_NO_INDEX) * QUERN_UNKNOWN_ITEM);
@@ -142,9 +154,10 @@ static quern_status predict_slice(void *context, uint64_t index, unsigned worker
     struct batch *batch = &job->batches[worker];
     const size_t first = index * BATCH, count = quern_min(BATCH, all->count - first);
     if (worker == 0) QUERN_CHECK(report(job, first, err));
-    QUERN_CHECK(copy_pairs(batch, all, first, count, err));
+    QUERN_CHECK(copy_pairs(job, batch, all, first, count, err));
     QUERN_CHECK(score(job, worker, &batch->pairs, err));
     memcpy(all->values + first, batch->pairs.values, count * sizeof(float));
+    if (all->spreads) memcpy(all->spreads + first, batch->pairs.spreads, count * sizeof(float));
     if (all->unknown) memcpy(all->unknown + first, batch->pairs.unknown, count);
     return QUERN_OK;
 }
@@ -160,7 +173,7 @@ static void read_batch(struct job *job)
     pthread_mutex_unlock(&job->lock);
     quern_status st = job->stream.read(&given, slot, job->stream.user, &batch->outcome);
     if (st == QUERN_OK && given.count)
-        st = copy_pairs(batch, &given, 0, given.count, &batch->outcome);
+        st = copy_pairs(job, batch, &given, 0, given.count, &batch->outcome);
     batch->outcome.status = st;
     pthread_mutex_lock(&job->lock);
     job->all_read = batch->pairs.count == 0;
@@ -229,6 +242,10 @@ static quern_status run(struct job *job, const quern_predict_options *options, q
         job->stream.read ? QUERN_PREDICT_SLOTS / 2 : quern_div_up(job->arrays.count, BATCH);
     struct quern_workers *workers;
     QUERN_CHECK(quern_struct_load(&job->options, sizeof job->options, options, err));
+    if (!job->stream.read) job->options.spreads = job->arrays.spreads != NULL;
+    if (job->options.spreads && !job->model->info.has_spreads)
+        return QUERN_FAIL(err, QUERN_EINPUT, "%s has no spreads, as those come from `solver=gibbs`",
+                          quern_file_name(job->model->file));
     if (tasks == 0) return QUERN_OK;
     quern_status st = quern_workers_create(job->options.threads, tasks, &workers, err);
     if (st == QUERN_ENOMEM) st = quern_workers_create(1, 1, &workers, err); /* only slower */

@@ -2,7 +2,7 @@
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "serve/groups.h"
-#include "solvers/row_solver.h"
+#include "solvers/gibbs/learned.h"
 
 #include <math.h>
 
@@ -13,6 +13,7 @@ struct quern_ranker {
     struct quern_catalogue catalogue;
     struct quern_row_solver solver;
     struct quern_draws draws;
+    struct quern_learned_prior learned; /* if the model has a posterior */
     size_t basket_limit;
     struct quern_search search;
     quern_filter filter; /* of the call in hand */
@@ -34,6 +35,8 @@ static quern_status prepare(quern_ranker *ranker, quern_error *err)
     if (model->spec.loss == QUERN_LOSS_BPR)
         quern_draws_fill(&ranker->draws, &model->spec, QUERN_ITEMS, ranker->catalogue.survey->rows,
                          items);
+    if (model->info.has_spreads)
+        QUERN_CHECK(quern_learned_open(&ranker->learned, model, QUERN_USERS, err));
     QUERN_CHECK(quern_row_solver_init(&ranker->solver, rank, err));
     QUERN_CHECK(quern_row_solver_reserve(&ranker->solver, &model->spec, ranker->basket_limit, err));
     QUERN_CHECK(QUERN_NEW(ranker->search.barred, quern_bit_words(items), err));
@@ -168,7 +171,8 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
                                       .side = QUERN_USERS,
                                       .fixed = ranker->catalogue.survey->rows,
                                       .draws[QUERN_ITEMS] = &ranker->draws,
-                                      .gram = ranker->catalogue.survey->gram};
+                                      .gram = ranker->catalogue.survey->gram,
+                                      .learned = &ranker->learned};
     struct quern_csr_row rated = {basket->count, basket->items, basket->values};
     if (!rated.values && !model->info.implicit) {
         for (size_t i = 0; i < rated.count; i++)
@@ -176,7 +180,10 @@ static quern_status solve_basket(quern_ranker *ranker, const quern_basket *baske
         rated.values = ranker->liked;
     }
     uint64_t mode = quern_float_mode_enter();
-    *used = (uint32_t)quern_solve_row(&ranker->solver, &fit, rated, factors, bias);
+    const struct quern_learned_row row = {.index = QUERN_NO_INDEX, .rated = rated};
+    *used = (uint32_t)(model->info.has_spreads && rated.count > 0
+                           ? quern_learned_solve(&ranker->solver, &fit, &row, factors, bias)
+                           : quern_solve_row(&ranker->solver, &fit, rated, factors, bias));
     quern_float_mode_restore(mode);
     if (!quern_floats_finite(factors, model->spec.rank) || !isfinite(*bias))
         return QUERN_FAIL(err, QUERN_EDIVERGED, "the basket's values are too large for the model");

@@ -51,8 +51,10 @@ static quern_status identify(const struct listing *job, uint64_t position, quern
 static quern_status start_similar(struct quern_search *search, uint32_t index, quern_error *err)
 {
     const quern_model_rows *rows = &search->catalogue->survey->rows;
-    struct quern_query query = {.known = index != QUERN_NO_INDEX && rows->counts[index] > 0,
-                                .prior_weight = 1};
+    const bool known =
+        index != QUERN_NO_INDEX &&
+        quern_row_is_informed(search->catalogue->model, rows->counts[index], rows->biases[index]);
+    struct quern_query query = {.known = known, .prior_weight = 1};
     if (query.known) query.vector = rows->factors + index * rows->stride;
     QUERN_CHECK(quern_search_start(search, &query, err));
     quern_bits_set(search->barred, &index, 1, NULL);
@@ -156,7 +158,7 @@ static quern_status require_ids(const struct listing *job, quern_error *err)
                               quern_file_name(job->model->file), quern_side_name(job->side),
                               quern_quote(id.bytes, id.length).text);
         QUERN_CHECK(quern_model_view(job->model, job->side, index, 1, &row, err));
-        if (row.counts[0] == 0)
+        if (!quern_row_is_informed(job->model, row.counts[0], row.biases[0]))
             return QUERN_FAIL(
                 err, QUERN_ENOTFOUND,
                 "%s knows nothing about the %s '%s', as none of its ratings was of use",

@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "kernels/gemm.h"
 #include "model/model.h"
+#include "solvers/gibbs/learned.h"
 
 enum {
     BAND_RATINGS = 1 << 20, /* gathered at a time, unless each worker needs more to have a block */
@@ -79,9 +80,11 @@ static quern_status solve_row(const struct job *job, struct quern_row_solver *so
     struct quern_csr_row rated = quern_csr_row(&job->csr, index);
     if (counts && !keep_informed(job, row)) return QUERN_OK;
     QUERN_CHECK(quern_row_solver_reserve(solver, sweep->spec, rated.count, err));
-    size_t used =
-        quern_solve_row(solver, &job->fit, rated, quern_factors_row(sweep->factors, side, index),
-                        &sweep->factors->biases[side][index]);
+    float *factors = quern_factors_row(sweep->factors, side, index);
+    float *bias = &sweep->factors->biases[side][index];
+    const struct quern_learned_row own = {index, counts && counts[index] == 0 && *bias != 0, rated};
+    size_t used = sweep->learned ? quern_learned_solve(solver, &job->fit, &own, factors, bias)
+                                 : quern_solve_row(solver, &job->fit, rated, factors, bias);
     if (counts) counts[index] = (uint32_t)used;
     if (sweep->steps && side == QUERN_ITEMS) sums->loss += quern_row_solver_loss(solver, &job->fit);
     sums->rows++;
@@ -159,6 +162,7 @@ quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern
                               .side = side,
                               .fixed = quern_rows_of(sweep->factors, other, sweep->counts[other]),
                               .draws = {sweep->draws[QUERN_USERS], sweep->draws[QUERN_ITEMS]},
+                              .learned = sweep->learned,
                               .steps = sweep->steps}};
     quern_status st;
     *out = (struct quern_swept){0};

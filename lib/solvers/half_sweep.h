@@ -20,7 +20,8 @@ struct quern_half_sweep {
     /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
      * with no such rating is left alone, and any other has its count set. */
     uint32_t *counts[2];
-    const struct quern_draws *draws[2]; /* these two as in quern_row_fit */
+    const struct quern_draws *draws[2]; /* these three as in quern_row_fit */
+    const struct quern_learned_prior *learned;
     unsigned steps;
     const char *phase;
 };

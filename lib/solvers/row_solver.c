@@ -3,6 +3,7 @@
 #include "solvers/row_solver.h"
 
 #include "base/sizes.h"
+#include "solvers/gibbs/learned.h"
 
 #include <float.h>
 #include <math.h>
@@ -47,6 +48,8 @@ static void release_terms(struct quern_row_solver *solver)
     quern_free(solver->terms.offsets);
     quern_free(solver->terms.targets);
     quern_free(solver->terms.weights);
+    quern_free(solver->learned);
+    solver->learned = NULL;
     solver->terms = (struct quern_terms){0};
     solver->capacity = 0;
 }
@@ -69,6 +72,9 @@ quern_status quern_row_solver_reserve(struct quern_row_solver *solver, const que
     QUERN_CHECK(QUERN_NEW(solver->terms.offsets, needed, err));
     QUERN_CHECK(QUERN_NEW(solver->terms.targets, needed, err));
     QUERN_CHECK(QUERN_NEW(solver->terms.weights, needed, err));
+    if (spec->solver == QUERN_SOLVER_GIBBS)
+        QUERN_CHECK(
+            QUERN_NEW_ALIGNED(solver->learned, quern_learned_floats(spec->rank, needed), err));
     solver->capacity = needed;
     return QUERN_OK;
 }

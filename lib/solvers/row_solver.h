@@ -42,9 +42,10 @@ void quern_draws_fill(struct quern_draws *draws, const quern_model_spec *spec, q
 struct quern_row_fit {
     const quern_model_spec *spec;
     quern_side side;
-    quern_model_rows fixed;             /* the other side */
-    const float *gram;                  /* of `fixed`, for the confidence loss; else NULL */
-    const struct quern_draws *draws[2]; /* by side, for BPR; a user needs only the items' */
+    quern_model_rows fixed;                    /* the other side */
+    const float *gram;                         /* of `fixed`, for the confidence loss; else NULL */
+    const struct quern_draws *draws[2];        /* by side, for BPR; a user needs only the items' */
+    const struct quern_learned_prior *learned; /* for quern_learned_solve(); else NULL */
     unsigned steps; /* from the row as it is; 0 means from nothing to convergence */
 };
 
@@ -61,6 +62,7 @@ struct quern_row_solver {
     struct quern_terms terms;
     size_t capacity; /* in terms */
     float *vectors;
+    float *learned; /* for quern_learned_solve(), if the spec's solver is Gibbs */
 };
 
 /* Release the solver after a failure too. */

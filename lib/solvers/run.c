@@ -1,5 +1,6 @@
 #include "solvers/run.h"
 
+#include "base/machine.h"
 #include "base/sizes.h"
 
 #include <inttypes.h>
@@ -104,6 +105,7 @@ void quern_run_release(struct quern_run *run)
 {
     free_state(run);
     quern_factors_release(&run->factors);
+    quern_posterior_free(run->posterior);
     quern_free(run->sample_counts[QUERN_USERS]);
     quern_free(run->sample_counts[QUERN_ITEMS]);
 }
@@ -122,6 +124,29 @@ quern_status quern_run_epoch(struct quern_run *run, uint32_t planned, quern_epoc
             ? NAN
             : quern_reported_loss(&run->problem.units, run->spec.loss, report->train_loss);
     return QUERN_OK;
+}
+
+void quern_run_show(struct quern_run *run)
+{
+    if (run->solver->show) run->solver->show(run);
+}
+
+static bool is_out_of_time(const struct quern_run *run)
+{
+    return run->epochs > 1 && quern_seconds() >= run->deadline;
+}
+
+bool quern_run_may_go_on(const quern_progress *progress, void *user)
+{
+    const struct quern_run *run = user;
+    const struct quern_scan *data = &run->problem.data;
+    return !is_out_of_time(run) &&
+           (!data->progress || data->progress(progress, data->progress_user));
+}
+
+quern_status quern_run_excuse(const struct quern_run *run, quern_status status)
+{
+    return status == QUERN_ECANCELLED && is_out_of_time(run) ? QUERN_OK : status;
 }
 
 quern_status quern_run_finish(struct quern_run *run, quern_error *err)

@@ -4,6 +4,7 @@
 
 #include "kernels/sgd.h"
 #include "model/factors.h"
+#include "model/posterior.h"
 #include "solvers/solver.h"
 
 struct quern_run {
@@ -13,7 +14,8 @@ struct quern_run {
     quern_train_options settled;
     quern_model_spec spec;
     struct quern_factors factors;
-    uint32_t epochs; /* done */
+    struct quern_posterior *posterior; /* may be NULL */
+    uint32_t epochs;                   /* done */
     double deadline;
 
     quern_ratings_info sample_info; /* where the problem's counts must be those of the sample */
@@ -30,6 +32,16 @@ void quern_run_release(struct quern_run *run);
  * for validation and saving. Fails with QUERN_EDIVERGED, among others. */
 quern_status quern_run_epoch(struct quern_run *run, uint32_t planned, quern_epoch *report,
                              quern_error *err);
+
+/* Call it before looking at the factors between epochs. */
+void quern_run_show(struct quern_run *run);
+
+/* A progress callback for an epoch, with the run as its `user`, that also cancels at the deadline.
+ * The first epoch always finishes, since only then are the factors of any use. */
+bool quern_run_may_go_on(const quern_progress *progress, void *user);
+
+/* QUERN_OK if that deadline is why an epoch failed with `status`; otherwise the status. */
+quern_status quern_run_excuse(const struct quern_run *run, quern_status status);
 
 /* Makes the factors final, and frees the solver's state. */
 quern_status quern_run_finish(struct quern_run *run, quern_error *err);

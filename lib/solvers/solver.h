@@ -8,8 +8,11 @@ struct quern_run;
 
 /* The functions after `epoch` may be NULL. */
 struct quern_solver_table {
-    bool takes_steps;         /* so `lr` and its kin apply, and a run that diverges may restart */
-    bool is_worth_searching;  /* on a small set, nearby penalties and steps often do better */
+    bool takes_steps;        /* so `lr` and its kin apply, and a run that diverges may restart */
+    bool is_worth_searching; /* on a small set, nearby penalties and steps often do better */
+    /* It averages draws from a posterior. So it takes features but no penalties, draws its own
+     * start, and its last epoch is its best. */
+    bool samples;
     quern_loss implicit_loss; /* its default for implicit data */
     double hopeless_loss;     /* a mean standardized loss from which a run counts as diverged, */
     const char *remedy;       /* and what to do then */
@@ -24,13 +27,15 @@ struct quern_solver_table {
 
     /* Sets run->state. The factors hold their usual start, which it may replace. */
     quern_status (*start)(struct quern_run *run, quern_error *err);
+    /* Brings run->factors up to date, if `epoch` leaves that for when they are looked at. */
+    void (*show)(struct quern_run *run);
     /* What a checkpoint needs besides the factors and options. Returns how many numbers that is,
      * and stores them unless `state` is NULL. */
     size_t (*save)(const struct quern_run *run, double *state);
     /* Takes those back, after `start`. They are finite, but come from a file. */
     quern_status (*restore)(struct quern_run *run, const double *state, size_t count,
                             quern_error *err);
-    /* Turns run->factors into the result, after the last epoch. */
+    /* Turns run->factors into the result after the last epoch, and may set run->posterior. */
     quern_status (*finish)(struct quern_run *run, quern_error *err);
     /* Frees run->state, also after `start` has failed. */
     void (*free)(struct quern_run *run);

@@ -35,6 +35,7 @@ static quern_status build(const struct quern_trainer *trainer, const struct quer
     if (from) spec.epochs += quern_model_describe(from)->spec->epochs - trainer->resumed_epochs;
     struct quern_model_parts parts = quern_trainer_parts(trainer, &spec, &run->factors);
     parts.keep_seen = run->settled.keep_seen;
+    parts.posterior = run->posterior;
     parts.resume = state;
     parts.resume_count = count;
     return quern_model_build(&parts, out, err);

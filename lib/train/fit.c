@@ -1,6 +1,7 @@
 #include "train/fit.h"
 
 #include "base/options.h"
+#include "serve/place.h"
 #include "solvers/defaults.h"
 #include "train/checkpoint.h"
 #include "train/validation.h"
@@ -43,6 +44,7 @@ static quern_status save_if_due(struct fit *fit, quern_epoch *epoch, quern_error
         epoch->epoch == (uint32_t)settled->epochs || now >= fit->run.deadline ||
         now - fit->last_checkpoint < settled->checkpoint_seconds)
         return QUERN_OK;
+    quern_run_show(&fit->run);
     QUERN_CHECK(quern_checkpoint_save(fit->trainer, &fit->run, err));
     fit->last_checkpoint = quern_seconds();
     epoch->save = fit->last_checkpoint - now;
@@ -54,14 +56,17 @@ static quern_status judge_epoch(struct fit *fit, quern_epoch *epoch, quern_error
     quern_train_result *result = &fit->result;
     const double began = quern_seconds();
     result->epochs = epoch->epoch;
-    if (fit->validation)
+    if (fit->validation) {
+        quern_run_show(&fit->run);
         QUERN_CHECK(quern_validation_loss(fit->validation, &fit->run, &fit->run.factors,
                                           &epoch->valid_loss, err));
-    if (!(epoch->valid_loss >= result->valid_loss)) { /* also when either is NAN */
+    }
+    const bool samples = fit->run.solver->samples;
+    if (samples || !(epoch->valid_loss >= result->valid_loss)) { /* also when either is NAN */
         result->kept_epoch = epoch->epoch;
         if (epoch->updates > 0) result->train_loss = epoch->train_loss;
         result->valid_loss = epoch->valid_loss;
-        if (fit->validation) QUERN_CHECK(keep_best(fit, err));
+        if (fit->validation && !samples) QUERN_CHECK(keep_best(fit, err));
     }
     epoch->evaluate = quern_seconds() - began;
     return QUERN_OK;
@@ -99,6 +104,22 @@ static quern_status run_epochs(struct fit *fit, quern_error *err)
     return QUERN_OK;
 }
 
+/* Replaces *model by one that also has the ids that have only features, or by NULL on failure. */
+static quern_status add_unrated(const struct quern_trainer *trainer, quern_model **model,
+                                quern_error *err)
+{
+    const quern_features *const *features = trainer->given.features;
+    const quern_fold_in_options options = {.features = {features[0], features[1]},
+                                           .progress = trainer->problem.data.progress,
+                                           .progress_user = trainer->problem.data.progress_user};
+    if (!features[QUERN_USERS] && !features[QUERN_ITEMS]) return QUERN_OK;
+    quern_model *rated = *model;
+    const quern_status st =
+        quern_place_by_features(rated, &options, model, &(quern_fold_in_report){0}, err);
+    quern_model_close(rated);
+    return st;
+}
+
 struct outputs {
     quern_model **model;
     quern_train_result *result;
@@ -130,6 +151,7 @@ static quern_status fit_once(const struct quern_trainer *trainer,
                               fit.result.ending == QUERN_TRAIN_OUT_OF_TIME, err));
     quern_file_drop_pages(quern_ratings_file(trainer->problem.data.ratings));
     QUERN_TRY(quern_run_model(trainer, &fit.run, fit.result.kept_epoch, out->model, err));
+    QUERN_TRY(add_unrated(trainer, out->model, err));
     if (out->result)
         quern_struct_store(out->result, out->result->size, &fit.result, sizeof fit.result);
 done:

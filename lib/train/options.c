@@ -23,6 +23,7 @@ enum {
     VALIDATION = 1 << 9, /* without it the option is idle, but accepted */
     FOR_LISTS = 1 << 11, /* lists take it too */
     ONLY_LISTS = 1 << 12,
+    DESCENT = 1 << 20,   /* a solver that minimizes, and does not sample */
     INCIDENTAL = 1 << 10 /* always applies, but is not needed to repeat the run */
 };
 
@@ -33,6 +34,9 @@ static const char *why_unused(unsigned needs, const quern_train_options *settled
     if (needs & ONLY_LISTS) return "it is for `purpose=lists`";
     if (needs & STEPS && !quern_solver_table(settled->solver)->takes_steps)
         return "this solver takes no steps; leave it out, or use `solver=sgd`";
+    if (needs & DESCENT && quern_solver_table(settled->solver)->samples)
+        return "this solver learns its own priors and averages its epochs; leave it out, or use "
+               "`solver=sgd`";
     if (needs & FACTORS && settled->rank == 0)
         return "rank 0 has no factors; `bias_l2` and `bias_shrink` restrain biases";
     if (needs & NEGATIVES && !loss->samples_negatives) return "it is for `loss=bpr`";
@@ -59,7 +63,7 @@ static const char *solver_choice(int value)
 
 static const char *purpose_choice(int value)
 {
-    static const char *const names[] = {"nothing", "lists"};
+    static const char *const names[] = {"nothing", "lists", "ratings"};
     return (size_t)value < QUERN_LENGTH(names) ? names[value] : NULL;
 }
 
@@ -95,22 +99,23 @@ static const quern_option rows[] = {
      .help = "how (default: als for the confidence loss, else sgd)"},
     {FIELD(rank, INTEGER, MODEL, FOR_LISTS), AUTO_TO(QUERN_MAX_RANK),
      .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"},
-    {FIELD(l2, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+    {FIELD(l2, SIDES, MODEL, FACTORS | DESCENT), AUTO_TO(1e30),
      .help = "penalty on squared factors, per rating; two values are for users and items "
              "(default: from the data)"},
-    {FIELD(shrink, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+    {FIELD(shrink, SIDES, MODEL, FACTORS | DESCENT), AUTO_TO(1e30),
      .help = "penalty on squared factors, per user or item (default: from the data)"},
-    {FIELD(l1, SIDES, MODEL, FACTORS), AUTO_TO(1e30),
+    {FIELD(l1, SIDES, MODEL, FACTORS | DESCENT), AUTO_TO(1e30),
      .help = "penalty on absolute factors, per rating (default: 0)"},
-    {FIELD(bias_l2, SIDES, MODEL, BIASES), AUTO_TO(1e30),
+    {FIELD(bias_l2, SIDES, MODEL, BIASES | DESCENT), AUTO_TO(1e30),
      .help = "penalty on squared biases, per rating (default: 0, or 0.3 for bpr)"},
-    {FIELD(bias_shrink, SIDES, MODEL, BIASES), AUTO_TO(1e30),
+    {FIELD(bias_shrink, SIDES, MODEL, BIASES | DESCENT), AUTO_TO(1e30),
      .help = "penalty on squared biases, per user or item (default: from the data)"},
     {FIELD(biases, SWITCH, MODEL, 0), AUTO_TO(1), .help_off = "fit no biases, but keep the mean",
      .help = "fit a bias for each user and item (default: wherever the loss allows)"},
-    {FIELD(no_mean, SWITCH, MODEL, 0), .max = 1,
+    {FIELD(no_mean, SWITCH, MODEL, DESCENT), .max = 1,
      .help = "drop the mean and the biases, so that a score is the factors' product alone"},
-    {FIELD(nonnegative, SWITCH, MODEL, FACTORS), AUTO_TO(1), .help_off = "let them take any sign",
+    {FIELD(nonnegative, SWITCH, MODEL, FACTORS | DESCENT), AUTO_TO(1),
+     .help_off = "let them take any sign",
      .help = "keep the factors at 0 or above (default: only for kl on data with zeros)"},
     {FIELD(clip, SWITCH, MODEL, VALUES), AUTO_TO(1), .help_off = "predict the score as it is",
      .help = "keep predictions within the range of the training values (default, where scores are "
@@ -135,9 +140,9 @@ static const quern_option rows[] = {
      .help = "how the step goes from the first to the last (default: linear)"},
     {FIELD(damping, REAL, RUN, STEPS), AUTO_TO(1e30),
      .help = "divide the step of an id with n ratings by sqrt(1 + X n) (default: 0.0015)"},
-    {FIELD(deviation, REAL, RUN, FACTORS), AUTO_TO(1e30),
+    {FIELD(deviation, REAL, RUN, FACTORS | DESCENT), AUTO_TO(1e30),
      .help = "the deviation of the initial factors (default: from the rank)"},
-    {FIELD(bias_rounds, INTEGER, RUN, BIASES), AUTO_TO(1000),
+    {FIELD(bias_rounds, INTEGER, RUN, BIASES | DESCENT), AUTO_TO(1000),
      .help =
          "exact solves of the biases before the first epoch (default: 4, fewer for a large set)"},
     {FIELD(rival_skew, REAL, RUN, NEGATIVES | BIASES), AUTO_TO(QUERN_MAX_RIVAL_SKEW),
@@ -158,7 +163,7 @@ static const quern_option rows[] = {
     {FIELD(hold_out, CHOICE, CALL, ONLY_LISTS), .min = 1, .choice = hold_out_choice,
      .help = "choose the lists' blend on the latest tenth of the events, on each user's last, or "
              "on random ones (default: as suits the data)"},
-    {FIELD(patience, INTEGER, CALL, VALIDATION), AUTO_TO(INT32_MAX),
+    {FIELD(patience, INTEGER, CALL, VALIDATION | DESCENT), AUTO_TO(INT32_MAX),
      .help = "stop after N epochs with no better score; 0 never stops (default: a quarter of the "
              "epochs, at least 3)"},
     {FIELD(drop_absent, SWITCH, CALL, EARLIER_MODEL), .max = 1,
@@ -285,9 +290,10 @@ quern_status quern_refuse_unused(const quern_train_options *given,
                               reason);
     }
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        if (given->features[side])
+        if (given->features[side] && !quern_solver_table(settled->solver)->samples)
             return QUERN_FAIL(err, QUERN_EINVAL,
-                              "`%s_features` would do nothing, as this solver takes no features",
+                              "`%s_features` would do nothing, as this solver takes no features; "
+                              "give a `purpose`",
                               quern_side_name(side));
     return QUERN_OK;
 }

@@ -9,6 +9,6 @@
 typedef quern_status quern_recipe(struct quern_trainer *trainer, quern_model **out,
                                   quern_train_result *result, quern_error *err);
 
-quern_recipe quern_train_for_lists;
+quern_recipe quern_train_for_lists, quern_train_for_ratings;
 
 #endif

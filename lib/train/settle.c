@@ -36,7 +36,7 @@ static void follow(quern_train_options *options, const quern_model_spec *spec)
     if (options->biases)
         quern_settle_real(&options->rival_skew, fmin(spec->rival_skew, QUERN_MAX_RIVAL_SKEW));
     if (isnan(options->threshold)) options->threshold = spec->threshold;
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2 && !quern_solver_table(spec->solver)->samples; side++) {
         quern_settle_real(&options->l2[side], spec->l2[side]);
         quern_settle_real(&options->shrink[side], spec->shrink[side]);
         quern_settle_real(&options->l1[side], spec->l1[side]);
@@ -73,6 +73,8 @@ static const char *conflict_in(const quern_train_options *given, const quern_tra
 {
     if (settled->biases && settled->no_mean)
         return "biases are measured from the mean: leave out `biases` or `no_mean`";
+    if (!settled->biases && quern_solver_table(settled->solver)->samples)
+        return "this solver always has `biases`";
     if (settled->rank == 0 && !settled->biases)
         return "with rank 0 and no biases there is nothing to train";
     if (given->decay == QUERN_DECAY_EXPONENTIAL && given->final_lr == 0)
@@ -96,6 +98,12 @@ quern_status quern_settle_options(struct quern_trainer *trainer, quern_train_opt
     QUERN_CHECK(quern_checkpoint_load(trainer, settled, err));
     QUERN_CHECK(choose_method(problem->info, settled, earlier, err));
     trainer->solver = quern_solver_table(settled->solver);
+    if (earlier && trainer->solver->samples && trainer->resumed_epochs == 0)
+        return QUERN_FAIL(
+            err, QUERN_EINVAL,
+            "`solver=%s` can resume its own checkpoints, but cannot continue %s; train "
+            "afresh, fold the new ratings in, or use `solver=sgd`",
+            quern_solver_name(settled->solver), quern_file_name(quern_model_file(from)));
     if (earlier) {
         settled->keep_seen |= quern_model_describe(from)->has_seen;
         quern_settle_integer(&settled->rank, earlier->rank);

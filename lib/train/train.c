@@ -17,8 +17,9 @@ static quern_status train_as_given(struct quern_trainer *trainer, quern_model **
     return quern_fit(trainer, &settled, out, result, err);
 }
 
-static quern_recipe *const recipes[] = {
-    [QUERN_FOR_NOTHING] = train_as_given, [QUERN_FOR_LISTS] = quern_train_for_lists};
+static quern_recipe *const recipes[] = {[QUERN_FOR_NOTHING] = train_as_given,
+                                        [QUERN_FOR_LISTS] = quern_train_for_lists,
+                                        [QUERN_FOR_RATINGS] = quern_train_for_ratings};
 
 quern_status quern_train(const quern_ratings *data, const quern_train_options *options,
                          quern_model **out, quern_train_result *result, quern_error *err)
@@ -49,6 +50,9 @@ quern_status quern_tune(const quern_ratings *data, const quern_train_options *op
     if (trainer.given.from)
         QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "tuning cannot start from an earlier model"));
     QUERN_TRY(quern_settle_options(&trainer, &settled, err));
+    if (trainer.solver->samples)
+        QUERN_TRY(QUERN_FAIL(err, QUERN_EINVAL, "`solver=%s` has nothing to tune; train with it",
+                             quern_solver_name(settled.solver)));
     QUERN_TRY(quern_search_fully(&trainer, &settled, on_trial, err));
     settled.valid = NULL; /* trials were judged by their last epoch */
     st = quern_fit(&trainer, &settled, out, result, err);

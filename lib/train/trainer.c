@@ -18,9 +18,14 @@ static bool report_to_caller(const quern_progress *progress, void *user)
 }
 
 /* More could only wait, or fight over the same few rows. */
-static uint64_t useful_threads(const quern_ratings_info *info, quern_schedule schedule)
+static uint64_t useful_threads(const quern_ratings_info *info, const quern_train_options *given)
 {
-    return schedule == QUERN_SCHEDULE_STRATA ? info->item_blocks : info->user_blocks;
+    enum { RATINGS_PER_SAMPLER = 8192 };
+    const quern_solver solver =
+        given->solver || !given->from ? given->solver : given->from->spec.solver;
+    if (given->purpose == QUERN_FOR_RATINGS || (solver && quern_solver_table(solver)->samples))
+        return info->count / RATINGS_PER_SAMPLER + 1;
+    return given->schedule == QUERN_SCHEDULE_STRATA ? info->item_blocks : info->user_blocks;
 }
 
 static quern_status match_earlier(struct quern_trainer *trainer, quern_side side, quern_error *err)
@@ -73,8 +78,7 @@ quern_status quern_trainer_open(struct quern_trainer *trainer, const quern_ratin
                             .progress_user = trainer,
                             .drop_pages = given->drop_pages};
     QUERN_CHECK(quern_ratings_grid(data, &trainer->problem.grid, err));
-    QUERN_CHECK(quern_workers_create(given->threads,
-                                     useful_threads(trainer->problem.info, given->schedule),
+    QUERN_CHECK(quern_workers_create(given->threads, useful_threads(trainer->problem.info, given),
                                      &trainer->problem.data.workers, err));
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         QUERN_CHECK(quern_ratings_counts(data, side, &trainer->problem.counts[side], err));

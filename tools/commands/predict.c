@@ -7,7 +7,7 @@
 
 struct settings {
     const char *model, *pairs;
-    bool raw, mark_unknown, strict;
+    bool raw, spread, mark_unknown, strict;
     input_options input;
 };
 
@@ -23,7 +23,7 @@ static quern_status read_pairs(quern_pairs *batch, unsigned slot, void *user, qu
     (void)slot;
     quern_builder_rows rows;
     CLI_CHECK(input_pairs_next(((struct printer *)user)->pairs, &rows, err));
-    *batch = (quern_pairs){batch->size, rows.count, rows.users, rows.items};
+    *batch = (quern_pairs){batch->size, rows.count, rows.users, rows.items, .times = rows.times};
     return QUERN_OK;
 }
 
@@ -36,6 +36,7 @@ static quern_status format_rows(quern_pairs *batch, unsigned slot, void *user, q
         cli_put_bytes(part, batch->users[i].bytes, batch->users[i].length);
         cli_put_bytes(part, batch->items[i].bytes, batch->items[i].length);
         cli_put_float(part, batch->values[i]);
+        if (batch->spreads) cli_put_float(part, batch->spreads[i]);
         if (printer->settings->mark_unknown) cli_put_text(part, marks[batch->unknown[i]]);
         cli_row_end(part);
     }
@@ -65,17 +66,25 @@ static quern_status write_rows(quern_pairs *batch, unsigned slot, void *user, qu
 static quern_status run(cli_context *cli, void *given, quern_error *err)
 {
     const struct settings *settings = given;
-    const char *const columns[] = {"user", "item", "score",
-                                   settings->mark_unknown ? "unknown" : NULL, NULL};
+    const char *columns[6] = {"user", "item", "score"}, **extra = columns + 3;
+    if (settings->spread) *extra++ = "spread";
+    if (settings->mark_unknown) *extra = "unknown";
     if (settings->strict && settings->mark_unknown)
         return cli_usage(cli, err, "give --mark-unknown or --strict, not both");
     struct printer printer = {.settings = settings, .out = cli->out};
     const quern_pair_stream stream = {sizeof stream, read_pairs, format_rows, write_rows, &printer};
-    const quern_predict_options options = {sizeof options, settings->raw, cli->threads};
+    const quern_predict_options options = {sizeof options, settings->raw, cli->threads,
+                                           .spreads = settings->spread};
     quern_model *model = NULL;
     quern_status st;
     CLI_TRY(input_open_model(settings->model, &model, err));
-    CLI_TRY(input_pairs_open(cli, &settings->input, settings->pairs, &printer.pairs, err));
+    if (settings->spread && !quern_model_describe(model)->has_spreads)
+        CLI_TRY(cli_fail(err, QUERN_EINPUT,
+                         "%s has no spreads; train it with --for ratings or --solver gibbs",
+                         settings->model));
+    input_options input = settings->input;
+    input.import.pair_times = quern_model_describe(model)->uses_times;
+    CLI_TRY(input_pairs_open(cli, &input, settings->pairs, &printer.pairs, err));
     cli_table_begin(cli->out, columns);
     for (int slot = 0; slot < QUERN_PREDICT_SLOTS; slot++)
         CLI_TRY(cli_writer_create_part(cli->out, &printer.parts[slot], err));
@@ -95,7 +104,7 @@ const cli_command command_predict = {
     .summary = "predict a value for each pair of a user and an item",
     .description =
         "Prints user, item and score for every row of PAIRS, in its order. Further columns, such "
-        "as a rating, are ignored.\n"
+        "as a rating, are ignored, except that a model from --for ratings uses a column of times.\n"
         "Predicted ratings stay within the range of the training values. A row whose user or item "
         "the model lacks gets the mean plus the bias that is known, and such rows are counted on "
         "standard error.",
@@ -107,6 +116,8 @@ const cli_command command_predict = {
         (const cli_argument[]){
             {"raw", CLI_FLAG, CLI_FIELD(struct settings, raw),
              .help = "print the unclipped scores that ranking uses"},
+            {"spread", CLI_FLAG, CLI_FIELD(struct settings, spread),
+             .help = "add a column with the standard deviation of the true value about the score"},
             {"mark-unknown", CLI_FLAG, CLI_FIELD(struct settings, mark_unknown),
              .help = "add a column that says what the model lacks: none, user, item or both"},
             {"strict", CLI_FLAG, CLI_FIELD(struct settings, strict),

@@ -28,6 +28,8 @@ typedef struct quern_model_info {
     bool implicit;         /* trained to rank (BPR or confidence loss): scores are not ratings */
     bool has_seen;         /* it stores each user's items */
     bool is_checkpoint;    /* it stores the state of an unfinished run */
+    bool has_spreads;      /* Gibbs sampling made it, so quern_predict() can give spreads */
+    bool uses_times;       /* quern_predict() and evaluation do better given each pair's time */
 } quern_model_info;
 
 /* Opens the model at `path`, in a time that does not depend on its size unless the options ask to

@@ -33,7 +33,8 @@ typedef enum quern_loss {
 typedef enum quern_solver {
     QUERN_SOLVER_AUTO = 0, /* in options only: ALS for implicit data, else SGD */
     QUERN_SOLVER_SGD = 1,
-    QUERN_SOLVER_ALS = 2
+    QUERN_SOLVER_ALS = 2,
+    QUERN_SOLVER_GIBBS = 3 /* Bayesian: it learns its priors, and has no penalties */
 } quern_solver;
 
 enum { QUERN_MAX_RANK = 1024 };

@@ -1,7 +1,8 @@
 /* Predicting a value for each of many pairs of ids, on several threads.
  *
- * A value is what quern_model_predict() gives, whatever the threads. Threads may share a model in
- * these calls. They fail as quern/model.h says, or with QUERN_ENOMEM or QUERN_ECANCELLED. */
+ * A value is what quern_model_predict() gives, but for what a pair's time adds, whatever the
+ * threads. Threads may share a model in these calls. They fail as quern/model.h says, or with
+ * QUERN_ENOMEM or QUERN_ECANCELLED. */
 #ifndef QUERN_PREDICT_H
 #define QUERN_PREDICT_H
 
@@ -11,7 +12,7 @@
 extern "C" {
 #endif
 
-/* The model lacks this id, or has no ratings for it. */
+/* The model lacks this id, or has neither ratings nor features for it. */
 enum { QUERN_UNKNOWN_USER = 1, QUERN_UNKNOWN_ITEM = 2 };
 
 /* Pairs and their results, in parallel arrays. Zero the struct and set `size` to its sizeof. */
@@ -20,6 +21,11 @@ typedef struct quern_pairs {
     const quern_id *users, *items;
     float *values;    /* receives the predictions */
     uint8_t *unknown; /* receives the QUERN_UNKNOWN_ bits of each pair; may be NULL */
+    /* Microseconds since 1970, UTC; may be NULL. Only a model that `uses_times` looks at them. */
+    const int64_t *times;
+    /* Receives the standard deviation of each true value about its prediction; may be NULL. A model
+     * without `has_spreads` then fails with QUERN_EINPUT. */
+    float *spreads;
 } quern_pairs;
 
 typedef struct quern_predict_options {
@@ -28,6 +34,7 @@ typedef struct quern_predict_options {
     unsigned threads; /* 0: the default */
     quern_progress_fn progress;
     void *progress_user;
+    bool spreads; /* give the batches of a stream their `spreads` (default: no) */
 } quern_predict_options;
 
 /* Fills in the defaults; `size` is sizeof *options. NULL stands for the defaults too. */
@@ -46,8 +53,8 @@ typedef quern_status (*quern_pairs_fn)(quern_pairs *batch, unsigned slot, void *
 
 typedef struct quern_pair_stream {
     size_t size;
-    /* On the calling thread: sets `count`, which is 0 at the end, and ids that last until it is
-     * next called. Some thousands of pairs make a good batch. */
+    /* On the calling thread: sets `count`, which is 0 at the end, and ids, with any `times`, that
+     * last until it is next called. Some thousands of pairs make a good batch. */
     quern_pairs_fn read;
     quern_pairs_fn prepare; /* may be NULL; sees the results on any thread, to format them, say */
     quern_pairs_fn receive; /* sees them on the calling thread, in order */

@@ -26,7 +26,8 @@ enum { QUERN_MAX_BATCH_SIZE = 16384, QUERN_MAX_RIVAL_SKEW = 100 };
  * held-out data, and refuses the options that would set them. */
 typedef enum quern_purpose {
     QUERN_FOR_NOTHING = 0, /* one factor model, as the options describe it */
-    QUERN_FOR_LISTS = 1    /* each user's next items: a blend, as in quern/blend.h */
+    QUERN_FOR_LISTS = 1,   /* each user's next items: a blend, as in quern/blend.h */
+    QUERN_FOR_RATINGS = 2  /* values: Gibbs sampling, or SGD where that proves better */
 } quern_purpose;
 
 typedef enum quern_schedule {
@@ -59,7 +60,8 @@ typedef enum quern_warning_kind {
     QUERN_WARNING_STRAYS = 1,     /* stray values were pulled in; see quern_ratings_strays() */
     QUERN_WARNING_NO_GAIN = 2,    /* the model is no better than its biases or a baseline */
     QUERN_WARNING_SMALL_PART = 3, /* `from` has seen far more ratings than the data holds */
-    QUERN_WARNING_OTHER_DATA = 4  /* `from` is a checkpoint of other data, so it is not resumed */
+    QUERN_WARNING_OTHER_DATA = 4, /* `from` is a checkpoint of other data, so it is not resumed */
+    QUERN_WARNING_PLAIN_MODEL = 5 /* QUERN_FOR_RATINGS chose SGD, so the model has no spreads */
 } quern_warning_kind;
 
 /* A reason to doubt a run that succeeds. Valid during the callback. */

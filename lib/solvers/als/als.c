@@ -70,27 +70,13 @@ static quern_status choose_defaults(const struct quern_problem *problem,
     return quern_defaults_for_values(problem, options, QUERN_FULL_GROWTH, err);
 }
 
-/* The first epoch always finishes, since only then are the factors of any use. */
-static bool is_out_of_time(const struct quern_run *run)
-{
-    return run->epochs > 1 && quern_seconds() >= run->deadline;
-}
-
-static bool may_go_on(const quern_progress *progress, void *user)
-{
-    const struct quern_run *run = user;
-    const struct quern_scan *data = &run->problem.data;
-    return !is_out_of_time(run) &&
-           (!data->progress || data->progress(progress, data->progress_user));
-}
-
 static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_error *err)
 {
     const struct quern_scan *data = &run->problem.data;
     const double began = quern_seconds();
     struct quern_half_sweep sweep = {.ratings = {.data = data->ratings,
                                                  .sample = data->sample,
-                                                 .progress = may_go_on,
+                                                 .progress = quern_run_may_go_on,
                                                  .progress_user = run},
                                      .spec = &run->spec,
                                      .factors = &run->factors,
@@ -103,7 +89,7 @@ static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_
         st = quern_half_sweep(&sweep, data->workers, &swept, err);
     }
     report->update = quern_seconds() - began;
-    if (st != QUERN_OK) return st == QUERN_ECANCELLED && is_out_of_time(run) ? QUERN_OK : st;
+    if (st != QUERN_OK) return quern_run_excuse(run, st);
     report->updates = run->problem.info->count;
     report->train_loss = swept.loss / (double)quern_max(swept.ratings, 1);
     return QUERN_OK;

@@ -1,0 +1,306 @@
+/* With c for a side's centre, a for the bias of a mean row and s for the mean overlap, the chain's
+ * mean score is
+ *
+ *     (p - c_users) . (q - c_items) + a_user + a_item - s.
+ *
+ * The model has the same scores, from rows that are measured from those of a likely newcomer. So a
+ * row of zeros, which is how an unknown id scores, stands for that newcomer. */
+#include "solvers/gibbs/summary.h"
+
+#include "base/sizes.h"
+
+#include <string.h>
+
+enum { MOST_WIDTH = QUERN_MAX_RANK + QUERN_STRIP, UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20 };
+
+/* An unknown id is a rare one that the data missed, which is about as likely as a rating of an id
+ * with just one (Good and Turing), or else so likely to be new and like any other. */
+static const double NEW_SHARE = 0.01;
+
+struct frame {
+    const struct quern_chain *chain;
+    float centres[2][MOST_WIDTH], newcomers[2][MOST_WIDTH];
+    float lift;              /* of two newcomers' score, over the data's mean */
+    float units[MOST_WIDTH]; /* of each coordinate in the model */
+};
+
+static double newcomer_weight(uint32_t ratings)
+{
+    return ratings ? 1 / ((double)ratings * ratings) + NEW_SHARE * ratings : 0;
+}
+
+/* What the periods add to a user's ratings on average. The user's bias takes it over, as that is
+ * the best guess for a pair without a time. */
+static float usual_period_bias(const struct quern_chain *chain, quern_side side, uint32_t row)
+{
+    const struct quern_csr *csr = &chain->sides[QUERN_USERS].ratings;
+    if (side == QUERN_ITEMS || chain->periods.count == 0 || csr->lengths[row] == 0) return 0;
+    const uint32_t *places = chain->periods.places[QUERN_USERS] + csr->starts[row];
+    double sum = 0;
+    for (uint32_t t = 0; t < csr->lengths[row]; t++)
+        sum += chain->mean_period_biases[2 * (size_t)places[t]];
+    return (float)(sum / csr->lengths[row]);
+}
+
+static void find_means(struct frame *frame, quern_side which)
+{
+    const struct quern_chain_side *side = &frame->chain->sides[which];
+    const size_t width = frame->chain->width;
+    double centre[MOST_WIDTH] = {0}, newcomer[MOST_WIDTH] = {0}, total = 0;
+    for (uint32_t row = 0; row < side->ratings.count; row++) {
+        const double count = side->ratings.lengths[row];
+        const double weight = newcomer_weight(side->ratings.lengths[row]);
+        for (size_t k = 0; k < width; k++) {
+            centre[k] += count * side->mean_rows[row * width + k];
+            newcomer[k] += weight * side->mean_rows[row * width + k];
+        }
+        total += weight;
+    }
+    for (size_t k = 0; k < width && total > 0; k++) {
+        frame->centres[which][k] = (float)(centre[k] / (double)frame->chain->ratings);
+        frame->newcomers[which][k] = (float)(newcomer[k] / total);
+    }
+}
+
+static void find_frame(struct frame *frame, const struct quern_chain *chain, double scale)
+{
+    const size_t last = chain->width - 1;
+    *frame = (struct frame){.chain = chain};
+    find_means(frame, QUERN_USERS);
+    find_means(frame, QUERN_ITEMS);
+    frame->lift = frame->newcomers[0][last] + frame->newcomers[1][last] - *chain->mean_overlap;
+    for (size_t k = 0; k < chain->rank; k++) {
+        frame->lift += (frame->newcomers[0][k] - frame->centres[0][k]) *
+                       (frame->newcomers[1][k] - frame->centres[1][k]);
+        frame->units[k] = (float)sqrt(scale);
+    }
+    frame->units[last] = (float)scale;
+}
+
+/* A row of the model, standardized. Each side's bias holds the lift, so that it also counts when
+ * the other side is unknown, and the model's mean takes it away once. */
+static void shift_row(const struct frame *frame, quern_side side, uint32_t row, float *out)
+{
+    const size_t width = frame->chain->width;
+    const float *mean = frame->chain->sides[side].mean_rows + row * width;
+    float bias = frame->lift;
+    for (size_t k = 0; k < width; k++)
+        out[k] = mean[k] - frame->newcomers[side][k];
+    for (size_t k = 0; k < frame->chain->rank; k++)
+        bias += out[k] * (frame->newcomers[!side][k] - frame->centres[!side][k]);
+    out[width - 1] += bias;
+}
+
+static void set_factors(const struct frame *frame, struct quern_run *run)
+{
+    const struct quern_chain *chain = frame->chain;
+    const size_t last = chain->width - 1;
+    struct quern_units *units = &run->problem.units;
+    run->spec.mean = units->mean = units->data_mean - frame->lift * units->scale;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        for (uint32_t row = 0; row < chain->sides[side].ratings.count; row++) {
+            float shifted[MOST_WIDTH], *factors = quern_factors_row(&run->factors, side, row);
+            shift_row(frame, side, row, shifted);
+            if (chain->sides[side].ratings.lengths[row] == 0) { /* all of them are held out */
+                memset(shifted, 0, last * sizeof *shifted);
+                shifted[last] = frame->lift;
+            }
+            for (size_t k = 0; k < chain->rank; k++)
+                factors[k] = shifted[k] * frame->units[k];
+            run->factors.biases[side][row] =
+                (shifted[last] + usual_period_bias(chain, side, row)) * frame->units[last];
+        }
+}
+
+void quern_chain_to_factors(const struct quern_chain *chain, struct quern_run *run)
+{
+    struct frame frame;
+    find_frame(&frame, chain, run->problem.units.scale);
+    set_factors(&frame, run);
+}
+
+/* Adds `times` a standardized row to a line of the model. */
+static void add_line(const struct frame *frame, float times, const float *row, float *line)
+{
+    const size_t rank = frame->chain->rank, last = frame->chain->width - 1;
+    for (size_t k = 0; k < rank; k++)
+        line[k] += times * row[k] * frame->units[k];
+    line[rank] += times * row[last] * frame->units[last];
+}
+
+static void set_traits(const struct frame *frame, quern_side which, float *traits)
+{
+    const struct quern_chain *chain = frame->chain;
+    const struct quern_chain_side *side = &chain->sides[which];
+    const struct quern_prior *paired = &chain->sides[!which].prior;
+    for (uint32_t row = 0; row < side->ratings.count;
+         row++, traits += quern_traits_width(chain->rank)) {
+        traits[QUERN_TRAIT_NOISE] = side->mean_noise[row];
+        traits[QUERN_TRAIT_OTHER_DAY] =
+            -usual_period_bias(chain, which, row) * frame->units[chain->width - 1];
+        add_line(frame, 1, paired->mean_weights + ((size_t)paired->listed + row) * chain->width,
+                 traits + QUERN_TRAIT_WEIGHTS);
+    }
+}
+
+/* An id without ratings is as doubtful as a newcomer, and may be any of the newcomers. */
+static void set_doubts(const struct frame *frame, quern_side which, float *doubts)
+{
+    const struct quern_chain *chain = frame->chain;
+    const struct quern_chain_side *side = &chain->sides[which];
+    const float *newcomer = frame->newcomers[which], *scatter = chain->sides[!which].scatter;
+    double sums[QUERN_DOUBTS] = {0}, weights[QUERN_DOUBTS] = {0};
+    for (uint32_t row = 0; row < side->ratings.count; row++) {
+        const uint32_t count = side->ratings.lengths[row];
+        double away = side->mean_doubt[row];
+        for (size_t k = 0; k < chain->width; k++) {
+            const double miss = side->mean_rows[row * chain->width + k] - newcomer[k];
+            away += miss * miss * (k + 1 < chain->width ? scatter[k] : 1);
+        }
+        sums[0] += newcomer_weight(count) * away;
+        weights[0] += newcomer_weight(count);
+        sums[quern_doubt_class(count)] += count * (double)side->mean_doubt[row];
+        weights[quern_doubt_class(count)] += count;
+    }
+    for (size_t i = 0; i < QUERN_DOUBTS; i++)
+        doubts[i] = weights[i] > 0 ? (float)(sums[i] / weights[i]) : i > 0 ? doubts[i - 1] : 0;
+}
+
+/* Adds to `line` what the features of a side's rows give on average, times `sign`. Rows count by
+ * how much they are like a newcomer. */
+static void add_usual_features(const struct frame *frame, const struct quern_prior *prior,
+                               const struct quern_feature_rows *features, float sign, float *line)
+{
+    float sum[MOST_WIDTH] = {0};
+    double total = 0;
+    for (uint32_t row = 0; row < prior->count; row++) {
+        const struct quern_feature_row own = quern_feature_row(features, row);
+        const double weight = own.count ? newcomer_weight(prior->lengths[row]) : 0;
+        for (size_t i = 0; i < own.count; i++)
+            frame->chain->row_kernels->blend(
+                1, sum, (float)weight * own.values[i],
+                prior->mean_weights + (QUERN_OWN_INPUTS + (size_t)own.features[i]) * prior->width,
+                prior->width, sum);
+        total += weight;
+    }
+    if (total > 0) add_line(frame, sign / (float)total, sum, line);
+}
+
+static void add_feature_lines(const struct frame *frame, const struct quern_prior *prior,
+                              float *lines)
+{
+    for (size_t input = QUERN_OWN_INPUTS; input < prior->listed; input++)
+        add_line(frame, 1, prior->mean_weights + input * prior->width,
+                 lines + (input - QUERN_OWN_INPUTS) * (frame->chain->rank + 1));
+}
+
+/* The chain's prior is that of a row whose bias lacks the product of its factors with the tilt. */
+static void set_prior(const struct frame *frame, quern_side side,
+                      const struct quern_side_features *features, float *lines)
+{
+    const struct quern_chain *chain = frame->chain;
+    const struct quern_prior *prior = &chain->sides[side].prior;
+    const size_t line = chain->rank + 1, width = chain->width;
+    const float *activity = prior->mean_weights + QUERN_INPUT_ACTIVITY * width;
+    float row[MOST_WIDTH] = {0}, *constant = lines + QUERN_LINE_CONSTANT * line;
+    for (size_t k = 0; k < width; k++)
+        row[k] = sqrtf(prior->mean_variances[k]);
+    add_line(frame, 1, row, lines + QUERN_LINE_DEVIATIONS * line);
+    add_line(frame, 1, frame->newcomers[!side], lines + QUERN_LINE_TILT * line);
+    lines[QUERN_LINE_TILT * line + chain->rank] = 0;
+    add_line(frame, 1, activity, lines + QUERN_LINE_ACTIVITY * line);
+
+    float bias = frame->lift;
+    for (size_t k = 0; k < chain->rank; k++)
+        bias += frame->newcomers[side][k] * frame->centres[!side][k];
+    add_line(frame, 1, prior->mean_weights + QUERN_INPUT_CONSTANT * width, constant);
+    add_line(frame, -prior->centre, activity, constant);
+    add_line(frame, -1, frame->newcomers[side], constant);
+    constant[chain->rank] += bias * frame->units[width - 1];
+    if (!features) return;
+    add_usual_features(frame, prior, features->rows, 1, lines + QUERN_LINE_NO_FEATURES * line);
+    add_feature_lines(frame, prior, lines + QUERN_PRIOR_LINES * line);
+}
+
+/* The chain's weights give a feature only what the paired ids leave unexplained. An id without
+ * ratings needs others, so the final rows are regressed on the features alone. */
+static quern_status set_unrated(const struct frame *frame, quern_side which,
+                                const struct quern_side_features *features,
+                                const struct quern_scan *data, float *lines, quern_error *err)
+{
+    const struct quern_chain *chain = frame->chain;
+    const struct quern_chain_side *side = &chain->sides[which];
+    const size_t line = chain->rank + 1;
+    struct quern_prior prior;
+    struct quern_carver carver = {0};
+    float *state = NULL;
+    quern_status st;
+    QUERN_TRY(quern_prior_init(&prior, &side->ratings, NULL, features, chain->width, err));
+    quern_prior_carve(&prior, &carver);
+    QUERN_TRY(quern_carver_fill(&carver, &state, err));
+    quern_prior_carve(&prior, &carver);
+    quern_prior_start(&prior, 0.05F, 0.1F);
+    for (uint32_t row = 0; row < side->ratings.count; row++)
+        shift_row(frame, which, row, side->rows + row * chain->width);
+    for (uint32_t draw = 0; draw < UNRATED_DRAWS; draw++) {
+        const struct quern_manner manner = {
+            .share = draw < UNRATED_BURN_IN ? 1 : 1 / (float)(draw + 1 - UNRATED_BURN_IN),
+            .lean = 0.5F};
+        struct quern_dice dice = quern_chain_dice(chain, 0, which, draw);
+        QUERN_TRY(quern_report(data->progress, data->progress_user, "weighing features", draw,
+                               UNRATED_DRAWS, err));
+        for (size_t strip = 0; strip < chain->width / QUERN_STRIP; strip++)
+            quern_prior_draw(&prior, side->rows, &manner, strip, &dice);
+    }
+    lines[QUERN_LINE_UNRATED * line + chain->rank] = frame->lift * frame->units[chain->width - 1];
+    add_usual_features(frame, &prior, features->rows, -1, lines + QUERN_LINE_UNRATED * line);
+    add_feature_lines(frame, &prior, lines + (QUERN_PRIOR_LINES + features->schema->count) * line);
+done:
+    quern_prior_release(&prior);
+    quern_free(state);
+    return st;
+}
+
+static quern_status set_periods(const struct frame *frame, struct quern_chain *chain,
+                                struct quern_posterior *posterior, quern_error *err)
+{
+    struct quern_periods *periods = &chain->periods;
+    QUERN_CHECK(QUERN_NEW(posterior->period_biases, 2 * periods->count, err));
+    for (uint32_t user = 0; user < chain->sides[QUERN_USERS].ratings.count; user++) {
+        const float usual = usual_period_bias(chain, QUERN_USERS, user);
+        for (uint64_t i = 2 * periods->starts[user]; i < 2 * periods->starts[user + 1]; i++)
+            posterior->period_biases[i] =
+                (chain->mean_period_biases[i] - usual) * frame->units[chain->width - 1];
+    }
+    posterior->period_starts = periods->starts;
+    posterior->sittings = periods->sittings;
+    periods->starts = NULL;
+    periods->sittings = NULL;
+    return QUERN_OK;
+}
+
+quern_status quern_chain_to_posterior(struct quern_chain *chain,
+                                      const struct quern_side_features *const features[2],
+                                      struct quern_run *run, quern_error *err)
+{
+    struct frame frame;
+    find_frame(&frame, chain, run->problem.units.scale);
+    set_factors(&frame, run);
+    QUERN_CHECK(QUERN_NEW(run->posterior, 1, err));
+    for (int i = 0; i < QUERN_VARIANCES; i++)
+        run->posterior->variances[i] = chain->mean_variances[i];
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        struct quern_posterior_side *out = &run->posterior->sides[side];
+        const uint64_t rows = chain->sides[side].ratings.count;
+        out->schema = features[side] ? features[side]->schema : NULL;
+        QUERN_CHECK(QUERN_NEW(out->traits, rows * quern_traits_width(chain->rank), err));
+        QUERN_CHECK(QUERN_NEW(out->prior, quern_prior_floats(out, chain->rank), err));
+        set_traits(&frame, side, out->traits);
+        set_doubts(&frame, side, out->doubts);
+        set_prior(&frame, side, features[side], out->prior);
+        if (features[side])
+            QUERN_CHECK(
+                set_unrated(&frame, side, features[side], &run->problem.data, out->prior, err));
+    }
+    return chain->periods.count ? set_periods(&frame, chain, run->posterior, err) : QUERN_OK;
+}
