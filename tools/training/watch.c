@@ -115,7 +115,10 @@ static void on_epoch(const quern_epoch *epoch, void *user)
     if (epoch->save > 0) watch->checkpoint_epoch = epoch->epoch;
     if (epoch->updates > 0)
         cli_curve_add(isnan(epoch->valid_loss) ? epoch->train_loss : epoch->valid_loss);
-    if (watch->hide_epochs) return;
+    /* A sampler has hundreds of sweeps, which differ little. */
+    const bool routine = watch->settled.solver == QUERN_SOLVER_GIBBS && epoch->epoch % 10 != 0 &&
+                         epoch->epoch > 1 && epoch->epoch < epoch->epochs && epoch->save == 0;
+    if (watch->hide_epochs || routine) return;
     cli_note(watch->cli, "epoch %" PRIu32 "/%" PRIu32 ": %.2f s, %s%s", epoch->epoch, epoch->epochs,
              watch->unlogged.seconds,
              describe_losses(watch->settled.loss, epoch->train_loss, epoch->valid_loss).text,
