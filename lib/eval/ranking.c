@@ -373,11 +373,13 @@ static quern_status count_trend(struct job *job, quern_error *err)
                                     .progress = options->progress,
                                     .progress_user = options->progress_user};
     const uint32_t *model_item = job->on.exclusion.model_item;
+    quern_ratings_info usual;
     float *own = NULL;
     quern_status st;
+    QUERN_TRY(quern_trend_span(options->exclude, &usual, err));
     QUERN_TRY(QUERN_NEW(own, info->items, err));
     QUERN_TRY(QUERN_NEW(job->trend, job->catalogue.total, err));
-    QUERN_TRY(quern_trend_count(&scan, info->last_time, quern_trend_half_life(info), own, err));
+    QUERN_TRY(quern_trend_count(&scan, usual.last_time, quern_trend_half_life(&usual), own, err));
     for (uint32_t item = 0; item < info->items; item++)
         if (model_item[item] != QUERN_NO_INDEX) job->trend[model_item[item]] = own[item];
 done:

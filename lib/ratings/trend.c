@@ -1,6 +1,11 @@
 #include "ratings/trend.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
+#include <stdlib.h>
+
+enum { SAMPLED_TIMES = 4096, FEWEST_JUDGED = 20 };
 
 struct pass {
     int64_t now;
@@ -11,6 +16,43 @@ struct pass {
 double quern_trend_half_life(const quern_ratings_info *info)
 {
     return fmax(((double)info->last_time - (double)info->first_time) / 50, 1);
+}
+
+/* Takes times at even steps through the file, rising. It passes over 0, which is a missing time. */
+static quern_status sample_times(const quern_ratings *ratings, int64_t times[SAMPLED_TIMES],
+                                 size_t *count, quern_error *err)
+{
+    const uint64_t step = quern_div_up(quern_ratings_describe(ratings)->count, SAMPLED_TIMES);
+    quern_ratings_cursor *cursor;
+    quern_ratings_batch batch = {.count = 1};
+    quern_status st = quern_ratings_cursor_create(ratings, &cursor, err);
+    for (uint64_t at = 0; st == QUERN_OK && batch.count > 0; at -= batch.count) {
+        st = quern_ratings_cursor_next(cursor, &batch, err);
+        for (; at < batch.count; at += step)
+            if (batch.times[at] != 0) times[(*count)++] = batch.times[at];
+    }
+    quern_ratings_cursor_free(cursor);
+    qsort(times, *count, sizeof *times, quern_compare_int64);
+    return st;
+}
+
+/* A time is stray if it lies farther from the middle 98% than they are wide. */
+quern_status quern_trend_span(const quern_ratings *ratings, quern_ratings_info *usual,
+                              quern_error *err)
+{
+    int64_t times[SAMPLED_TIMES];
+    size_t count = 0;
+    *usual = *quern_ratings_describe(ratings);
+    QUERN_CHECK(sample_times(ratings, times, &count, err));
+    if (count < FEWEST_JUDGED) return QUERN_OK;
+    const size_t tail = quern_div_up(count, 100);
+    const double low = (double)times[tail], high = (double)times[count - 1 - tail];
+    if (low == high) return QUERN_OK;
+    for (size_t k = 0; (double)usual->first_time < low - (high - low); k++)
+        usual->first_time = times[k];
+    for (size_t k = count; (double)usual->last_time > high + (high - low); k--)
+        usual->last_time = times[k - 1];
+    return QUERN_OK;
 }
 
 static quern_status add_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,

@@ -7,6 +7,11 @@
 /* A fiftieth of the time that the ratings span, in microseconds: a week, for a year of data. */
 double quern_trend_half_life(const quern_ratings_info *info);
 
+/* Copies the ratings' info, less any stray times at either end of the span, such as the 1970 that
+ * stands for a missing time. The ratings must have times. */
+quern_status quern_trend_span(const quern_ratings *ratings, quern_ratings_info *usual,
+                              quern_error *err);
+
 /* Sets trend[item] to the sum of 2^((time - now) / half_life) over the scan's ratings up to `now`,
  * leaving out counts of 0 or less. The ratings must have times. The scan's side is ignored, and the
  * result does not depend on its threads. */

@@ -115,6 +115,13 @@ for training in train.qrn train.csv 'early.csv --exclude late.csv'; do
     ok quern eval implicit.qrn test.csv --exclude $training
     near "$(value trending_ndcg)" "${figures% *}"
 done
+# A stray time at either end changes nothing.
+for stray in 0 86400 4000000000; do
+    { cat train.csv && echo "stranger,strange,1,$stray"; } >stray.csv
+    ok quern eval implicit.qrn test.csv --exclude stray.csv
+    near "$(value trending_ndcg)" "${figures% *}"
+done
+ok quern eval implicit.qrn test.csv --exclude train.csv
 # Without times, or with one that cannot be read, the pairs are excluded all the same.
 grep -v trending out >expected
 cut -d , -f 1-3 train.csv >untimed.csv
