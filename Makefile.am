@@ -22,7 +22,7 @@ pkgconfig_DATA = lib/quern.pc
 
 # Kernels that are written once, on kernels/vector.h, and compiled for each instruction set.
 vector_sources =
-vector_flags = $(AM_CFLAGS) -ftree-vectorize -ffp-contract=fast
+vector_flags = $(AM_CFLAGS) -ftree-vectorize -ffp-contract=fast $(FUSING_CFLAGS)
 noinst_LIBRARIES = libbaseline.a
 libbaseline_a_SOURCES = $(vector_sources)
 libbaseline_a_CFLAGS = $(vector_flags)

@@ -20,6 +20,18 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+dnl From version 13, gcc leaves a multiply and an add unfused in some loops and not in others. Two
+dnl kernels that must agree to the last bit, as a score's and a list's do, would then differ.
+saved_CFLAGS=$CFLAGS
+FUSING_CFLAGS=--param=avoid-fma-max-bits=0
+CFLAGS="$CFLAGS -Werror $FUSING_CFLAGS"
+AC_MSG_CHECKING([whether $CC accepts $FUSING_CFLAGS])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int unused;]])], [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   FUSING_CFLAGS=])
+CFLAGS=$saved_CFLAGS
+AC_SUBST([FUSING_CFLAGS])
+
 dnl QUERN_LIBRARY(NAME, TITLE, HEADER, LIBRARY, FUNCTION, VERSION TEST, IF MISSING)
 dnl Sets NAME_CFLAGS and NAME_LIBS unless the user did. Debian ships no pkg-config file for BLIS or
 dnl bzip2. A header that states no version is judged by a FUNCTION that older ones lack.
