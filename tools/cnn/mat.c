@@ -174,11 +174,23 @@ static bool is_sound_dense(const matvar_t *variable)
     return bytes == 0 || (variable->data && bytes <= variable->nbytes);
 }
 
+/* Newer matios report it as damage when a file of version 7.3 is asked for a name that it lacks. */
+static bool may_have(mat_t *file, const char *variable_name)
+{
+    size_t count = 0;
+    if (Mat_GetVersion(file) != MAT_FT_MAT73) return true;
+    char *const *names = Mat_GetDir(file, &count);
+    for (size_t i = 0; names && i < count; i++)
+        if (names[i] && strcmp(names[i], variable_name) == 0) return true;
+    return false;
+}
+
 /* Leaves matrix->variable NULL if the file has none of this name. */
 static quern_status load(mat_t *file, const char *name, const char *variable_name,
                          struct matrix *matrix, quern_error *err)
 {
-    const matvar_t *variable = matrix->variable = Mat_VarRead(file, variable_name);
+    const matvar_t *variable = matrix->variable =
+        may_have(file, variable_name) ? Mat_VarRead(file, variable_name) : NULL;
 
     if (complaint[0]) return damaged(name, complaint, err);
     if (!variable) return QUERN_OK;
