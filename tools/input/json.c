@@ -118,7 +118,7 @@ static bool take_string(struct scanner *scanner, quern_id *contents)
         if (closed && out == scanner->spare) return true;
         out = mempcpy(out, contents->bytes, contents->length);
         if (closed) break;
-        unsigned code;
+        unsigned code = 0;
         if (!take_escape(scanner, &code)) return false;
         out = put_character(out, code);
     }
