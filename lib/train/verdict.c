@@ -50,7 +50,7 @@ static quern_status compare_losses(const struct quern_run *run, struct quern_val
 
 struct duels {
     const struct quern_factors *factors;
-    double lead, count; /* wins less losses; all */
+    int64_t lead, count; /* wins less losses; all */
 };
 
 static float item_score(const struct quern_factors *factors, uint32_t user, uint32_t item)
@@ -96,7 +96,7 @@ static quern_status judge_on_training(const struct quern_run *run, const char **
         struct duels duels = {.factors = &run->factors};
         part.data.user_blocks = 1; /* and so one thread */
         QUERN_CHECK(quern_scan_run(&part.data, "validating", hold_duels, &duels, err));
-        if (duels.lead < 0.01 * duels.count) *equal = "popularity";
+        if (100 * duels.lead < duels.count) *equal = "popularity";
         return QUERN_OK;
     }
     struct quern_validation *validation;
@@ -111,7 +111,11 @@ static quern_status judge_on_training(const struct quern_run *run, const char **
     {                                                                                              \
         flag, offsetof(quern_train_options, member)                                                \
     }
-#define SUSPECTS(flag, member) SUSPECT(flag, member[0]), SUSPECT(flag, member[1])
+#define SUSPECTS(flag, member)                                                                     \
+    SUSPECT(flag, member),                                                                         \
+    {                                                                                              \
+        flag, offsetof(quern_train_options, member) + sizeof(double)                               \
+    }
 
 static const struct suspect {
     const char *flag;

@@ -25,7 +25,7 @@ static float draw(enum shape shape, struct quern_random *random)
     case EXPONENTIAL: return (float)-log(u);
     case LOGNORMAL: return (float)exp(1.5 * normal);
     case PARETO: return (float)floor(1 / u);
-    default: return u < 0.0003;
+    default: return u < 0.0003 ? 1.0F : 0.0F;
     }
 }
 
