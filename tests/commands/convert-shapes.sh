@@ -83,4 +83,6 @@ echo a,x | tee sets/split=train/part-0.csv sets/split=test/part-0.csv >stars/rat
 fails --member quern convert sets -o refused.qrn
 ok quern convert stars -o data.qrn --quiet
 has err 'each row counts 1'
+ln -s . stars/again=1
+fails 'cannot list' quern convert stars -o refused.qrn
 absent refused.qrn

@@ -60,40 +60,31 @@ static int compare_entries(const void *a, const void *b)
     return strverscmp(((const struct input_entry *)a)->name, ((const struct input_entry *)b)->name);
 }
 
-static quern_status add_files(input_listing *listing, const char *path, int depth,
-                              quern_error *err);
-
 /* Of the directories within, only partitions such as day=1 belong to the data. */
-static quern_status add_entry(input_listing *listing, const char *directory, const char *name,
-                              int depth, quern_error *err)
-{
-    char *path;
-    if (asprintf(&path, "%s%s%s", directory, input_has_suffix(directory, "/") ? "" : "/", name) < 0)
-        return cli_out_of_memory(err);
-    quern_status st = QUERN_OK;
-    if (!is_directory(path))
-        st = input_listing_add(listing, path, err);
-    else if (strchr(name, '='))
-        st = add_files(listing, path, depth + 1, err);
-    free(path);
-    return st;
-}
-
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded, which also ends a loop of links */
 static quern_status add_files(input_listing *listing, const char *path, int depth, quern_error *err)
 {
-    enum { DEEPEST = 16 }; /* ends a loop of links */
-    quern_status st = QUERN_OK;
+    enum { DEEPEST = 16 };
+    struct dirent **entries;
     errno = ELOOP;
-    DIR *directory = depth <= DEEPEST ? opendir(path) : NULL;
-    while (directory && st == QUERN_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry) break;
-        if (entry->d_name[0] != '.') st = add_entry(listing, path, entry->d_name, depth, err);
+    const int count = depth <= DEEPEST ? scandir(path, &entries, NULL, NULL) : -1;
+    if (count < 0) return cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
+    quern_status st = QUERN_OK;
+    for (int i = 0; i < count; free(entries[i++])) {
+        const char *name = entries[i]->d_name;
+        char *inner;
+        if (st != QUERN_OK || *name == '.') continue;
+        if (asprintf(&inner, "%s%s%s", path, input_has_suffix(path, "/") ? "" : "/", name) < 0) {
+            st = cli_out_of_memory(err);
+            continue;
+        }
+        if (!is_directory(inner))
+            st = input_listing_add(listing, inner, err);
+        else if (strchr(name, '='))
+            st = add_files(listing, inner, depth + 1, err);
+        free(inner);
     }
-    if (st == QUERN_OK && errno)
-        st = cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
-    if (directory) (void)closedir(directory);
+    free((void *)entries);
     return st;
 }
 
