@@ -5,6 +5,7 @@
 #include "cli/number.h"
 
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -67,14 +68,23 @@ static uint64_t eight_digits(uint32_t value)
     return tens | (twos - 10 * tens) << 8;
 }
 
+/* Writes eight digits, or with `trim` those from the first that is not 0. */
+static size_t put_eight(char *text, uint32_t value, bool trim)
+{
+    const uint64_t digits = eight_digits(value);
+    const size_t zeros = trim ? (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8 : 0;
+    const uint64_t characters = (digits | 0x3030303030303030) >> 8 * zeros;
+    memcpy(text, &characters, sizeof characters);
+    return 8 - zeros;
+}
+
 size_t cli_format_unsigned(char *text, uint64_t value)
 {
-    const uint64_t eight = 100000000, digits = eight_digits((uint32_t)(value % eight));
-    const size_t lead = value >= eight ? cli_format_unsigned(text, value / eight) : 0;
-    const size_t zeros = lead ? 0 : (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
-    const uint64_t characters = (digits | 0x3030303030303030) >> 8 * zeros;
-    memcpy(text + lead, &characters, sizeof characters);
-    return lead + 8 - zeros;
+    const uint64_t eight = 100000000;
+    if (value >= eight * eight)
+        return (size_t)snprintf(text, CLI_NUMBER_MAX - 1, "%" PRIu64, value);
+    const size_t lead = value < eight ? 0 : put_eight(text, (uint32_t)(value / eight), true);
+    return lead + put_eight(text + lead, (uint32_t)(value % eight), !lead);
 }
 
 size_t cli_format_signed(char *text, int64_t value)

@@ -6,64 +6,33 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_HEADER_BYTES = 1 << 16, HEADER_ALIGNMENT = 64, PREAMBLE = QUERN_NPY_MAGIC_BYTES + 4 };
+
+enum { DESCR_BYTES = 64 };
+
+#define SPACE " \t\n"
+#define QUOTE "%*1['\"]"
 
 struct quern_npy {
     struct quern_feed feed;
     struct quern_array array;
 };
 
-struct cursor {
-    const char *at, *end;
-};
-
-static void skip_spaces(struct cursor *cursor)
+/* Reads "(3, 28, 28)", whose numbers Python 2 ends with L. Returns what follows it, or NULL. */
+static const char *parse_shape(const char *at, quern_npy_info *info)
 {
-    while (cursor->at < cursor->end && (quern_is_blank(*cursor->at) || *cursor->at == '\n'))
-        cursor->at++;
-}
-
-static bool accept(struct cursor *cursor, const char *word)
-{
-    size_t length = strlen(word);
-    skip_spaces(cursor);
-    if ((size_t)(cursor->end - cursor->at) < length || memcmp(cursor->at, word, length) != 0)
-        return false;
-    cursor->at += length;
-    return true;
-}
-
-static bool parse_string(struct cursor *cursor, quern_id *text)
-{
-    if (!accept(cursor, "'") && !accept(cursor, "\"")) return false;
-    const char *close = memchr(cursor->at, cursor->at[-1], (size_t)(cursor->end - cursor->at));
-    if (!close) return false;
-    *text = (quern_id){cursor->at, (size_t)(close - cursor->at)};
-    cursor->at = close + 1;
-    return true;
-}
-
-static bool parse_shape(struct cursor *cursor, quern_npy_info *info)
-{
-    if (!accept(cursor, "(")) return false;
-    for (info->dimensions = 0; !accept(cursor, ")");) {
-        const char *start = cursor->at;
-        uint64_t size = 0;
-        for (; cursor->at < cursor->end && quern_is_digit(*cursor->at); cursor->at++)
-            size = quern_add(quern_mul(size, 10), (uint64_t)(*cursor->at - '0'));
-        if (cursor->at == start || info->dimensions == QUERN_NPY_MAX_DIMENSIONS) return false;
-        info->shape[info->dimensions++] = size;
-        accept(cursor, "L"); /* Python 2's long */
-        if (!accept(cursor, ",")) return accept(cursor, ")");
+    if (*at++ != '(') return NULL;
+    for (info->dimensions = 0; quern_is_digit(*(at += strspn(at, SPACE))); at += *at == ',') {
+        char *end;
+        if (info->dimensions == QUERN_NPY_MAX_DIMENSIONS) return NULL;
+        info->shape[info->dimensions++] = strtoull(at, &end, 10);
+        at = end + strspn(end, "L" SPACE);
+        if (*at != ',' && *at != ')') return NULL;
     }
-    return true;
-}
-
-static bool spells(quern_id text, const char *word)
-{
-    return quern_same_bytes(text, quern_id_of(word));
+    return *at == ')' ? at + 1 : NULL;
 }
 
 /* Leaves the type 0 if it is not a plain number. */
@@ -79,28 +48,32 @@ static void set_type(struct quern_array *array, quern_id descr)
     }
 }
 
-static bool parse_dictionary(struct cursor *cursor, struct quern_array *array, quern_id *descr)
+static bool parse_dictionary(const char *at, struct quern_array *array, char descr[DESCR_BYTES])
 {
     bool has_shape = false, has_order = false;
-
-    if (!accept(cursor, "{")) return false;
-    while (!accept(cursor, "}")) {
-        quern_id key;
-        bool parsed = false;
-        if (!parse_string(cursor, &key) || !accept(cursor, ":")) return false;
-        if (spells(key, "descr")) {
-            if (accept(cursor, "[")) *descr = quern_id_of("records");
-            parsed = !descr->bytes && parse_string(cursor, descr);
-        } else if (spells(key, "shape")) {
-            parsed = has_shape = parse_shape(cursor, &array->info);
-        } else if (spells(key, "fortran_order")) {
-            array->fortran = accept(cursor, "True");
-            parsed = has_order = array->fortran || accept(cursor, "False");
+    at += strspn(at, SPACE);
+    if (*at++ != '{') return false;
+    while (at && *(at += strspn(at, "," SPACE)) != '}') {
+        char key[16], word[8];
+        int used = 0;
+        if (sscanf(at, QUOTE "%15[a-z_]" QUOTE " : %n", key, &used) != 1 || !used) return false;
+        at += used;
+        used = 0;
+        if (strcmp(key, "shape") == 0) {
+            has_shape = (at = parse_shape(at, &array->info)) != NULL;
+            continue;
         }
-        if (!parsed) return false;
-        accept(cursor, ",");
+        if (strcmp(key, "descr") == 0 && !*descr) {
+            (void)sscanf(at, QUOTE "%63[^'\"]" QUOTE "%n", descr, &used);
+            if (*at == '[') (void)snprintf(descr, DESCR_BYTES, "records");
+        } else if (strcmp(key, "fortran_order") == 0 &&
+                   sscanf(at, "%7[A-Za-z]%n", word, &used) == 1) {
+            array->fortran = strcmp(word, "True") == 0;
+            has_order = array->fortran || strcmp(word, "False") == 0;
+        }
+        at = used ? at + used : NULL;
     }
-    return descr->bytes && has_shape && has_order;
+    return at && *descr && has_shape && has_order;
 }
 
 bool quern_is_npy(const unsigned char *start, size_t size)
@@ -118,7 +91,7 @@ static quern_status take_header_bytes(struct quern_feed *feed, size_t wanted,
     return QUERN_BAD_FILE(feed->stream.name, err, "the file is cut short in its .npy header");
 }
 
-static quern_status take_dictionary(struct quern_feed *feed, struct cursor *text, quern_error *err)
+static quern_status take_dictionary(struct quern_feed *feed, char **text, quern_error *err)
 {
     const char *name = feed->stream.name;
     const unsigned char *bytes;
@@ -136,24 +109,25 @@ static quern_status take_dictionary(struct quern_feed *feed, struct cursor *text
     if (length > MOST_HEADER_BYTES)
         return QUERN_BAD_FILE(name, err, "its .npy header is too long, at %zu bytes", length);
     QUERN_CHECK(take_header_bytes(feed, length, &bytes, err));
-    *text = (struct cursor){(const char *)bytes, (const char *)bytes + length};
+    QUERN_CHECK(QUERN_NEW(*text, length + 1, err));
+    memcpy(*text, bytes, length);
     return QUERN_OK;
 }
 
 quern_status quern_array_begin_npy(struct quern_array *array, quern_error *err)
 {
     const char *name = array->feed->stream.name;
-    struct cursor text;
-    quern_id descr = {0};
+    char *text, descr[DESCR_BYTES] = "";
 
     QUERN_CHECK(take_dictionary(array->feed, &text, err));
-    bool parsed = parse_dictionary(&text, array, &descr);
-    set_type(array, descr);
-    if (descr.bytes && !array->info.type)
+    bool parsed = parse_dictionary(text, array, descr);
+    quern_free(text);
+    set_type(array, quern_id_of(descr));
+    if (*descr && !array->info.type)
         return QUERN_BAD_FILE(name, err,
                               "it holds values of type '%s', not plain numbers; convert them with "
                               "astype before saving",
-                              quern_quote(descr.bytes, descr.length).text);
+                              quern_quote(descr, strlen(descr)).text);
     if (!parsed)
         return QUERN_BAD_FILE(name, err, "its .npy header is damaged, or has over %d dimensions",
                               QUERN_NPY_MAX_DIMENSIONS);
