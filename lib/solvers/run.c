@@ -5,6 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+const struct quern_solver_table *quern_solver_table(quern_solver solver)
+{
+#define TABLE(number, name) [number] = &quern_##name##_solver,
+    static const struct quern_solver_table *const tables[] = {QUERN_SOLVERS(TABLE)};
+    return tables[solver];
+}
+
 struct count_pass {
     uint32_t *counts;
     quern_side side;

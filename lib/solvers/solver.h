@@ -41,11 +41,6 @@ struct quern_solver_table {
 QUERN_SOLVERS(QUERN_DECLARE_SOLVER)
 
 /* `solver` must have a name, and not be auto. */
-static inline const struct quern_solver_table *quern_solver_table(quern_solver solver)
-{
-#define QUERN_LIST_SOLVER(number, name) [number] = &quern_##name##_solver,
-    static const struct quern_solver_table *const tables[] = {QUERN_SOLVERS(QUERN_LIST_SOLVER)};
-    return tables[solver];
-}
+const struct quern_solver_table *quern_solver_table(quern_solver solver);
 
 #endif

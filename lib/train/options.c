@@ -35,7 +35,7 @@ static const char *why_unused(unsigned needs, const quern_train_options *settled
     if (needs & NEGATIVES && !loss->samples_negatives) return "it is for `loss=bpr`";
     if (needs & BIASES && !settled->biases) return "the model has no biases";
     if (needs & VALUES && loss->target != QUERN_TARGET_VALUE)
-        return "the scores of this loss are not values, so they cannot be clipped";
+        return "the scores of this loss are not values and cannot be clipped";
     if (needs & CLASSES && loss->target != QUERN_TARGET_CLASS)
         return "it is for the logistic and hinge losses";
     if (needs & NO_RANKING && loss->target == QUERN_TARGET_RANK)
