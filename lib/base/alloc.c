@@ -35,9 +35,7 @@ void *quern_alloc_aligned(uint64_t count, size_t size, quern_error *err)
     void *block = NULL;
     if (bytes >= MOST_BYTES || posix_memalign(&block, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
         return granted(NULL, bytes, err);
-#ifdef MADV_HUGEPAGE
     if (huge) (void)madvise(block, bytes, MADV_HUGEPAGE);
-#endif
     return block;
 }
 

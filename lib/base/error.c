@@ -74,18 +74,8 @@ void quern_error_prefix(quern_error *err, const char *format, ...)
 
 static size_t write_escape(char *to, unsigned char byte)
 {
-    static const char digits[] = "0123456789abcdef";
-    to[0] = '\\';
-    switch (byte) {
-    case '\t': to[1] = 't'; return 2;
-    case '\n': to[1] = 'n'; return 2;
-    case '\r': to[1] = 'r'; return 2;
-    default:
-        to[1] = 'x';
-        to[2] = digits[byte >> 4];
-        to[3] = digits[byte & 15];
-        return 4;
-    }
+    const char *named = byte == '\t' ? "t" : byte == '\n' ? "n" : byte == '\r' ? "r" : NULL;
+    return (size_t)(named ? snprintf(to, 3, "\\%s", named) : snprintf(to, 5, "\\x%02x", byte));
 }
 
 struct quern_quoted quern_quote(const char *bytes, size_t length)

@@ -14,9 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef __linux__
 #include <sys/sysinfo.h>
-#endif
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -99,21 +97,17 @@ uint64_t quern_cgroup_limit(const char *root, enum quern_resource resource)
 unsigned quern_default_threads(void)
 {
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus = CPU_COUNT(&allowed);
-#endif
     return cpus > 1 ? (unsigned)quern_min((uint64_t)cpus, quern_cgroup_limit("", QUERN_CPUS)) : 1;
 }
 
 uint64_t quern_machine_memory(void)
 {
     uint64_t bytes = quern_mul((uint64_t)sysconf(_SC_PHYS_PAGES), (uint64_t)sysconf(_SC_PAGESIZE));
-#ifdef __linux__
     struct sysinfo system;
     if (sysinfo(&system) == 0)
         bytes = quern_add(bytes, quern_mul(system.totalswap, system.mem_unit));
-#endif
     struct rlimit addresses;
     if (getrlimit(RLIMIT_AS, &addresses) == 0) bytes = quern_min(bytes, addresses.rlim_cur);
     return quern_min(bytes, quern_cgroup_limit("", QUERN_MEMORY));

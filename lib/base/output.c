@@ -193,13 +193,9 @@ quern_status quern_output_create(const char *path, quern_output **out, quern_err
 /* Lets the disk work while we do, so that the final sync has little left. */
 static void start_writeback(const quern_output *output, uint64_t before)
 {
-#ifdef SYNC_FILE_RANGE_WRITE
     uint64_t from = before / WRITEBACK_BYTES * WRITEBACK_BYTES;
     if (output->hidden[0] != '\0' && output->written - from >= WRITEBACK_BYTES)
         (void)sync_file_range(output->fd, (off_t)from, WRITEBACK_BYTES, SYNC_FILE_RANGE_WRITE);
-#else
-    (void)output, (void)before;
-#endif
 }
 
 static quern_status write_through(quern_output *output, const unsigned char *bytes, size_t size,

@@ -19,11 +19,8 @@ const char *quern_scratch_directory(const char *wanted)
 
 static int open_nameless(const char *directory)
 {
-    int file;
-#ifdef O_TMPFILE
-    file = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    int file = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
     if (file >= 0) return file;
-#endif
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/.quern-XXXXXX", directory) >= (int)sizeof path) {
         errno = ENAMETOOLONG;

@@ -50,8 +50,7 @@ static quern_status load_stream(quern_file *file, const quern_stream *stream, si
     QUERN_TRY(quern_require_memory(expected ? expected : header.file_size, file->name, err));
     st = read_up_to(stream, &bytes, quern_add(header.file_size, 1), expected, err);
 done:
-    file->storage = QUERN_ON_HEAP;
-    file->bytes = file->owned = bytes.data;
+    file->bytes = file->heap = bytes.data;
     file->size = bytes.size;
     return st;
 }
@@ -84,8 +83,7 @@ static quern_status load_path(quern_file *file, const char *path, bool copy, que
         struct descriptor from = {fd, file->name};
         st = load_stream(file, &(quern_stream){file->name, read_descriptor, &from}, size, err);
     } else {
-        file->storage = QUERN_MAPPED;
-        file->bytes = file->owned = mapping;
+        file->bytes = file->mapping = mapping;
         file->size = size;
     }
     close(fd);
@@ -98,10 +96,9 @@ static quern_status load_memory(quern_file *file, const void *data, size_t size,
     file->bytes = data;
     file->size = size;
     if (size == 0 || (!copy && (uintptr_t)data % sizeof(uint64_t) == 0)) return QUERN_OK;
-    file->storage = QUERN_ON_HEAP;
-    file->bytes = file->owned = quern_alloc_aligned(size, 1, err);
-    if (!file->owned) return QUERN_ENOMEM;
-    memcpy(file->owned, data, size);
+    file->bytes = file->heap = quern_alloc_aligned(size, 1, err);
+    if (!file->heap) return QUERN_ENOMEM;
+    memcpy(file->heap, data, size);
     return QUERN_OK;
 }
 
@@ -153,21 +150,18 @@ quern_status quern_file_adopt(void *bytes, size_t size, const char *name, quern_
 {
     const quern_open_options options = {.size = sizeof options, .name = name};
     quern_status st = open_file(NULL, bytes, size, &options, out, err);
-    if (st != QUERN_OK) {
+    if (st == QUERN_OK)
+        (*out)->heap = bytes;
+    else
         quern_free(bytes);
-        return st;
-    }
-    quern_file *file = *out;
-    file->storage = QUERN_ON_HEAP;
-    file->owned = bytes;
-    return QUERN_OK;
+    return st;
 }
 
 void quern_file_close(quern_file *file)
 {
     if (!file) return;
-    if (file->storage == QUERN_MAPPED) munmap(file->owned, file->size);
-    if (file->storage == QUERN_ON_HEAP) quern_free(file->owned);
+    if (file->mapping) munmap(file->mapping, file->size);
+    quern_free(file->heap);
     quern_free(file->checked);
     quern_free(file->columns);
     quern_free(file->name);
@@ -176,7 +170,7 @@ void quern_file_close(quern_file *file)
 
 void quern_file_drop_pages(const quern_file *file)
 {
-    if (file->storage == QUERN_MAPPED) (void)madvise(file->owned, file->size, MADV_DONTNEED);
+    if (file->mapping) (void)madvise(file->mapping, file->size, MADV_DONTNEED);
 }
 
 quern_status quern_file_save(const quern_file *file, const char *path, quern_progress_fn progress,

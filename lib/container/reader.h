@@ -20,14 +20,11 @@ struct quern_column {
     unsigned chunk_shift;  /* if it is raw, in chunks of 2^this bytes; else 0 */
 };
 
-enum quern_storage { QUERN_BORROWED, QUERN_MAPPED, QUERN_ON_HEAP };
-
 struct quern_file {
     char *name;
     const unsigned char *bytes;
     size_t size;
-    enum quern_storage storage;
-    void *owned; /* the same bytes, unless they are borrowed */
+    void *mapping, *heap; /* one has the same bytes, unless they are borrowed */
     struct quern_header header;
     struct quern_column *columns;
     const struct quern_chunk_entry *chunks;
