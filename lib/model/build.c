@@ -82,25 +82,6 @@ done:
 
 /* ---- Counts ---- */
 
-struct count_pass {
-    quern_side side;
-    uint32_t *counts;
-    bool *chosen; /* some value is above 0 */
-};
-
-static quern_status count_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
-                                unsigned worker, quern_error *err)
-{
-    const struct count_pass *pass = context;
-    const uint32_t *ids = pass->side == QUERN_USERS ? chunk->users : chunk->items;
-    for (uint32_t k = 0; k < chunk->count; k++) {
-        pass->counts[ids[k]]++;
-        pass->chosen[ids[k]] |= chunk->values[k] > 0;
-    }
-    (void)index, (void)worker, (void)err;
-    return QUERN_OK;
-}
-
 /* A loss that ranks learns nothing about an id with no value above 0, so its count is what the
  * earlier model had, or 0. Sets *out to the count of each id of the data. */
 static quern_status recount(const struct quern_model_parts *parts, quern_side side,
@@ -113,26 +94,25 @@ static quern_status recount(const struct quern_model_parts *parts, quern_side si
                                     .sample = parts->sample,
                                     .progress = parts->progress,
                                     .progress_user = parts->progress_user};
-    struct count_pass pass = {.side = side};
+    bool *chosen = NULL;
     uint32_t *earlier = NULL;
     quern_status st;
     QUERN_TRY(QUERN_NEW(*out, ids->count, err));
-    QUERN_TRY(QUERN_NEW(pass.chosen, ids->count, err));
-    pass.counts = *out;
-    QUERN_TRY(quern_scan_run(&scan, "counting ratings", count_chunk, &pass, err));
+    QUERN_TRY(QUERN_NEW(chosen, ids->count, err));
+    QUERN_TRY(quern_scan_count(&scan, *out, chosen, err));
     if (parts->earlier)
         QUERN_TRY(quern_ids_map(ids, quern_model_ids(parts->earlier, side), &earlier, err));
     for (uint32_t i = 0; i < ids->count; i++) {
-        uint64_t count = pass.chosen[i] ? pass.counts[i] : 0;
+        uint64_t count = chosen[i] ? (*out)[i] : 0;
         if (earlier && earlier[i] != QUERN_NO_INDEX) {
             quern_model_rows row;
             QUERN_TRY(quern_model_view(parts->earlier, side, earlier[i], 1, &row, err));
             count = quern_max(count, row.counts[0]);
         }
-        pass.counts[i] = (uint32_t)quern_min(count, parts->counts[side][i]);
+        (*out)[i] = (uint32_t)quern_min(count, parts->counts[side][i]);
     }
 done:
-    quern_free(pass.chosen);
+    quern_free(chosen);
     quern_free(earlier);
     return st;
 }

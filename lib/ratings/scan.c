@@ -1,6 +1,8 @@
 /* Handing the blocks of a file to workers, and their chunks to a visitor. */
 #include "ratings/scan.h"
 
+#include <string.h>
+
 struct pass {
     const struct quern_scan *scan;
     const char *phase;
@@ -23,12 +25,14 @@ quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern
     return QUERN_OK;
 }
 
-static quern_status visit_block(void *context, uint64_t block, unsigned worker, quern_error *err)
+static quern_status visit_block(void *context, uint64_t task, unsigned worker, quern_error *err)
 {
     const struct pass *pass = context;
     const struct quern_scan *scan = pass->scan;
     const uint64_t columns = pass->blocks[QUERN_ITEMS], *starts = pass->grid.tile_chunks;
-    const uint64_t length = pass->blocks[!scan->side];
+    const uint64_t length = pass->blocks[!scan->side], block = scan->first_block + task;
+    const uint32_t *ids = pass->grid.starts[scan->side] + block;
+    if (scan->wanted && !memchr(scan->wanted + ids[0], true, ids[1] - ids[0])) return QUERN_OK;
     /* Its count changes, so keep it off the cache lines of other workers. */
     struct quern_chunk chunk = pass->chunks[worker];
     for (uint64_t i = 0; i < length; i++) {
@@ -58,10 +62,37 @@ quern_status quern_scan_run(const struct quern_scan *scan, const char *phase, qu
     pass.blocks[QUERN_USERS] =
         scan->user_blocks ? scan->user_blocks : pass.grid.blocks[QUERN_USERS];
     pass.blocks[QUERN_ITEMS] = pass.grid.blocks[QUERN_ITEMS];
-    st = quern_workers_for(scan->workers, pass.blocks[scan->side], visit_block, &pass, err);
+    const uint32_t tasks = scan->blocks ? scan->blocks : pass.blocks[scan->side];
+    st = quern_workers_for(scan->workers, tasks, visit_block, &pass, err);
 done:
     for (unsigned w = 0; pass.chunks && w < workers; w++)
         quern_chunk_release(&pass.chunks[w]);
     quern_free(pass.chunks);
     return st;
+}
+
+struct counting {
+    quern_side side;
+    uint32_t *counts;
+    bool *positive;
+};
+
+static quern_status count_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
+                                unsigned worker, quern_error *err)
+{
+    (void)index, (void)worker, (void)err;
+    const struct counting pass = *(const struct counting *)context;
+    const uint32_t *ids = pass.side == QUERN_USERS ? chunk->users : chunk->items;
+    for (uint32_t k = 0; k < chunk->count; k++) {
+        pass.counts[ids[k]]++;
+        if (pass.positive) pass.positive[ids[k]] |= chunk->values[k] > 0;
+    }
+    return QUERN_OK;
+}
+
+quern_status quern_scan_count(const struct quern_scan *scan, uint32_t *counts, bool *positive,
+                              quern_error *err)
+{
+    return quern_scan_run(scan, "counting ratings", count_chunk,
+                          &(struct counting){scan->side, counts, positive}, err);
 }

@@ -15,7 +15,9 @@ struct quern_scan {
     quern_side side;
     uint32_t user_blocks; /* look at only so many; 0: all */
     struct quern_sample sample;
-    bool drop_pages; /* give the file's pages back now and then */
+    bool drop_pages;              /* give the file's pages back now and then */
+    uint32_t first_block, blocks; /* of `side`; 0 blocks means all */
+    const bool *wanted; /* by index on `side`; a block with none is passed over. NULL means all. */
 };
 
 /* `index` is the chunk's number in the file. Its arrays are the visitor's to overwrite. */
@@ -24,6 +26,11 @@ typedef quern_status (*quern_visit_fn)(void *context, const struct quern_chunk *
 
 quern_status quern_scan_run(const struct quern_scan *scan, const char *phase, quern_visit_fn visit,
                             void *context, quern_error *err);
+
+/* Adds up the ratings of each id of `side`, and marks in `positive` (may be NULL) those with a
+ * value above 0. */
+quern_status quern_scan_count(const struct quern_scan *scan, uint32_t *counts, bool *positive,
+                              quern_error *err);
 
 /* One chunk as the scan would see it, for callers with an order of their own. */
 quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern_grid *grid,

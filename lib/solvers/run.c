@@ -12,22 +12,6 @@ const struct quern_solver_table *quern_solver_table(quern_solver solver)
     return tables[solver];
 }
 
-struct count_pass {
-    uint32_t *counts;
-    quern_side side;
-};
-
-static quern_status count_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
-                                unsigned worker, quern_error *err)
-{
-    (void)index, (void)worker, (void)err;
-    const struct count_pass *pass = context;
-    const uint32_t *ids = pass->side == QUERN_USERS ? chunk->users : chunk->items;
-    for (uint32_t k = 0; k < chunk->count; k++)
-        pass->counts[ids[k]]++;
-    return QUERN_OK;
-}
-
 /* Negative samples are drawn by the items' popularity, and the biases start from it. The file's own
  * counts would thus give away which items the held-out ratings have. */
 static quern_status count_the_sample(struct quern_run *run, quern_error *err)
@@ -37,8 +21,7 @@ static quern_status count_the_sample(struct quern_run *run, quern_error *err)
     for (scan.side = QUERN_USERS; scan.side <= QUERN_ITEMS; scan.side++) {
         uint32_t **counts = &run->sample_counts[scan.side];
         QUERN_CHECK(QUERN_NEW(*counts, quern_id_count(problem->info, scan.side), err));
-        struct count_pass pass = {*counts, scan.side};
-        QUERN_CHECK(quern_scan_run(&scan, "counting ratings", count_chunk, &pass, err));
+        QUERN_CHECK(quern_scan_count(&scan, *counts, NULL, err));
         problem->counts[scan.side] = *counts;
     }
     uint64_t total = 0;
