@@ -43,4 +43,11 @@ static inline uint64_t quern_max(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
+/* For qsort() and bsearch(), on int64_t or on structs that begin with one. */
+static inline int quern_compare_int64(const void *a, const void *b)
+{
+    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
 #endif

@@ -188,17 +188,11 @@ quern_status quern_images_writer_add(quern_images_writer *writer, const void *pi
     return st;
 }
 
-static int compare_labels(const void *a, const void *b)
-{
-    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* Returns how many are left. */
 static size_t sort_distinct(int64_t *labels, size_t count)
 {
     size_t distinct = 0;
-    qsort(labels, count, sizeof *labels, compare_labels);
+    qsort(labels, count, sizeof *labels, quern_compare_int64);
     for (size_t i = 0; i < count; i++)
         if (i == 0 || labels[i] != labels[distinct - 1]) labels[distinct++] = labels[i];
     return distinct;
@@ -222,7 +216,7 @@ static quern_status write_labels(quern_images_writer *writer, quern_error *err)
     writer->summary.greatest_label = classes[distinct - 1];
     for (uint64_t i = 0; i < writer->count; i++) {
         const int64_t *found =
-            bsearch(&labels[i], classes, distinct, sizeof *classes, compare_labels);
+            bsearch(&labels[i], classes, distinct, sizeof *classes, quern_compare_int64);
         positions[i] = (uint32_t)(found - classes);
     }
     QUERN_TRY(quern_writer_array(writer->file, "classes", QUERN_I64, classes, distinct, err));

@@ -201,18 +201,12 @@ quern_status quern_network_set_preprocessing(quern_network *network, double scal
     return QUERN_OK;
 }
 
-static int by_label(const void *a, const void *b)
-{
-    int64_t x = ((const struct quern_label *)a)->label, y = ((const struct quern_label *)b)->label;
-    return (x > y) - (x < y);
-}
-
 static void sort_labels(quern_network *network, const int64_t *labels)
 {
     uint32_t outputs = network->shape.info.outputs;
     for (uint32_t k = 0; k < outputs; k++)
         network->sorted[k] = (struct quern_label){labels[k], k};
-    qsort(network->sorted, outputs, sizeof *network->sorted, by_label);
+    qsort(network->sorted, outputs, sizeof *network->sorted, quern_compare_int64);
 }
 
 quern_status quern_network_set_labels(quern_network *network, const int64_t *labels, size_t count,
@@ -236,8 +230,8 @@ quern_status quern_network_set_labels(quern_network *network, const int64_t *lab
 bool quern_network_find_label(const quern_network *network, int64_t label, uint32_t *output)
 {
     struct quern_label key = {label, 0};
-    const struct quern_label *found =
-        bsearch(&key, network->sorted, network->shape.info.outputs, sizeof key, by_label);
+    const struct quern_label *found = bsearch(&key, network->sorted, network->shape.info.outputs,
+                                              sizeof key, quern_compare_int64);
     if (found) *output = found->output;
     return found != NULL;
 }

@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "base/sizes.h"
 #include "eval/evaluation.h"
+#include "ratings/reader.h"
 #include "ratings/scan.h"
 
 #include <math.h>
@@ -169,12 +170,10 @@ static void store_metrics(const struct job *job, quern_value_metrics *out)
 static quern_status prepare(struct job *job, quern_error *err)
 {
     const quern_ratings *data = job->on.data, *exclude = job->on.options.exclude;
-    struct quern_grid grid;
     for (quern_side side = QUERN_USERS; exclude && side <= QUERN_ITEMS; side++)
         QUERN_CHECK(quern_ids_map(quern_ratings_ids(data, side), quern_ratings_ids(exclude, side),
                                   &job->in_excluded[side], err));
-    QUERN_CHECK(quern_ratings_grid(data, &grid, err));
-    job->chunks = quern_grid_chunks(&grid);
+    job->chunks = data->chunk_count;
     return QUERN_NEW(job->tallies, job->chunks, err);
 }
 

@@ -37,9 +37,4 @@ quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern
                                uint64_t tile, uint64_t index, struct quern_chunk *chunk,
                                quern_error *err);
 
-static inline uint64_t quern_grid_chunks(const struct quern_grid *grid)
-{
-    return grid->tile_chunks[(uint64_t)grid->blocks[QUERN_USERS] * grid->blocks[QUERN_ITEMS]];
-}
-
 #endif

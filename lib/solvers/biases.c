@@ -50,7 +50,7 @@ static quern_status residuals_init(struct residuals *residuals, const struct que
     const quern_ratings_info *info = problem->info;
     *residuals = (struct residuals){.problem = problem, .scan = problem->data};
     QUERN_CHECK(QUERN_NEW_ALIGNED(residuals->totals, quern_max(info->users, info->items), err));
-    return QUERN_NEW(residuals->squares, quern_grid_chunks(&problem->grid), err);
+    return QUERN_NEW(residuals->squares, problem->data.ratings->chunk_count, err);
 }
 
 static void residuals_release(struct residuals *residuals)
@@ -93,7 +93,7 @@ static void weigh_evidence(const struct residuals *residuals, quern_side side, d
 {
     double squares = 0, bias_squares = 0, ratings = 0;
     freedom[side] = 0;
-    for (uint64_t i = 0; i < quern_grid_chunks(&residuals->problem->grid); i++)
+    for (uint64_t i = 0; i < residuals->scan.ratings->chunk_count; i++)
         squares += residuals->squares[i];
     for (uint32_t i = 0; i < residuals->count; i++) {
         const struct total total = residuals->totals[i];

@@ -56,7 +56,6 @@ static quern_status match_rows(struct quern_validation *validation, const struct
 static quern_status prepare_values(struct quern_validation *validation, const quern_ratings *valid,
                                    quern_error *err)
 {
-    struct quern_grid grid;
     const enum quern_isa isa = quern_isa_select();
     validation->kernels = QUERN_KERNELS_FOR(isa, quern_sgd);
     if (valid) {
@@ -64,8 +63,7 @@ static quern_status prepare_values(struct quern_validation *validation, const qu
         QUERN_CHECK(match_rows(validation, &validation->trainer->problem.rows, QUERN_USERS, err));
         QUERN_CHECK(match_rows(validation, &validation->trainer->problem.rows, QUERN_ITEMS, err));
     }
-    QUERN_CHECK(quern_ratings_grid(validation->held.ratings, &grid, err));
-    validation->chunks = quern_grid_chunks(&grid);
+    validation->chunks = validation->held.ratings->chunk_count;
     return QUERN_NEW(validation->totals, validation->chunks, err);
 }
 

@@ -85,12 +85,7 @@ static quern_status read_pixels(quern_image_importer *importer, quern_id line, b
 static bool says_zero_based(quern_id text)
 {
     static const char notice[] = "# Column indices are zero-based";
-    const size_t length = sizeof notice - 1;
-
-    if (text.length == 0 || text.bytes[0] != '#') return false;
-    for (size_t at = 0; at + length <= text.length; at++)
-        if (text.bytes[at] == '#' && memcmp(text.bytes + at, notice, length) == 0) return true;
-    return false;
+    return quern_starts_with(text, "#") && memmem(text.bytes, text.length, notice, strlen(notice));
 }
 
 /* The largest number that stands between a blank and a colon, outside comments. */

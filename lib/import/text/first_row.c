@@ -57,24 +57,18 @@ static bool first_recurs(struct column column)
     return false;
 }
 
-static int compare_hashes(const void *a, const void *b)
-{
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
 /* Roughly the chance that an id which came first would be as odd as this cell, which does not
  * recur. A run of one id counts once, since a file may be sorted. */
 static double chance_of(struct column column)
 {
-    uint32_t hashes[MOST_ROWS];
+    int64_t hashes[MOST_ROWS];
     size_t runs = 0, alone = 0;
     for (size_t row = 0; row < column.rows; row++) {
         quern_id cell = cell_of(column, row);
         hashes[row] = (uint32_t)XXH3_64bits(cell.bytes, cell.length);
         runs += row == 0 || hashes[row] != hashes[row - 1];
     }
-    qsort(hashes, column.rows, sizeof *hashes, compare_hashes);
+    qsort(hashes, column.rows, sizeof *hashes, quern_compare_int64);
     for (size_t i = 0; i < column.rows; i++)
         alone += (i == 0 || hashes[i] != hashes[i - 1]) &&
                  (i + 1 == column.rows || hashes[i] != hashes[i + 1]);

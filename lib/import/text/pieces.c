@@ -50,8 +50,9 @@ static quern_status refuse_long_row(const struct quern_pieces *pieces, quern_err
 }
 
 /* Ids may hold any byte, but only binary data is thick with control characters. */
-static bool looks_binary(const struct quern_buffer *text)
+bool quern_pieces_look_binary(const struct quern_pieces *pieces)
 {
+    const struct quern_buffer *text = &pieces->rest;
     size_t length = quern_min(text->size, 4096), controls = 0;
     for (size_t i = 0; i < length; i++) {
         char c = (char)text->data[i];
@@ -77,15 +78,11 @@ quern_status quern_pieces_head(struct quern_pieces *pieces, struct quern_span *h
     for (size_t wanted = PIECE_BYTES;; wanted = quern_min(wanted * 4, LARGEST_PIECE)) {
         QUERN_CHECK(fill(pieces, &pieces->rest, wanted, err));
         *head = whole_lines(pieces, &pieces->rest);
-        if (!head->more || has_enough_lines(*head) || looks_binary(&pieces->rest)) return QUERN_OK;
+        if (!head->more || has_enough_lines(*head) || quern_pieces_look_binary(pieces))
+            return QUERN_OK;
         if (wanted == LARGEST_PIECE)
             return head->at < head->end ? QUERN_OK : refuse_long_row(pieces, err);
     }
-}
-
-bool quern_pieces_look_binary(const struct quern_pieces *pieces)
-{
-    return looks_binary(&pieces->rest);
 }
 
 void quern_pieces_start_at(struct quern_pieces *pieces, struct quern_span head)

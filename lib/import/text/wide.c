@@ -123,10 +123,8 @@ static quern_status parse(struct quern_parser *parser, quern_error *err)
         if (!is_rating(plan, cells[QUERN_ROLE_VALUE])) continue;
         parser->value_column = i;
         quern_status st = quern_parser_add(parser, cells, err);
-        if (st != QUERN_OK) {
-            parser->count = before;
-            return st;
-        }
+        if (st != QUERN_OK) parser->count = before;
+        QUERN_CHECK(st);
     }
     parser->counts.unrated += parser->count == before;
     return QUERN_OK;

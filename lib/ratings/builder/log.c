@@ -115,8 +115,8 @@ quern_status quern_log_take(struct quern_log *log, size_t first, size_t end,
     QUERN_CHECK(quern_records_reset(records, count, err));
     for (size_t s = first; s < end; s++) {
         const struct quern_segment *segment = &log->segments[s];
-        QUERN_CHECK(quern_store_take(log->store, segment->address, segment->count * records->stride,
-                                     quern_record_at(records, records->count), err));
+        QUERN_CHECK(quern_store_get(log->store, segment->address, segment->count * records->stride,
+                                    true, quern_record_at(records, records->count), err));
         records->count += segment->count;
     }
     return QUERN_OK;

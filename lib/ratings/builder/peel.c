@@ -66,7 +66,7 @@ static quern_status fill_lists(struct quern_job *job, struct side sides[2], uint
         const struct quern_segment *segment = &log->segments[s];
         QUERN_CHECK(quern_job_report(job, 0, "dropping rare ids", s, log->segment_count, err));
         QUERN_CHECK(quern_store_get(log->store, segment->address, segment->count * records->stride,
-                                    records->bytes, err));
+                                    false, records->bytes, err));
         for (size_t k = 0; k < segment->count; k++) {
             const uint64_t key = quern_record_at(records, k)->key;
             const uint32_t ids[2] = {quern_pair_id(key, QUERN_USERS),

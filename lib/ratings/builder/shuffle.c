@@ -149,9 +149,8 @@ quern_status quern_job_load(struct quern_job *job, size_t bucket, bool take,
     for (size_t batch = 0; batch < shuffle->batch_count; batch++) {
         const struct slice slice = slice_of(shuffle, batch, bucket);
         const uint64_t address = shuffle->batches[batch].address + slice.first * records->stride;
-        QUERN_CHECK((take ? quern_store_take
-                          : quern_store_get)(job->store, address, slice.count * records->stride,
-                                             quern_record_at(records, records->count), err));
+        QUERN_CHECK(quern_store_get(job->store, address, slice.count * records->stride, take,
+                                    quern_record_at(records, records->count), err));
         records->count += slice.count;
     }
     const unsigned tile_bits = quern_plan_keys(&job->plan).column_shift;

@@ -178,33 +178,22 @@ quern_status quern_store_put(struct quern_store *store, const void *data, size_t
     return QUERN_OK;
 }
 
-static quern_status copy_out(struct quern_store *store, uint64_t address, size_t size, bool last,
-                             unsigned char *out, quern_error *err)
+quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, bool last,
+                             void *out, quern_error *err)
 {
     for (size_t done = 0; done < size;) {
+        unsigned char *to = (unsigned char *)out + done;
         struct piece piece = locate(store, address + done, size - done);
         if (piece.memory) {
-            memcpy(out + done, piece.memory, piece.size);
+            memcpy(to, piece.memory, piece.size);
         } else {
-            const ssize_t moved = pread(store->file, out + done, piece.size, piece.file_offset);
+            const ssize_t moved = pread(store->file, to, piece.size, piece.file_offset);
             QUERN_CHECK(account(store, moved, "read", &piece, err));
         }
         if (last) give_back(store, &piece);
         done += piece.size;
     }
     return QUERN_OK;
-}
-
-quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, void *out,
-                             quern_error *err)
-{
-    return copy_out(store, address, size, false, out, err);
-}
-
-quern_status quern_store_take(struct quern_store *store, uint64_t address, size_t size, void *out,
-                              quern_error *err)
-{
-    return copy_out(store, address, size, true, out, err);
 }
 
 uint64_t quern_store_spilled(const struct quern_store *store)

@@ -17,13 +17,9 @@ void quern_store_free(struct quern_store *store);
 quern_status quern_store_put(struct quern_store *store, const void *data, size_t size,
                              uint64_t *address, quern_error *err);
 
-/* Copies out any part of what was put. */
-quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, void *out,
-                             quern_error *err);
-
-/* The same for the last time: the space will be used again. */
-quern_status quern_store_take(struct quern_store *store, uint64_t address, size_t size, void *out,
-                              quern_error *err);
+/* Copies out any part of what was put. After the `last` time, its space will be used again. */
+quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, bool last,
+                             void *out, quern_error *err);
 
 /* The bytes written to the file so far. */
 uint64_t quern_store_spilled(const struct quern_store *store);

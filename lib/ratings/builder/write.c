@@ -58,7 +58,8 @@ static quern_status write_fields(const struct quern_job *job, struct quern_write
             QUERN_TRY(quern_job_report(job, 0, "writing", field * buckets + bucket,
                                        fields * buckets, err));
             QUERN_TRY(QUERN_RESERVE(buffer.data, buffer.capacity, extent.size, err));
-            QUERN_TRY(quern_store_get(job->store, extent.address, extent.size, buffer.data, err));
+            QUERN_TRY(
+                quern_store_get(job->store, extent.address, extent.size, false, buffer.data, err));
             QUERN_TRY(write_chunks(buffer.data, extent.size, writer, err));
         }
     }
