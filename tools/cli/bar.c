@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -83,10 +82,7 @@ static void append_gauge(line *text, const glyphs *style, double fraction)
         bool is_full = known ? cell < filled : cell == bar.frames % BAR_CELLS;
         append(text, is_full ? style->full : style->empty, 1);
     }
-    if (!known) return;
-    cli_phrase percent;
-    (void)snprintf(percent.text, sizeof percent.text, " %3d%%", (int)(fmin(fraction, 1) * 100));
-    append_ascii(text, percent.text);
+    if (known) append_ascii(text, cli_format(" %3d%%", (int)(fmin(fraction, 1) * 100)).text);
 }
 
 static void append_curve(line *text, const glyphs *style)
@@ -98,9 +94,7 @@ static void append_curve(line *text, const glyphs *style)
         low = fmin(low, bar.losses[i]);
         high = fmax(high, bar.losses[i]);
     }
-    cli_phrase latest;
-    (void)snprintf(latest.text, sizeof latest.text, "  loss %.4g ", bar.losses[bar.loss_count - 1]);
-    append_ascii(text, latest.text);
+    append_ascii(text, cli_format("  loss %.4g ", bar.losses[bar.loss_count - 1]).text);
     for (size_t i = 0; i < bar.loss_count; i++) {
         double height = fmin(fmax((bar.losses[i] - low) / (high - low), 0), 1);
         append(text, style->levels[lround(height * (CURVE_LEVELS - 1))], 1);
@@ -112,12 +106,10 @@ static void draw(const char *label, double fraction)
     size_t columns = terminal_columns();
     if (columns == 0) return;
     const glyphs *style = terminal_glyphs();
-    char caption[LONGEST_LABEL + 2];
-    (void)snprintf(caption, sizeof caption, "%.*s ", LONGEST_LABEL, label);
 
     line text = {.columns_left = columns - 1};
     append(&text, "\r", 0);
-    append_ascii(&text, caption);
+    append_ascii(&text, cli_format("%.*s ", LONGEST_LABEL, label).text);
     append_gauge(&text, style, fraction);
     append_curve(&text, style);
     append(&text, "\033[K", 0);

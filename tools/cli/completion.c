@@ -34,10 +34,7 @@ static const char script_bottom[] =
 /* The first word of the command's name. */
 static cli_label first_word(const cli_command *command)
 {
-    cli_label word;
-    (void)snprintf(word.text, sizeof word.text, "%.*s", (int)strcspn(command->name, " "),
-                   command->name);
-    return word;
+    return cli_format("%.*s", (int)strcspn(command->name, " "), command->name);
 }
 
 /* The commands of a family are listed together. */

@@ -1,11 +1,10 @@
 /* Sorts the words of a command line into options and operands. Options are never abbreviated, so
  * that a new one cannot break a script. */
 #include "cli/parse.h"
-#include "cli/report.h"
+#include "cli/flow.h"
 #include "cli/suggest.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -71,8 +70,7 @@ static quern_status take_option(cli_context *cli, const char *word, word_list *w
     bool is_long = word[1] == '-';
     const char *start = word + (is_long ? 2 : 1);
     size_t length = strcspn(start, "=");
-    cli_label name;
-    (void)snprintf(name.text, sizeof name.text, "%.*s", (int)length, start);
+    const cli_label name = cli_format("%.*s", (int)length, start);
 
     cli_slot *slot = find_option(cli->parse, name.text, 0);
     if (is_long && slot)
@@ -124,14 +122,12 @@ quern_status cli_parse_words(cli_context *cli, const char *const *words, size_t 
     cli->parse->help = asks_for_help(rest);
     while (rest.next < rest.end && !cli->parse->help) {
         const char *word = *rest.next++;
-        quern_status status = QUERN_OK;
         if (options_ended || !looks_like_option(word))
-            status = take_operand(cli, word, err);
+            CLI_CHECK(take_operand(cli, word, err));
         else if (strcmp(word, "--") == 0)
             options_ended = true;
         else
-            status = take_option(cli, word, &rest, err);
-        if (status != QUERN_OK) return status;
+            CLI_CHECK(take_option(cli, word, &rest, err));
     }
     cli->seed_given = cli_given(cli, "seed");
     return cli->parse->help ? QUERN_OK : check_complete(cli, err);

@@ -3,6 +3,7 @@
 #define CLI_PARSE_H
 
 #include "cli/program.h"
+#include "cli/report.h"
 
 typedef struct {
     const cli_argument *argument;
@@ -40,9 +41,6 @@ bool cli_takes_value(const cli_argument *argument);
 quern_status cli_slot_assign(cli_context *cli, cli_slot *slot, const char *text, quern_error *err);
 
 /* What messages call it: "--rank" or "DATA". */
-typedef struct {
-    char text[128];
-} cli_label;
 cli_label cli_slot_label(const cli_slot *slot);
 
 /* What stands for its value in help: "N" or "none|lz4". */

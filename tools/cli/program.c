@@ -41,10 +41,9 @@ bool cli_is_family(const cli_program *program, const char *word)
 const cli_command *cli_find_command(const cli_program *program, const char *const *words,
                                     size_t count, size_t *used, quern_error *err)
 {
-    cli_label name;
     *used = count > 1 && cli_is_family(program, words[0]) ? 2 : 1;
-    (void)snprintf(name.text, sizeof name.text, "%s%s%s", words[0], *used == 2 ? " " : "",
-                   *used == 2 ? words[1] : "");
+    const cli_label name =
+        cli_format("%s%s%s", words[0], *used == 2 ? " " : "", *used == 2 ? words[1] : "");
 
     cli_guess guess = {.typed = name.text};
     const cli_command *command = NULL;

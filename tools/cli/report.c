@@ -136,6 +136,16 @@ quern_status cli_blame_usage(cli_context *cli, quern_status status)
     return status;
 }
 
+cli_label cli_format(const char *format, ...)
+{
+    cli_label label;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    return label;
+}
+
 cli_phrase cli_count(uint64_t count)
 {
     cli_phrase phrase = {""};

@@ -54,6 +54,12 @@ typedef struct {
 cli_phrase cli_count(uint64_t count); /* 9,000,723 */
 cli_phrase cli_bytes(uint64_t bytes); /* 23.4 MB */
 
+/* The same for a name or a short line, as printf() would write it. */
+typedef struct {
+    char text[128];
+} cli_label;
+cli_label cli_format(const char *format, ...) CLI_PRINTF(1, 2);
+
 /* An id for a message: the start of a long one, with control characters escaped. */
 enum { CLI_SHOWN_BYTES = 80 };
 typedef struct {

@@ -2,7 +2,6 @@
 #include "cli/parse.h"
 #include "cli/report.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,28 +126,16 @@ const char *cli_choice_name(const cli_choice *choices, int value)
 
 cli_label cli_slot_label(const cli_slot *slot)
 {
-    cli_label label;
-    const cli_argument *argument = slot->argument;
-    if (argument->letter)
-        (void)snprintf(label.text, sizeof label.text, "-%c", argument->letter);
-    else
-        (void)snprintf(label.text, sizeof label.text, "%s%s", slot->is_operand ? "" : "--",
-                       argument->name);
-    return label;
+    if (slot->argument->letter) return cli_format("-%c", slot->argument->letter);
+    return cli_format("%s%s", slot->is_operand ? "" : "--", slot->argument->name);
 }
 
 cli_label cli_placeholder(const cli_argument *argument)
 {
+    if (argument->type != CLI_CHOICE)
+        return cli_format("%s", argument->value ? argument->value : "VALUE");
     cli_label label = {""};
-    if (argument->type != CLI_CHOICE) {
-        (void)snprintf(label.text, sizeof label.text, "%s",
-                       argument->value ? argument->value : "VALUE");
-        return label;
-    }
-    for (const cli_choice *choice = argument->choices; choice->name; choice++) {
-        size_t length = strlen(label.text);
-        (void)snprintf(label.text + length, sizeof label.text - length, "%s%s", length ? "|" : "",
-                       choice->name);
-    }
+    for (const cli_choice *choice = argument->choices; choice->name; choice++)
+        label = cli_format("%s%s%s", label.text, *label.text ? "|" : "", choice->name);
     return label;
 }

@@ -1,4 +1,5 @@
 /* Turns the text of one argument into a checked value in its field. */
+#include "cli/flow.h"
 #include "cli/parse.h"
 #include "cli/report.h"
 #include "cli/suggest.h"
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -158,16 +158,6 @@ static quern_status read_value(cli_context *cli, const cli_slot *slot, const cha
     return QUERN_OK;
 }
 
-static void store_integer(void *field, size_t width, uint64_t bits)
-{
-    switch (width) {
-    case sizeof(uint8_t): memcpy(field, &(uint8_t){(uint8_t)bits}, width); break;
-    case sizeof(uint16_t): memcpy(field, &(uint16_t){(uint16_t)bits}, width); break;
-    case sizeof(uint32_t): memcpy(field, &(uint32_t){(uint32_t)bits}, width); break;
-    default: memcpy(field, &bits, sizeof bits); break;
-    }
-}
-
 static void store(const cli_slot *slot, const char *text, number value)
 {
     const cli_argument *argument = slot->argument;
@@ -176,7 +166,7 @@ static void store(const cli_slot *slot, const char *text, number value)
     else if (argument->type >= CLI_TEXT)
         *(const char **)slot->field = text;
     else if (argument->type != CLI_REAL)
-        store_integer(slot->field, argument->width, value.bits);
+        memcpy(slot->field, &value.bits, argument->width); /* quern is little-endian only */
     else if (argument->width == sizeof(float))
         *(float *)slot->field = (float)value.real;
     else
@@ -213,8 +203,7 @@ static quern_status assign_one(cli_context *cli, cli_slot *slot, const char *sta
     given->texts[given->count++] = text;
 
     number value = {0, 0};
-    quern_status status = read_value(cli, slot, text, &value, err);
-    if (status != QUERN_OK) return status;
+    CLI_CHECK(read_value(cli, slot, text, &value, err));
     given->numbers[given->count - 1] = value.real;
     store(slot, text, value);
     return QUERN_OK;

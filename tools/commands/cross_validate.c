@@ -3,7 +3,6 @@
 #include "training/watch.h"
 
 #include <math.h>
-#include <stdio.h>
 
 struct settings {
     training_options training;
@@ -20,11 +19,8 @@ static void write_scores(cli_writer *out, quern_loss loss, const double *losses,
     cli_record_begin(out);
     cli_record_real(out, training_metric_name(loss), training_metric(loss, mean));
     cli_record_real(out, "deviation", sqrt(squares / (folds - 1)));
-    for (uint32_t k = 0; k < folds; k++) {
-        char name[16];
-        (void)snprintf(name, sizeof name, "fold_%u", k + 1);
-        cli_record_real(out, name, training_metric(loss, losses[k]));
-    }
+    for (uint32_t k = 0; k < folds; k++)
+        cli_record_real(out, cli_format("fold_%u", k + 1).text, training_metric(loss, losses[k]));
     cli_record_end(out);
 }
 

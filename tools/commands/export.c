@@ -5,7 +5,6 @@
 
 #include <quern/npy.h>
 
-#include <stdio.h>
 #include <string.h>
 
 enum format { FORMAT_TSV, FORMAT_NPY };
@@ -68,11 +67,8 @@ static void put_header(const struct source *source, cli_writer *out)
     cli_put_text(out, "kind");
     cli_put_text(out, "id");
     cli_put_text(out, "bias");
-    for (uint32_t k = 0; k < source->spec->rank; k++) {
-        cli_phrase name;
-        (void)snprintf(name.text, sizeof name.text, "factor_%u", k + 1);
-        cli_put_text(out, name.text);
-    }
+    for (uint32_t k = 0; k < source->spec->rank; k++)
+        cli_put_text(out, cli_format("factor_%u", k + 1).text);
     cli_row_end(out);
 }
 

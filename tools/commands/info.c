@@ -3,7 +3,6 @@
 #include "commands/commands.h"
 #include "input/stored.h"
 
-#include <stdio.h>
 #include <time.h>
 
 struct settings {
@@ -92,12 +91,8 @@ static void describe_images(cli_writer *out, const quern_images *images)
 
 static void record_sides(cli_writer *out, const char *name, const double values[2])
 {
-    for (int side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        cli_phrase key;
-        (void)snprintf(key.text, sizeof key.text, "%s_%s", side == QUERN_USERS ? "user" : "item",
-                       name);
-        cli_record_real(out, key.text, values[side]);
-    }
+    cli_record_real(out, cli_format("user_%s", name).text, values[QUERN_USERS]);
+    cli_record_real(out, cli_format("item_%s", name).text, values[QUERN_ITEMS]);
 }
 
 static void describe_training(cli_writer *out, const quern_model_spec *spec)
@@ -138,19 +133,12 @@ static void describe_model(cli_writer *out, const quern_model *model)
     describe_training(out, spec);
 }
 
-static void record_layer(cli_writer *out, uint32_t number, const quern_layer_info *layer)
+static cli_label describe_layer(const quern_layer_info *layer)
 {
-    cli_phrase name;
-    char text[160];
-    (void)snprintf(name.text, sizeof name.text, "layer_%u", number);
-    if (layer->filter == 0)
-        (void)snprintf(text, sizeof text, "dense %u", layer->channels);
-    else
-        (void)snprintf(text, sizeof text,
-                       "convolution %ux%ux%u, filter %u, stride %u, padding %u, pool %u",
-                       layer->channels, layer->height, layer->width, layer->filter, layer->stride,
-                       layer->padding, layer->pool);
-    cli_record_text(out, name.text, text);
+    if (layer->filter == 0) return cli_format("dense %u", layer->channels);
+    return cli_format("convolution %ux%ux%u, filter %u, stride %u, padding %u, pool %u",
+                      layer->channels, layer->height, layer->width, layer->filter, layer->stride,
+                      layer->padding, layer->pool);
 }
 
 static void describe_network(cli_writer *out, const quern_network *network)
@@ -167,7 +155,8 @@ static void describe_network(cli_writer *out, const quern_network *network)
     cli_record_unsigned(out, "iterations", info->iterations);
     cli_record_unsigned(out, "layers", info->layers);
     for (uint32_t i = 0; i < info->layers; i++)
-        record_layer(out, i + 1, quern_network_layer(network, i));
+        cli_record_text(out, cli_format("layer_%u", i + 1).text,
+                        describe_layer(quern_network_layer(network, i)).text);
 }
 
 static void describe(cli_writer *out, const any_file *file)

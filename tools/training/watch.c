@@ -20,21 +20,14 @@ double training_metric(quern_loss loss, double held_out_loss)
     return quern_loss_ranks(loss) ? 1 - held_out_loss : held_out_loss;
 }
 
-typedef struct {
-    char text[96];
-} losses_text;
-
-static losses_text describe_losses(quern_loss loss, double train, double valid)
+static cli_label describe_losses(quern_loss loss, double train, double valid)
 {
     const char *metric = training_metric_name(loss);
-    losses_text out;
-    int length = isnan(train) ? snprintf(out.text, sizeof out.text, "no time for any update")
-                              : snprintf(out.text, sizeof out.text, "train %s %#.5g",
-                                         quern_loss_ranks(loss) ? "loss" : metric, train);
-    if (!isnan(valid))
-        (void)snprintf(out.text + length, sizeof out.text - (size_t)length, ", valid %s %#.5g",
-                       metric, training_metric(loss, valid));
-    return out;
+    cli_label text = {"no time for any update"};
+    if (!isnan(train))
+        text = cli_format("train %s %#.5g", quern_loss_ranks(loss) ? "loss" : metric, train);
+    if (isnan(valid)) return text;
+    return cli_format("%s, valid %s %#.5g", text.text, metric, training_metric(loss, valid));
 }
 
 static double working_seconds(const quern_epoch *epoch)
@@ -78,10 +71,9 @@ static bool show_progress(const quern_progress *progress, void *user)
 {
     const training_watch *watch = user;
     if (watch->planned == 0 || progress->total == 0) return cli_show_progress(progress, watch->cli);
-    char label[48];
-    (void)snprintf(label, sizeof label, "epoch %" PRIu32 "/%" PRIu32, watch->epochs + 1,
-                   watch->planned);
-    cli_bar(watch->cli, label,
+    const cli_label label =
+        cli_format("epoch %" PRIu32 "/%" PRIu32, watch->epochs + 1, watch->planned);
+    cli_bar(watch->cli, label.text,
             (watch->epochs + (double)progress->done / (double)progress->total) / watch->planned);
     return !cli_interrupted();
 }
