@@ -1,6 +1,5 @@
 /* Saving and opening networks. formats/network.md specifies the file. */
 #include "base/alloc.h"
-#include "base/sizes.h"
 #include "cnn/network.h"
 #include "container/reader.h"
 #include "container/writer.h"

@@ -1,5 +1,4 @@
 /* Checking that a ratings file holds what it says about itself. */
-#include "base/sizes.h"
 #include "ratings/reader.h"
 #include "ratings/summary.h"
 

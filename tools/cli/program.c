@@ -93,18 +93,16 @@ static void tell_what_is_kept(bool printed, quern_error *err)
 static quern_status run_parsed(cli_context *cli, quern_error *err)
 {
     bool printed = false;
-    quern_status status = cli_check_paths(cli, err);
-    if (status == QUERN_OK) status = cli_writer_create(write_results, &printed, &cli->out, err);
-    if (status != QUERN_OK) return status;
+    CLI_CHECK(cli_check_paths(cli, err));
+    CLI_CHECK(cli_writer_create(write_results, &printed, &cli->out, err));
     if (cli->json) cli_writer_use_json(cli->out);
     if (cli->csv) cli_writer_use_csv(cli->out);
     if (isatty(STDOUT_FILENO)) cli_writer_use_terminal(cli->out);
 
-    status = cli_lock_outputs(cli, err);
+    quern_status status = cli_lock_outputs(cli, err);
     if (status == QUERN_OK) status = cli->parse->command->run(cli, cli->parse->settings, err);
     cli_unlock_outputs(cli);
-    quern_error later;
-    quern_status flushed = cli_writer_flush(cli->out, status == QUERN_OK ? err : &later);
+    quern_status flushed = cli_writer_flush(cli->out, status == QUERN_OK ? err : NULL);
     cli_writer_free(cli->out);
     cli->out = NULL;
     cli_bar_remove();

@@ -3,7 +3,6 @@
 #include "commands/commands.h"
 #include "training/watch.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 struct settings {
@@ -38,8 +37,7 @@ static void on_trial(const quern_trial *trial, void *user)
     cli_put_double(cli->out, options->confidence);
     cli_put_double(cli->out, options->bias_shrink[QUERN_USERS]);
     cli_row_end(cli->out);
-    quern_error kept_for_later;
-    (void)cli_writer_flush(cli->out, &kept_for_later);
+    (void)cli_writer_flush(cli->out, NULL); /* the writer remembers a failure */
 }
 
 static quern_status record_winner(const training_watch *watch, unsigned data_traits,

@@ -7,7 +7,6 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <locale.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -158,12 +157,11 @@ quern_status input_filter_open(input_layer *below, const char *format, input_lay
                                quern_error *err)
 {
     const char *member;
-    quern_status st = start(below, format, true, out, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(start(below, format, true, out, err));
     struct unpacker *unpacker = (struct unpacker *)*out;
     if (archive_filter_count(unpacker->archive) < 2)
         return input_damaged(*out, format, "its header is not valid", err);
-    st = input_archive_next(*out, &member, err);
+    quern_status st = input_archive_next(*out, &member, err);
     unpacker->layer.ended = !member;
     return st;
 }

@@ -56,10 +56,9 @@ static quern_status pour_part(input_reading *reading, quern_builder *builder, ui
     if (reading->text) return quern_import_into(reading->text, builder, ordinal, err);
     for (uint64_t own = (*ordinal)++;;) {
         quern_builder_rows rows;
-        quern_status st = input_reading_rows(reading, &rows, err);
-        if (st != QUERN_OK || !rows.count) return st;
-        st = quern_builder_add_rows(builder, 0, own, &rows, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(input_reading_rows(reading, &rows, err));
+        if (!rows.count) return QUERN_OK;
+        CLI_CHECK(quern_builder_add_rows(builder, 0, own, &rows, err));
     }
 }
 
@@ -99,13 +98,10 @@ static void tell_result(const input_reading *reading, const quern_builder_report
 static quern_status finish(const input_reading *reading, quern_builder *builder, const char *output,
                            quern_ratings **out, input_report *report, quern_error *err)
 {
-    quern_error failure;
     *report = (input_report){reading->totals, {.size = sizeof report->built}};
-    quern_status st = quern_builder_finish(builder, output, out, &report->built, &failure);
-    if (st == QUERN_EINPUT || st == QUERN_ELIMIT)
-        return cli_fail(err, st, "%s: %s", input_reading_title(reading), failure.message);
-    if (st != QUERN_OK) return cli_fail(err, st, "%s", failure.message);
-    return QUERN_OK;
+    quern_status st = quern_builder_finish(builder, output, out, &report->built, err);
+    if (st != QUERN_EINPUT && st != QUERN_ELIMIT) return st;
+    return cli_fail(err, st, "%s: %s", input_reading_title(reading), err->message);
 }
 
 /* Builds from the present part, if `found`, and all that follow. */
@@ -282,14 +278,12 @@ quern_status input_pairs_open(cli_context *cli, const input_options *options, co
 
 quern_status input_pairs_next(input_pairs *pairs, quern_builder_rows *rows, quern_error *err)
 {
-    quern_status st = QUERN_OK;
     *rows = (quern_builder_rows){0};
-    while (st == QUERN_OK && pairs->in_part) {
-        st = input_reading_rows(pairs->reading, rows, err);
-        if (st != QUERN_OK || rows->count) break;
-        st = next_part(pairs, err);
+    while (pairs->in_part && !rows->count) {
+        CLI_CHECK(input_reading_rows(pairs->reading, rows, err));
+        if (!rows->count) CLI_CHECK(next_part(pairs, err));
     }
-    return st;
+    return QUERN_OK;
 }
 
 void input_pairs_close(input_pairs *pairs)

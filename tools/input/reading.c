@@ -13,13 +13,12 @@
 quern_status input_parse_time(cli_context *cli, const char *option, const char *text, int64_t *time,
                               quern_error *err)
 {
-    quern_error failure;
     if (!text) return QUERN_OK;
     if (strlen(text) == 4 && strspn(text, "0123456789") == 4)
         return cli_usage(cli, err, "%s %s would be seconds; for the year, write %s-01-01", option,
                          text, text);
-    if (quern_parse_time(text, strlen(text), time, &failure) == QUERN_OK) return QUERN_OK;
-    return cli_usage(cli, err, "%s: %s", option, failure.message);
+    if (quern_parse_time(text, strlen(text), time, err) == QUERN_OK) return QUERN_OK;
+    return cli_usage(cli, err, "%s: %s", option, err->message);
 }
 
 static const char *separator_of(const char *text)
@@ -58,12 +57,10 @@ static quern_status check_options(input_reading *reading, quern_error *err)
     if (reading->options.columns && (is_by_user(layout) || layout == QUERN_LAYOUT_NETFLIX))
         return cli_usage(reading->cli, err, "this --layout has no columns for --columns to choose");
     quern_import *trial;
-    quern_error failure;
-    quern_status st = quern_import_open(&(quern_stream){"", read_nothing, NULL}, &reading->options,
-                                        &trial, &failure);
+    quern_status st =
+        quern_import_open(&(quern_stream){"", read_nothing, NULL}, &reading->options, &trial, err);
     quern_import_close(trial);
-    if (st == QUERN_EINVAL) return cli_usage(reading->cli, err, "%s", failure.message);
-    return st == QUERN_OK ? st : cli_fail(err, st, "%s", failure.message);
+    return cli_blame_usage(reading->cli, st);
 }
 
 quern_status input_reading_create(cli_context *cli, const input_options *options, input_role role,

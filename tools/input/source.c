@@ -72,15 +72,14 @@ static quern_status decompress(input_source *source, const char **archive, quern
     for (int depth = 0; depth <= MOST_COMPRESSIONS; depth++) {
         quern_id start;
         input_layer *below = source->top;
-        quern_status st = input_layer_peek(below, &start, err);
+        CLI_CHECK(input_layer_peek(below, &start, err));
         const struct packing *packing = packing_of(start);
-        if (st != QUERN_OK || !packing) return st;
+        if (!packing) return QUERN_OK;
         if (packing->is_archive) {
             *archive = packing->format;
             return QUERN_OK;
         }
-        st = input_decompress_open(below, packing->format, &source->top, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(input_decompress_open(below, packing->format, &source->top, err));
     }
     return cli_fail(err, QUERN_EINPUT, "%s: is compressed more than %d times over; unpack it first",
                     source->stream.name, MOST_COMPRESSIONS);
@@ -114,7 +113,6 @@ static bool is_clutter(const char *member)
 
 quern_status input_source_next(input_source *source, bool *found, quern_error *err)
 {
-    quern_status st;
     input_layer *archive = source->archive;
     *found = false;
     if (!archive) return QUERN_OK;
@@ -122,10 +120,10 @@ quern_status input_source_next(input_source *source, bool *found, quern_error *e
     pop_to(source, archive);
     source->stream.name = archive->name = source->name;
     do
-        st = input_archive_next(archive, &source->member, err);
-    while (st == QUERN_OK && source->member && is_clutter(source->member));
-    if (st != QUERN_OK) return st;
-    if (!source->member) return archive->below->seek ? st : input_layer_drain(archive->below, err);
+        CLI_CHECK(input_archive_next(archive, &source->member, err));
+    while (source->member && is_clutter(source->member));
+    if (!source->member)
+        return archive->below->seek ? QUERN_OK : input_layer_drain(archive->below, err);
     free(source->member_name);
     if (asprintf(&source->member_name, "%s(%s)", source->name, source->member) < 0) {
         source->member_name = NULL;
@@ -147,8 +145,7 @@ static quern_status start(input_source *source, quern_error *err)
         input_file_forget(source->file);
         return st;
     }
-    st = input_archive_open(source->top, format, &source->top, err);
-    if (st != QUERN_OK) return st;
+    CLI_CHECK(input_archive_open(source->top, format, &source->top, err));
     source->archive = source->top;
     st = input_source_next(source, &found, err);
     if (st != QUERN_OK || found) return st;

@@ -33,8 +33,7 @@ static quern_status advise(quern_kind kind, quern_error *err)
         [QUERN_KIND_IMAGES] = "a batch of images comes from 'quern cnn import'",
         [QUERN_KIND_MODEL] = "a model comes from 'quern train'",
         [QUERN_KIND_NETWORK] = "a network comes from 'quern cnn train' or 'quern cnn init'"};
-    const quern_error cause = *err;
-    return cli_fail(err, cause.status, "%s; %s", cause.message, origins[kind]);
+    return cli_fail(err, err->status, "%s; %s", err->message, origins[kind]);
 }
 
 static quern_status open_path(const char *path, quern_kind kind, void *out, quern_error *err)

@@ -26,9 +26,8 @@ static bool begins(quern_id start, const char *magic)
 static quern_status refuse_foreign(input_source *source, quern_error *err)
 {
     quern_id start;
-    quern_status st = input_source_peek(source, &start, err);
+    CLI_CHECK(input_source_peek(source, &start, err));
     const char *name = input_source_stream(source)->name;
-    if (st != QUERN_OK) return st;
     /* An id may start with PAR1 too, but then no control character follows. */
     if (begins(start, "PAR1") && (input_has_suffix(name, ".parquet") || start.length == 4 ||
                                   ((unsigned char)start.bytes[4] < ' ' && start.bytes[4] != '\t')))
@@ -110,8 +109,7 @@ static quern_status next_path(input_walk *walk, quern_error *err)
         walk->next_in_directory = 0;
         walk->path = walk->next_path < walk->count ? walk->paths[walk->next_path++] : NULL;
         if (!walk->path || !is_directory(walk->path)) return QUERN_OK;
-        quern_status st = list_directory(walk, walk->path, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(list_directory(walk, walk->path, err));
     }
 }
 
@@ -145,8 +143,7 @@ static quern_status next_member(input_walk *walk, bool *found, quern_error *err)
     *found = wanted < listing->count;
     for (; *found && walk->next_in_archive <= wanted; walk->next_in_archive++) {
         if (!walk->next_in_archive) continue;
-        quern_status st = input_source_next(walk->source, found, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(input_source_next(walk->source, found, err));
         if (!*found) return cli_fail(err, QUERN_EIO, "%s: changed while it was read", walk->path);
     }
     return QUERN_OK;

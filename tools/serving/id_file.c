@@ -24,8 +24,7 @@ static quern_status read_all(const quern_stream *stream, char **text, size_t *si
             if (!larger) return cli_out_of_memory(err);
             *text = larger;
         }
-        quern_status st = stream->read(stream->user, *text + *size, capacity - *size, &got, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(stream->read(stream->user, *text + *size, capacity - *size, &got, err));
         *size += got;
     } while (got > 0);
     return QUERN_OK;

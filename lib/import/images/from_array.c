@@ -1,9 +1,7 @@
 /* Images from an array: working out what its dimensions mean. */
-#include "batches/batch.h"
 #include "import/images/importer.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MOST_INTERLEAVED_CHANNELS = 4, LEAST_PLAIN_SIDE = 8 };
 

@@ -7,7 +7,6 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum { IMAGES_BETWEEN_REPORTS = 64 };
 

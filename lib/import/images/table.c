@@ -1,7 +1,6 @@
 /* Finding a table's separator and header, and reading its rows of numbers. */
 #include "import/images/table.h"
 
-#include "base/sizes.h"
 #include "import/text/number.h"
 
 #include <quern/images.h>
