@@ -12,9 +12,7 @@
 #include <quern/file.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_builder quern_builder;
 
@@ -104,8 +102,6 @@ quern_status quern_builder_finish(quern_builder *builder, const char *path, quer
 /* Releases a builder and its temporary files. Accepts NULL. */
 void quern_builder_free(quern_builder *builder);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -16,9 +16,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* These go around the declarations of each header, for C++. */
 #ifdef __cplusplus
-extern "C" {
+#define QUERN_BEGIN_DECLS extern "C" {
+#define QUERN_END_DECLS }
+#else
+#define QUERN_BEGIN_DECLS
+#define QUERN_END_DECLS
 #endif
+
+QUERN_BEGIN_DECLS
 
 #define QUERN_VERSION "1.0.0"
 #define QUERN_FORMAT_VERSION 1
@@ -93,7 +100,5 @@ quern_id quern_id_of(const char *text);
 /* Releases a buffer that the library handed over. Accepts NULL. */
 void quern_free(void *buffer);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

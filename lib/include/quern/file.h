@@ -11,9 +11,7 @@
 
 #include <quern/core.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef enum quern_kind {
     QUERN_KIND_RATINGS = 1,
@@ -106,7 +104,5 @@ quern_status quern_file_verify(const quern_file *file, quern_progress_fn progres
 quern_status quern_file_save(const quern_file *file, const char *path, quern_progress_fn progress,
                              void *user, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -6,9 +6,7 @@
 #include <quern/model.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_fold_in_options {
     size_t size;
@@ -44,7 +42,5 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
                            const quern_fold_in_options *options, quern_model **out,
                            quern_fold_in_report *report, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -12,9 +12,7 @@
 #include <quern/images.h>
 #include <quern/npy.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef enum quern_image_format {
     QUERN_IMAGE_FORMAT_AUTO = 0, /* by content */
@@ -118,7 +116,5 @@ quern_status quern_image_importer_finish(quern_image_importer *importer, quern_i
 /* Discards an unfinished batch. Accepts NULL. */
 void quern_image_importer_free(quern_image_importer *importer);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -9,9 +9,7 @@
 #include <quern/core.h>
 #include <quern/file.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* The most values that one image, or one image's targets, may have. */
 #define QUERN_IMAGE_MAX_VALUES (UINT32_C(1) << 26)
@@ -139,8 +137,6 @@ quern_status quern_images_writer_finish(quern_images_writer *writer, quern_image
 /* Releases a writer, discarding an unfinished batch. Accepts NULL. */
 void quern_images_writer_free(quern_images_writer *writer);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -13,9 +13,7 @@
 #include <quern/builder.h>
 #include <quern/core.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* The longest row in bytes, with any line breaks inside its quotes, and the most columns. */
 #define QUERN_IMPORT_MAX_ROW (16 << 20)
@@ -161,8 +159,6 @@ void quern_text_stream_close(quern_stream *text);
  * QUERN_EINPUT. Safe from any thread. */
 quern_status quern_parse_time(const char *text, size_t length, int64_t *time, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

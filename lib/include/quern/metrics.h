@@ -9,9 +9,7 @@
 #include <quern/model.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_eval_options {
     size_t size;
@@ -79,7 +77,5 @@ quern_status quern_eval_ranking(const quern_model *model, const quern_ratings *d
                                 const quern_eval_options *options, quern_ranking_metrics *out,
                                 quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

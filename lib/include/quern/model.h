@@ -15,9 +15,7 @@
 #include <quern/model_spec.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_model quern_model;
 
@@ -108,7 +106,5 @@ quern_status quern_model_score_indices(const quern_model *model, const uint32_t 
 quern_status quern_model_predict(const quern_model *model, quern_id user, quern_id item,
                                  float *value, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -12,9 +12,7 @@
 
 #include <quern/core.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* For a value r, with y = 1 where r >= threshold and -1 otherwise. The numbers are stored in files.
  */
@@ -68,7 +66,5 @@ const char *quern_solver_name(quern_solver solver);
 bool quern_loss_is_binary(quern_loss loss);
 bool quern_loss_ranks(quern_loss loss);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -16,9 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 #define QUERN_NETWORK_MAX_LAYERS 256
 #define QUERN_NETWORK_MAX_CONFIG_BYTES (1 << 20)
@@ -121,8 +119,6 @@ quern_status quern_network_set_preprocessing(quern_network *network, double scal
 quern_status quern_network_set_labels(quern_network *network, const int64_t *labels, size_t count,
                                       quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -22,9 +22,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_evaluator quern_evaluator;
 
@@ -136,8 +134,6 @@ quern_status quern_evaluator_layer_jacobian(quern_evaluator *evaluator,
                                             const quern_samples *samples, uint32_t layer,
                                             quern_jacobian_fn sink, void *user, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -13,9 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef enum quern_optimizer {
     QUERN_OPTIMIZER_AUTO = 0, /* that of the run which the network holds, else Newton */
@@ -132,8 +130,6 @@ quern_status quern_network_train(quern_network *network, const quern_images *ima
                                  const quern_network_train_options *options,
                                  quern_network_train_result *result, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -5,9 +5,7 @@
 #include <quern/core.h>
 #include <quern/output.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 #define QUERN_NPY_MAX_DIMENSIONS 8
 
@@ -66,7 +64,5 @@ const quern_npy_info *quern_npy_describe(const quern_npy *npy);
  * stream's status. */
 quern_status quern_npy_read(quern_npy *npy, double *out, size_t count, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -10,9 +10,7 @@
 
 #include <quern/core.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_output quern_output;
 
@@ -38,7 +36,5 @@ void quern_output_free(quern_output *output);
  * with QUERN_EIO, and *fd is then -1. Safe from any thread. */
 quern_status quern_scratch_open(const char *directory, int *fd, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -7,9 +7,7 @@
 
 #include <quern/model.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* The model lacks this id, or has no ratings for it. */
 enum { QUERN_UNKNOWN_USER = 1, QUERN_UNKNOWN_ITEM = 2 };
@@ -58,7 +56,5 @@ typedef struct quern_pair_stream {
 quern_status quern_predict_stream(const quern_model *model, const quern_pair_stream *stream,
                                   const quern_predict_options *options, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

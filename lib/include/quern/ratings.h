@@ -9,9 +9,7 @@
 #include <quern/core.h>
 #include <quern/file.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* The longest id in bytes, and the most users, or items, in one file. */
 #define QUERN_ID_MAX_LENGTH 65535
@@ -178,8 +176,6 @@ quern_status quern_ratings_split(const quern_ratings *ratings, const quern_split
                                  const char *train_path, const char *test_path,
                                  quern_ratings **train, quern_ratings **test, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

@@ -17,9 +17,7 @@
 #include <quern/model.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 typedef struct quern_match {
     uint32_t index; /* quern_model_id() gives its id */
@@ -130,7 +128,5 @@ quern_status quern_rank_basket(quern_ranker *ranker, const quern_basket *basket,
 quern_status quern_fold_in_user(quern_ranker *ranker, const quern_basket *basket, float *factors,
                                 float *bias, quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -8,9 +8,7 @@
 #include <quern/model.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* In an integer or real option marked "auto": let quern choose. It is their default.
  *
@@ -226,7 +224,5 @@ quern_status quern_tune(const quern_ratings *data, const quern_train_options *op
                         quern_trial_fn on_trial, quern_model **out, quern_train_result *result,
                         quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif
