@@ -2,30 +2,20 @@
 #include "base/alloc.h"
 #include "batches/batch.h"
 
-static quern_status read_size(const quern_file *file, const char *name, int64_t least,
-                              uint32_t *out, quern_error *err)
-{
-    int64_t value;
-    QUERN_CHECK(quern_file_integer(file, name, least, QUERN_IMAGE_MAX_VALUES, &value, err));
-    *out = (uint32_t)value;
-    return QUERN_OK;
-}
-
 static quern_status read_properties(quern_images *images, quern_error *err)
 {
     const quern_file *file = images->file;
     quern_images_info *info = &images->info;
-    int64_t count, classes;
+    int64_t count;
 
     QUERN_CHECK(quern_file_integer(file, "images", 1, INT64_MAX, &count, err));
-    QUERN_CHECK(read_size(file, "channels", 1, &info->channels, err));
-    QUERN_CHECK(read_size(file, "height", 1, &info->height, err));
-    QUERN_CHECK(read_size(file, "width", 1, &info->width, err));
-    QUERN_CHECK(read_size(file, "targets", 0, &info->targets, err));
-    QUERN_CHECK(quern_file_integer(file, "classes", 0, UINT32_MAX, &classes, err));
+    QUERN_CHECK(quern_file_u32(file, "channels", 1, QUERN_IMAGE_MAX_VALUES, &info->channels, err));
+    QUERN_CHECK(quern_file_u32(file, "height", 1, QUERN_IMAGE_MAX_VALUES, &info->height, err));
+    QUERN_CHECK(quern_file_u32(file, "width", 1, QUERN_IMAGE_MAX_VALUES, &info->width, err));
+    QUERN_CHECK(quern_file_u32(file, "targets", 0, QUERN_IMAGE_MAX_VALUES, &info->targets, err));
+    QUERN_CHECK(quern_file_u32(file, "classes", 0, UINT32_MAX, &info->classes, err));
     info->size = sizeof *info;
     info->count = (uint64_t)count;
-    info->classes = (uint32_t)classes;
     images->values = quern_image_values(info->channels, info->height, info->width);
     if (images->values > QUERN_IMAGE_MAX_VALUES)
         return QUERN_DAMAGED(file, err, "its images are larger than an image may be");

@@ -130,15 +130,6 @@ static quern_status damaged(const quern_file *file, quern_error *err)
     return QUERN_DAMAGED(file, err, "%s", reason.message);
 }
 
-static quern_status read_size(const quern_file *file, const char *name, uint32_t *out,
-                              quern_error *err)
-{
-    int64_t value;
-    QUERN_CHECK(quern_file_integer(file, name, 1, QUERN_LAYER_MAX_VALUES, &value, err));
-    *out = (uint32_t)value;
-    return QUERN_OK;
-}
-
 static quern_status read_count(const quern_file *file, const char *name, uint64_t *out,
                                quern_error *err)
 {
@@ -154,10 +145,10 @@ static quern_status read_shape(const quern_file *file, struct quern_shape *shape
     const struct quern_column *column;
     const void *data;
     uint32_t bits;
-    QUERN_CHECK(read_size(file, "channels", &info->channels, err));
-    QUERN_CHECK(read_size(file, "height", &info->height, err));
-    QUERN_CHECK(read_size(file, "width", &info->width, err));
-    QUERN_CHECK(read_size(file, "precision", &bits, err));
+    QUERN_CHECK(quern_file_u32(file, "channels", 1, QUERN_LAYER_MAX_VALUES, &info->channels, err));
+    QUERN_CHECK(quern_file_u32(file, "height", 1, QUERN_LAYER_MAX_VALUES, &info->height, err));
+    QUERN_CHECK(quern_file_u32(file, "width", 1, QUERN_LAYER_MAX_VALUES, &info->width, err));
+    QUERN_CHECK(quern_file_u32(file, "precision", 1, QUERN_LAYER_MAX_VALUES, &bits, err));
     if (bits != 32 && bits != 64) return QUERN_DAMAGED(file, err, "its precision is not 32 or 64");
     info->precision = bits == 32 ? QUERN_PRECISION_F32 : QUERN_PRECISION_F64;
 

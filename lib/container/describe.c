@@ -77,6 +77,15 @@ quern_status quern_file_integer(const quern_file *file, const char *name, int64_
     return QUERN_OK;
 }
 
+quern_status quern_file_u32(const quern_file *file, const char *name, uint32_t min, uint32_t max,
+                            uint32_t *out, quern_error *err)
+{
+    int64_t value = 0;
+    QUERN_CHECK(quern_file_integer(file, name, min, max, &value, err));
+    *out = (uint32_t)value;
+    return QUERN_OK;
+}
+
 quern_status quern_file_real(const quern_file *file, const char *name, double *out,
                              quern_error *err)
 {

@@ -51,6 +51,8 @@ quern_status quern_file_expect(const quern_file *file, quern_kind kind, quern_er
 bool quern_file_has_property(const quern_file *file, const char *name);
 quern_status quern_file_integer(const quern_file *file, const char *name, int64_t min, int64_t max,
                                 int64_t *out, quern_error *err);
+quern_status quern_file_u32(const quern_file *file, const char *name, uint32_t min, uint32_t max,
+                            uint32_t *out, quern_error *err);
 quern_status quern_file_real(const quern_file *file, const char *name, double *out,
                              quern_error *err);
 

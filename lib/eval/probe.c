@@ -49,23 +49,17 @@ static quern_status draw_users(struct quern_probe *probe, uint64_t seed, quern_e
 quern_status quern_probe_create(const struct quern_model_parts *parts, const quern_ratings *valid,
                                 uint64_t seed, struct quern_probe **out, quern_error *err)
 {
-    struct quern_probe *probe = NULL;
-    quern_status st;
-    *out = NULL;
-    QUERN_TRY(QUERN_NEW(probe, 1, err));
+    QUERN_CHECK(QUERN_NEW(*out, 1, err));
+    struct quern_probe *probe = *out;
     probe->parts = *parts;
     probe->held = valid ? valid : parts->data;
     if (!valid) {
         probe->held_sample = parts->sample;
         probe->held_sample.only = !parts->sample.only;
     }
-    QUERN_TRY(draw_users(probe, seed, err));
+    QUERN_CHECK(draw_users(probe, seed, err));
     probe->parts.wanted_users = probe->trained_wanted;
-    *out = probe;
-    probe = NULL;
-done:
-    quern_probe_free(probe);
-    return st;
+    return QUERN_OK;
 }
 
 void quern_probe_free(struct quern_probe *probe)

@@ -8,7 +8,8 @@ struct quern_probe;
 
 /* `parts` describes the training but for its spec and factors, and what it points to must outlive
  * *out. The pairs of `valid` are held out, or if that is NULL those that the sample leaves out.
- * Where users and items are many, some thousands of users are drawn to stand for all. */
+ * Where users and items are many, some thousands of users are drawn to stand for all. Free *out
+ * after a failure too. */
 quern_status quern_probe_create(const struct quern_model_parts *parts, const quern_ratings *valid,
                                 uint64_t seed, struct quern_probe **out, quern_error *err);
 void quern_probe_free(struct quern_probe *probe);

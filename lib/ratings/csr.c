@@ -3,6 +3,7 @@
 #include "ratings/csr.h"
 
 #include "base/sizes.h"
+#include "ratings/scan.h"
 
 struct gathering {
     const struct quern_csr_request *request;

@@ -143,18 +143,11 @@ static quern_status check_path(cli_context *cli, const cli_slot *slot, const cha
 static quern_status read_value(cli_context *cli, const cli_slot *slot, const char *text,
                                number *value, quern_error *err)
 {
-    switch (slot->argument->type) {
-    case CLI_FLAG: value->bits = 1; break;
-    case CLI_INTEGER:
-    case CLI_SIZE:
-    case CLI_REAL: return read_number(cli, slot, text, value, err);
-    case CLI_CHOICE: return read_choice(cli, slot, text, value, err);
-    case CLI_INPUT:
-    case CLI_OUTPUT:
-    case CLI_DIRECTORY: return check_path(cli, slot, text, err);
-    case CLI_FLAG_OFF:
-    case CLI_TEXT: break;
-    }
+    const cli_type type = slot->argument->type;
+    if (is_numeric(type)) return read_number(cli, slot, text, value, err);
+    if (type == CLI_CHOICE) return read_choice(cli, slot, text, value, err);
+    if (type >= CLI_INPUT) return check_path(cli, slot, text, err);
+    value->bits = type == CLI_FLAG;
     return QUERN_OK;
 }
 

@@ -240,12 +240,7 @@ quern_status quern_interner_create(quern_side side, struct quern_interner **out,
 {
     QUERN_CHECK(QUERN_NEW(*out, 1, err));
     **out = (struct quern_interner){.side = side, .lock = PTHREAD_MUTEX_INITIALIZER};
-    const quern_status st = grow_table(*out, err);
-    if (st != QUERN_OK) {
-        quern_interner_free(*out);
-        *out = NULL;
-    }
-    return st;
+    return grow_table(*out, err);
 }
 
 const quern_id *quern_interner_finish(struct quern_interner *interner)

@@ -9,6 +9,7 @@ enum { QUERN_INTERN_BATCH = 512 };
 
 struct quern_interner;
 
+/* Free *out after a failure too. */
 quern_status quern_interner_create(quern_side side, struct quern_interner **out, quern_error *err);
 void quern_interner_free(struct quern_interner *interner);
 

@@ -39,10 +39,8 @@ struct quern_store {
 quern_status quern_store_create(uint64_t memory, const char *directory, struct quern_store **out,
                                 quern_error *err)
 {
-    struct quern_store *store;
-    quern_status st = QUERN_OK;
-    *out = NULL;
-    QUERN_CHECK(QUERN_NEW(store, 1, err));
+    QUERN_CHECK(QUERN_NEW(*out, 1, err));
+    struct quern_store *store = *out;
     *store = (struct quern_store){.page_size = LARGEST_PAGE,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .memory_left = memory,
@@ -50,13 +48,8 @@ quern_status quern_store_create(uint64_t memory, const char *directory, struct q
     while (store->page_size > SMALLEST_PAGE && store->page_size > memory / LEAST_PAGES)
         store->page_size /= 2;
     store->directory = quern_copy_string(quern_scratch_directory(directory), err);
-    if (!store->directory) QUERN_TRY(QUERN_ENOMEM);
-    if (directory) QUERN_TRY(quern_scratch_open(store->directory, &store->file, err));
-    *out = store;
-    store = NULL;
-done:
-    quern_store_free(store);
-    return st;
+    if (!store->directory) return QUERN_ENOMEM;
+    return directory ? quern_scratch_open(store->directory, &store->file, err) : QUERN_OK;
 }
 
 void quern_store_free(struct quern_store *store)

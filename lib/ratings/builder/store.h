@@ -8,7 +8,7 @@
 struct quern_store;
 
 /* With a NULL `directory` the file goes to $TMPDIR or /var/tmp, once it is needed. A directory that
- * is given is tried at once. */
+ * is given is tried at once. Free *out after a failure too. */
 quern_status quern_store_create(uint64_t memory, const char *directory, struct quern_store **out,
                                 quern_error *err);
 void quern_store_free(struct quern_store *store);
