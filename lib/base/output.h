@@ -15,4 +15,7 @@ bool quern_output_is_direct(const quern_output *output);
 quern_status quern_output_patch(quern_output *output, uint64_t offset, const void *data,
                                 size_t size, quern_error *err);
 
+/* `wanted`, or the default if that is NULL. */
+const char *quern_scratch_directory(const char *wanted);
+
 #endif

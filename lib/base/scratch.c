@@ -1,5 +1,5 @@
 /* Temporary files that have no name, and so cannot be left behind. */
-#include "base/scratch.h"
+#include "base/output.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,5 @@
-#include "container/directory.h"
+/* Checking the header, directory and properties of a file that is being opened. */
+#include "container/reader.h"
 
 #include "base/alloc.h"
 #include "base/sizes.h"

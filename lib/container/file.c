@@ -2,7 +2,7 @@
 #include "base/alloc.h"
 #include "base/options.h"
 #include "base/sizes.h"
-#include "container/directory.h"
+#include "container/reader.h"
 
 #include <quern/output.h>
 

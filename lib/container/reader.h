@@ -97,4 +97,10 @@ quern_status quern_file_array(const quern_file *file, const char *name, enum que
 /* Lets the system take back the pages of a mapped file; they are read again when next used. */
 void quern_file_drop_pages(const quern_file *file);
 
+/* Whether it has the signature, a version and the right checksum. */
+bool quern_header_is_sealed(const struct quern_header *header);
+
+/* Fills in the rest of a file that has its name and bytes. */
+quern_status quern_directory_load(quern_file *file, quern_error *err);
+
 #endif

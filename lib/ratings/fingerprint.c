@@ -1,4 +1,5 @@
-#include "ratings/fingerprint.h"
+/* Telling one set of ratings from another. */
+#include "ratings/scan.h"
 
 #include <stdatomic.h>
 #include <xxhash.h>

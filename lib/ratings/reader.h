@@ -18,7 +18,7 @@ struct quern_ratings {
     float values[QUERN_MAX_CODED_VALUES + 1];
     float value_pairs[256][2]; /* the same for a byte that holds two codes */
 
-    /* In a view (ratings/strays.h): the ratings whose values are kept within this one's range. */
+    /* In a view (ratings/reader.h): the ratings whose values are kept within this one's range. */
     const quern_ratings *unclamped;
 };
 
@@ -28,5 +28,11 @@ quern_status quern_ratings_adopt(quern_file *file, quern_ratings **out, quern_er
 /* What quern_ratings_verify() checks beyond the envelope. */
 quern_status quern_ratings_verify_contents(const quern_ratings *ratings, quern_progress_fn progress,
                                            void *user, quern_error *err);
+
+/* Finds the strays, and makes *view read as `ratings` do with each stray replaced by the nearest
+ * ordinary value. The view owns nothing, and lasts as long as the ratings. */
+quern_status quern_ratings_clamp(const quern_ratings *ratings, quern_progress_fn progress,
+                                 void *user, quern_strays *strays, quern_ratings *view,
+                                 quern_error *err);
 
 #endif

@@ -37,4 +37,8 @@ quern_status quern_scan_decode(const struct quern_scan *scan, const struct quern
                                uint64_t tile, uint64_t index, struct quern_chunk *chunk,
                                quern_error *err);
 
+/* A hash of the ids, pairs and values, whatever the codec and the times. formats/model.md specifies
+ * it, as checkpoints store it. */
+quern_status quern_fingerprint(const struct quern_scan *scan, uint64_t *out, quern_error *err);
+
 #endif

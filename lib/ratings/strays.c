@@ -1,6 +1,6 @@
 /* One pass sets the highest and the lowest values aside and summarizes the rest. The values that
  * were set aside then rejoin the rest, nearest first, until the next one is too far away. */
-#include "ratings/strays.h"
+#include "ratings/reader.h"
 
 #include "base/alloc.h"
 #include "base/options.h"

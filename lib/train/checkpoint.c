@@ -2,7 +2,7 @@
 
 #include "base/sizes.h"
 #include "model/model.h"
-#include "ratings/fingerprint.h"
+#include "ratings/scan.h"
 #include "solvers/defaults.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Looking the data over before training on it. */
-#include "ratings/strays.h"
+#include "ratings/reader.h"
 #include "train/trainer.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The locks are on the outputs themselves, so a run that is killed leaves nothing behind. They are
  * fcntl's, so that a script may still hold the same file with flock(1). */
-#include "cli/locks.h"
+#include "cli/paths.h"
 
 #include "cli/cli.h"
 #include "cli/parse.h"

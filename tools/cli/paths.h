@@ -41,4 +41,9 @@ bool cli_output_is_updated(const cli_context *cli, const char *path);
 /* Checks all of the run's outputs against its inputs and each other. */
 quern_status cli_check_paths(cli_context *cli, quern_error *err);
 
+/* Locks the run's outputs that exist, waiting if need be. An output that is also an input is
+ * locked against every other writer; any other is locked only against such updates. */
+quern_status cli_lock_outputs(cli_context *cli, quern_error *err);
+void cli_unlock_outputs(cli_context *cli);
+
 #endif

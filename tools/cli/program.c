@@ -3,8 +3,8 @@
 
 #include "cli/cli.h"
 #include "cli/describe.h"
-#include "cli/locks.h"
 #include "cli/parse.h"
+#include "cli/paths.h"
 #include "cli/suggest.h"
 
 #include <errno.h>

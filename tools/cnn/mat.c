@@ -26,8 +26,6 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 
 #else
 
-#include "cnn/mat_check.h"
-
 #include <quern/output.h>
 
 #include <errno.h>

@@ -14,4 +14,9 @@ quern_status cnn_import_mat(quern_image_importer *importer,
                             const quern_image_import_options *options, input_source *source,
                             const char *path, quern_error *err);
 
+/* Sets *damage to what is wrong with the file at `path`, or to NULL. Fails, calling the file
+ * `name`, only if it cannot be read to its end. */
+quern_status cnn_check_mat(const char *path, const char *name, const char **damage,
+                           quern_error *err);
+
 #endif

@@ -1,4 +1,6 @@
-#include "cnn/mat_check.h"
+/* What matio does not check in a MATLAB file of version 5: it takes a missing end for zeros, and
+ * stops inflating a variable before it reaches the checksum. */
+#include "cnn/mat.h"
 
 #include "cli/cli.h"
 

@@ -1,5 +1,5 @@
 /* Turns the parts of an input into ratings, or hands over their pairs. */
-#include "input/values.h"
+#include "input/reading.h"
 
 #include <stdlib.h>
 

@@ -68,4 +68,9 @@ static inline const char *input_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+/* Judges the ratings that were made of `reading`'s text. Training names stray values itself, so
+ * `name_strays` is for a conversion. */
+quern_status input_doubt_values(const input_reading *reading, const quern_ratings *ratings,
+                                bool name_strays, quern_error *err);
+
 #endif

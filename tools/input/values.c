@@ -1,6 +1,6 @@
 /* Judges the values by the file's summary and a sorted sample. Each tile mixes users and items of
  * all kinds, so the first tiles are a fair sample. */
-#include "input/values.h"
+#include "input/reading.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "import/images/feed.h"
 
 #include "base/sizes.h"
-#include "import/idle.h"
+#include "import/text_stream.h"
 
 #include <inttypes.h>
 #include <quern/import.h>

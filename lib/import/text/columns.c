@@ -3,8 +3,8 @@
 #include "import/text/columns.h"
 
 #include "base/sizes.h"
-#include "import/text/first_row.h"
 #include "import/text/names.h"
+#include "import/text/sample.h"
 
 enum {
     USER = QUERN_ROLE_USER,

@@ -1,6 +1,6 @@
 /* With no values to give it away, a header like "who,what" can pass for a row. This weighs the
  * evidence: how its cells are worded, and how unlike the ids below them they are. */
-#include "import/text/first_row.h"
+#include "import/text/sample.h"
 
 #include "base/sizes.h"
 #include "import/text/names.h"

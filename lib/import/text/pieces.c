@@ -2,8 +2,8 @@
 #include "import/text/pieces.h"
 
 #include "base/sizes.h"
-#include "import/idle.h"
 #include "import/text/layout.h"
+#include "import/text_stream.h"
 
 #include <inttypes.h>
 

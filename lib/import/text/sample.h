@@ -68,4 +68,7 @@ static inline bool quern_holds_times(struct quern_profile profile)
     return profile.dates + profile.epochs > profile.filled * 3 / 4;
 }
 
+/* `columns` are those of the users and the items. */
+bool quern_first_row_stands_out(const struct quern_text_sample *sample, const size_t columns[2]);
+
 #endif

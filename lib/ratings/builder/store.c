@@ -3,7 +3,7 @@
 #include "ratings/builder/store.h"
 
 #include "base/alloc.h"
-#include "base/scratch.h"
+#include "base/output.h"
 #include "base/sizes.h"
 
 #include <errno.h>
