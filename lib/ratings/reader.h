@@ -18,7 +18,7 @@ struct quern_ratings {
     float values[QUERN_MAX_CODED_VALUES + 1];
     float value_pairs[256][2]; /* the same for a byte that holds two codes */
 
-    /* In a view (ratings/reader.h): the ratings whose values are kept within this one's range. */
+    /* In a view (see below): the ratings whose values are kept within this one's range. */
     const quern_ratings *unclamped;
 };
 

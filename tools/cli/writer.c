@@ -1,6 +1,7 @@
 /* Lays out tables and records in a buffer, and hands the buffer to a sink. */
 #include "cli/writer.h"
 
+#include "cli/flow.h"
 #include "cli/number.h"
 #include "cli/quote.h"
 #include "cli/report.h"
@@ -355,9 +356,9 @@ void cli_writer_use_terminal(cli_writer *out)
 
 quern_status cli_writer_create_part(const cli_writer *whole, cli_writer **part, quern_error *err)
 {
-    quern_status status = cli_writer_create(NULL, NULL, part, err);
-    if (status == QUERN_OK) (*part)->layout = whole->layout;
-    return status;
+    CLI_CHECK(cli_writer_create(NULL, NULL, part, err));
+    (*part)->layout = whole->layout;
+    return QUERN_OK;
 }
 
 void cli_writer_append(cli_writer *whole, cli_writer *part)
@@ -399,12 +400,16 @@ static bool holds_quern_file(const char *path)
 }
 
 /* A log is written in place, so it must not land on a model that the run is about to update. */
-static quern_status start_log(cli_writer *log, const char *path, const char *const *columns,
-                              quern_error *err)
+quern_status cli_log_open(const char *path, const char *const *columns, cli_writer **out,
+                          quern_error *err)
 {
+    *out = NULL;
+    if (!path) return QUERN_OK;
     if (holds_quern_file(path))
         return cli_fail(err, QUERN_EINVAL, "%s is a .qrn file; choose another name for the log",
                         path);
+    CLI_CHECK(cli_writer_create(write_log, NULL, out, err));
+    cli_writer *log = *out;
     log->user = log;
     log->layout.separator = ',';
     log->log_path = strdup(path);
@@ -414,20 +419,6 @@ static quern_status start_log(cli_writer *log, const char *path, const char *con
     cli_table_begin(log, columns);
     put_header(log);
     return first_failure(log, err);
-}
-
-quern_status cli_log_open(const char *path, const char *const *columns, cli_writer **log,
-                          quern_error *err)
-{
-    *log = NULL;
-    if (!path) return QUERN_OK;
-    quern_status status = cli_writer_create(write_log, NULL, log, err);
-    if (status == QUERN_OK) status = start_log(*log, path, columns, err);
-    if (status != QUERN_OK) {
-        cli_writer_free(*log);
-        *log = NULL;
-    }
-    return status;
 }
 
 void cli_writer_free(cli_writer *out)

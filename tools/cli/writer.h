@@ -71,8 +71,8 @@ quern_status cli_writer_create_part(const cli_writer *whole, cli_writer **part, 
 void cli_writer_append(cli_writer *whole, cli_writer *part);
 
 /* A CSV file with a header and an open table of `columns`. Each row is written as it ends, so the
- * file can be watched. With a NULL `path`, *log is NULL. */
-quern_status cli_log_open(const char *path, const char *const *columns, cli_writer **log,
+ * file can be watched. With a NULL `path`, *out is NULL. Free it after a failure too. */
+quern_status cli_log_open(const char *path, const char *const *columns, cli_writer **out,
                           quern_error *err);
 
 /* Frees a writer, a part or a log. Accepts NULL. */

@@ -2,7 +2,6 @@
 #include "commands/commands.h"
 #include "input/stored.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -56,12 +55,12 @@ static void put_iso_time(cli_writer *out, int64_t time)
     const time_t seconds = time / SECOND - borrows;
     const int fraction = (int)(time % SECOND + borrows * SECOND);
     struct tm day = {0};
-    char decimals[16] = "", text[96];
     gmtime_r(&seconds, &day);
-    if (fraction != 0) (void)snprintf(decimals, sizeof decimals, ".%06d", fraction);
-    (void)snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02d%sZ", day.tm_year + 1900,
-                   day.tm_mon + 1, day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals);
-    cli_put_text(out, text);
+    const cli_label decimals = fraction ? cli_format(".%06d", fraction) : (cli_label){""};
+    const cli_label text =
+        cli_format("%04d-%02d-%02dT%02d:%02d:%02d%sZ", day.tm_year + 1900, day.tm_mon + 1,
+                   day.tm_mday, day.tm_hour, day.tm_min, day.tm_sec, decimals.text);
+    cli_put_text(out, text.text);
 }
 
 static void put_batch(cli_writer *out, const struct dump *dump, const quern_ratings_batch *batch)
