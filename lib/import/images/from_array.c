@@ -1,4 +1,5 @@
 /* Images from an array: working out what its dimensions mean. */
+#include "base/sizes.h"
 #include "import/images/importer.h"
 
 #include <inttypes.h>
