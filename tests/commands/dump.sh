@@ -44,3 +44,16 @@ fails damaged quern dump damaged.qrn
 is out ''
 fails plain.csv quern dump plain.csv
 fails absent.qrn quern dump absent.qrn
+
+# Counts would read back as ratings, so even a quiet dump says so.
+printf 'a,x,3\nb,y,4\n' >plays.csv
+ok quern convert plays.csv --implicit -o plays.qrn
+ok quern dump plays.qrn --quiet
+has err 'warning: the values are counts'
+
+# Ids that differ only in bytes that are not UTF-8 stay apart through JSON.
+printf 'a\377,x\351,1\na\376,x\350,2\na\303\277,x\303\251,3\n' >latin.csv
+ok quern convert latin.csv --header no -o latin.qrn
+quern dump latin.qrn --json >latin.json
+ok quern convert latin.json -o latin-again.qrn
+same latin.qrn latin-again.qrn

@@ -125,7 +125,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (dump.times == TIMES_AUTO) CLI_TRY(choose_time_style(&dump, err));
     CLI_TRY(put_ratings(cli->out, &dump, err));
     if (info->implicit)
-        cli_note(cli, "the values are counts, which text does not show; read it with --implicit");
+        cli_warn("the values are counts, which text does not show; read it with --implicit");
     if (info->repeats)
         cli_note(cli, "some pairs are repeated; to keep them all, read it with --duplicates keep");
 done:
