@@ -24,7 +24,8 @@ struct tally {
 struct job {
     struct quern_evaluation on;
     bool binary;
-    uint32_t *in_excluded[2]; /* for each id of the data; NULL if nothing is excluded */
+    uint32_t *in_excluded[2];  /* for each id of the data; NULL if nothing is excluded */
+    const uint32_t *counts[2]; /* the model's */
     uint64_t chunks;
     struct tally *tallies; /* one for each chunk, so that sums do not depend on threads */
 };
@@ -89,6 +90,12 @@ static void add_rating(const struct job *job, struct tally *tally, float value, 
     }
 }
 
+/* As in predicting, an id that the model has no ratings for is as unknown as one that it lacks. */
+static bool is_unknown(const struct job *job, quern_side side, uint32_t index)
+{
+    return index == QUERN_NO_INDEX || job->counts[side][index] == 0;
+}
+
 static quern_status tally_strip(const struct job *job, const struct quern_chunk *chunk,
                                 size_t first, struct tally *tally, quern_error *err)
 {
@@ -98,9 +105,11 @@ static quern_status tally_strip(const struct job *job, const struct quern_chunk 
     for (size_t i = 0; i < count; i++) {
         users[i] = job->on.in_model[QUERN_USERS][chunk->users[first + i]];
         items[i] = job->on.in_model[QUERN_ITEMS][chunk->items[first + i]];
-        tally->unknown[QUERN_USERS] += users[i] == QUERN_NO_INDEX;
-        tally->unknown[QUERN_ITEMS] += items[i] == QUERN_NO_INDEX;
-        tally->either_unknown += users[i] == QUERN_NO_INDEX || items[i] == QUERN_NO_INDEX;
+        const bool no_user = is_unknown(job, QUERN_USERS, users[i]);
+        const bool no_item = is_unknown(job, QUERN_ITEMS, items[i]);
+        tally->unknown[QUERN_USERS] += no_user;
+        tally->unknown[QUERN_ITEMS] += no_item;
+        tally->either_unknown += no_user || no_item;
     }
     QUERN_CHECK(quern_model_predict_indices(job->on.model, users, items, count, predictions, err));
     for (size_t i = 0; i < count; i++)
@@ -181,6 +190,12 @@ static quern_status prepare(struct job *job, quern_error *err)
 {
     const quern_ratings *data = job->on.data, *exclude = job->on.options.exclude;
     struct quern_grid grid;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        const struct quern_column *column = job->on.model->sides[side].counts;
+        const void *counts;
+        QUERN_CHECK(quern_column_view(column, 0, column->count, &counts, err));
+        job->counts[side] = counts;
+    }
     for (quern_side side = QUERN_USERS; exclude && side <= QUERN_ITEMS; side++)
         QUERN_CHECK(quern_ids_map(quern_ratings_ids(data, side), quern_ratings_ids(exclude, side),
                                   &job->in_excluded[side], err));

@@ -87,3 +87,9 @@ for format in '' --csv; do
     ok script -qec "quern recommend m.qrn \"\$id\" -n 1 --quiet $format" /dev/null </dev/null
     has out "\"$shown\""
 done
+printf '"%s",x,1\nb,y,2\n' "$id" >controls.csv
+ok quern train controls.csv --header no --rank 1 -o controls.qrn
+ok script -qec 'quern export controls.qrn --format tsv -o /dev/stdout --quiet' /dev/null </dev/null
+has out "\"$shown\""
+ok quern export controls.qrn --format tsv -o controls.tsv
+has controls.tsv "$id"

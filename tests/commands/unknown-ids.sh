@@ -46,3 +46,11 @@ fails "no item 'what'" quern similar model.qrn i1 what i2
 ok quern similar model.qrn i1 what ignored i2 --skip-unknown
 same out known
 has err "the item 'what' is unknown, and gets no list"
+
+# eval and predict agree on which rows are unknown: here a's, who has only a count of 0.
+printf 'a,x,0\nb,x,2\nb,y,1\nc,y,3\n' >zeros.csv
+ok quern train zeros.csv --implicit -o zeros.qrn
+ok quern predict zeros.qrn zeros.csv
+has err '1 of 4 rows have an unknown user (1)'
+ok quern eval zeros.qrn zeros.csv --implicit
+equal "$(value unknown)" 1

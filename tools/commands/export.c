@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum format { FORMAT_TSV, FORMAT_NPY };
 enum part { IDS, FACTORS, BIASES, COUNTS, PARTS };
@@ -99,13 +100,14 @@ static quern_status write_output(void *output, const void *bytes, size_t length,
 static const char *const no_columns[] = {NULL};
 
 /* Writes the ids of `side`, or the whole model if that is NULL. */
-static quern_status write_text(const struct source *source, const quern_side *side,
+static quern_status write_text(const struct source *source, const quern_side *side, bool terminal,
                                quern_output *output, quern_error *err)
 {
     cli_writer *out = NULL;
     quern_status st;
     CLI_CHECK(cli_writer_create(write_output, output, &out, err));
     if (source->csv) cli_writer_use_csv(out);
+    if (terminal) cli_writer_use_terminal(out);
     cli_table_begin(out, no_columns);
     CLI_TRY(side ? put_ids(source, *side, out, err) : put_model(source, out, err));
     cli_table_end(out);
@@ -129,7 +131,9 @@ static quern_status export_tsv(cli_context *cli, const struct source *source, co
     CLI_CHECK(cli_check_output(cli, path, err));
     CLI_CHECK(cli_check_extension(cli, path, source->csv ? ".csv" : ".tsv", err));
     CLI_CHECK(quern_output_create(path, &output, err));
-    CLI_TRY(write_text(source, NULL, output, err));
+    struct stat about;
+    const bool terminal = stat(path, &about) == 0 && S_ISCHR(about.st_mode);
+    CLI_TRY(write_text(source, NULL, terminal, output, err));
     st = quern_output_commit(output, err);
 done:
     quern_output_free(output);
@@ -157,7 +161,7 @@ static quern_status write_file(const struct source *source, int file, quern_outp
     const quern_model_rows *rows = &source->rows[side];
     const uint64_t count = source->count[side];
     switch (file % PARTS) {
-    case IDS: return write_text(source, &side, output, err);
+    case IDS: return write_text(source, &side, false, output, err);
     case FACTORS: return write_factors(source, side, output, err);
     case BIASES: return quern_npy_write(output, QUERN_NPY_F32, &count, 1, rows->biases, err);
     default: return quern_npy_write(output, QUERN_NPY_U32, &count, 1, rows->counts, err);
