@@ -20,14 +20,11 @@ struct quern_column {
     unsigned chunk_shift;  /* if it is raw, in chunks of 2^this bytes; else 0 */
 };
 
-enum quern_storage { QUERN_BORROWED, QUERN_MAPPED, QUERN_ON_HEAP };
-
 struct quern_file {
     char *name;
     const unsigned char *bytes;
     size_t size;
-    enum quern_storage storage;
-    void *owned; /* the same bytes, unless they are borrowed */
+    void *mapping, *heap; /* one has the same bytes, unless they are borrowed */
     struct quern_header header;
     struct quern_column *columns;
     const struct quern_chunk_entry *chunks;
@@ -54,6 +51,8 @@ quern_status quern_file_expect(const quern_file *file, quern_kind kind, quern_er
 bool quern_file_has_property(const quern_file *file, const char *name);
 quern_status quern_file_integer(const quern_file *file, const char *name, int64_t min, int64_t max,
                                 int64_t *out, quern_error *err);
+quern_status quern_file_u32(const quern_file *file, const char *name, uint32_t min, uint32_t max,
+                            uint32_t *out, quern_error *err);
 quern_status quern_file_real(const quern_file *file, const char *name, double *out,
                              quern_error *err);
 
@@ -97,5 +96,11 @@ quern_status quern_file_array(const quern_file *file, const char *name, enum que
 
 /* Lets the system take back the pages of a mapped file; they are read again when next used. */
 void quern_file_drop_pages(const quern_file *file);
+
+/* Whether it has the signature, a version and the right checksum. */
+bool quern_header_is_sealed(const struct quern_header *header);
+
+/* Fills in the rest of a file that has its name and bytes. */
+quern_status quern_directory_load(quern_file *file, quern_error *err);
 
 #endif

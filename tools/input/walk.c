@@ -26,9 +26,8 @@ static bool begins(quern_id start, const char *magic)
 static quern_status refuse_foreign(input_source *source, quern_error *err)
 {
     quern_id start;
-    quern_status st = input_source_peek(source, &start, err);
+    CLI_CHECK(input_source_peek(source, &start, err));
     const char *name = input_source_stream(source)->name;
-    if (st != QUERN_OK) return st;
     /* An id may start with PAR1 too, but then no control character follows. */
     if (begins(start, "PAR1") && (input_has_suffix(name, ".parquet") || start.length == 4 ||
                                   ((unsigned char)start.bytes[4] < ' ' && start.bytes[4] != '\t')))
@@ -60,40 +59,31 @@ static int compare_entries(const void *a, const void *b)
     return strverscmp(((const struct input_entry *)a)->name, ((const struct input_entry *)b)->name);
 }
 
-static quern_status add_files(input_listing *listing, const char *path, int depth,
-                              quern_error *err);
-
 /* Of the directories within, only partitions such as day=1 belong to the data. */
-static quern_status add_entry(input_listing *listing, const char *directory, const char *name,
-                              int depth, quern_error *err)
-{
-    char *path;
-    if (asprintf(&path, "%s%s%s", directory, input_has_suffix(directory, "/") ? "" : "/", name) < 0)
-        return cli_out_of_memory(err);
-    quern_status st = QUERN_OK;
-    if (!is_directory(path))
-        st = input_listing_add(listing, path, err);
-    else if (strchr(name, '='))
-        st = add_files(listing, path, depth + 1, err);
-    free(path);
-    return st;
-}
-
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded, which also ends a loop of links */
 static quern_status add_files(input_listing *listing, const char *path, int depth, quern_error *err)
 {
-    enum { DEEPEST = 16 }; /* ends a loop of links */
-    quern_status st = QUERN_OK;
+    enum { DEEPEST = 16 };
+    struct dirent **entries;
     errno = ELOOP;
-    DIR *directory = depth <= DEEPEST ? opendir(path) : NULL;
-    while (directory && st == QUERN_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry) break;
-        if (entry->d_name[0] != '.') st = add_entry(listing, path, entry->d_name, depth, err);
+    const int count = depth <= DEEPEST ? scandir(path, &entries, NULL, NULL) : -1;
+    if (count < 0) return cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
+    quern_status st = QUERN_OK;
+    for (int i = 0; i < count; free(entries[i++])) {
+        const char *name = entries[i]->d_name;
+        char *inner;
+        if (st != QUERN_OK || *name == '.') continue;
+        if (asprintf(&inner, "%s%s%s", path, input_has_suffix(path, "/") ? "" : "/", name) < 0) {
+            st = cli_out_of_memory(err);
+            continue;
+        }
+        if (!is_directory(inner))
+            st = input_listing_add(listing, inner, err);
+        else if (strchr(name, '='))
+            st = add_files(listing, inner, depth + 1, err);
+        free(inner);
     }
-    if (st == QUERN_OK && errno)
-        st = cli_fail(err, QUERN_EIO, "%s: cannot list: %s", path, strerror(errno));
-    if (directory) (void)closedir(directory);
+    free((void *)entries);
     return st;
 }
 
@@ -119,8 +109,7 @@ static quern_status next_path(input_walk *walk, quern_error *err)
         walk->next_in_directory = 0;
         walk->path = walk->next_path < walk->count ? walk->paths[walk->next_path++] : NULL;
         if (!walk->path || !is_directory(walk->path)) return QUERN_OK;
-        quern_status st = list_directory(walk, walk->path, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(list_directory(walk, walk->path, err));
     }
 }
 
@@ -154,8 +143,7 @@ static quern_status next_member(input_walk *walk, bool *found, quern_error *err)
     *found = wanted < listing->count;
     for (; *found && walk->next_in_archive <= wanted; walk->next_in_archive++) {
         if (!walk->next_in_archive) continue;
-        quern_status st = input_source_next(walk->source, found, err);
-        if (st != QUERN_OK) return st;
+        CLI_CHECK(input_source_next(walk->source, found, err));
         if (!*found) return cli_fail(err, QUERN_EIO, "%s: changed while it was read", walk->path);
     }
     return QUERN_OK;

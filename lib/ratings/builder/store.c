@@ -3,7 +3,7 @@
 #include "ratings/builder/store.h"
 
 #include "base/alloc.h"
-#include "base/scratch.h"
+#include "base/output.h"
 #include "base/sizes.h"
 
 #include <errno.h>
@@ -39,10 +39,8 @@ struct quern_store {
 quern_status quern_store_create(uint64_t memory, const char *directory, struct quern_store **out,
                                 quern_error *err)
 {
-    struct quern_store *store;
-    quern_status st = QUERN_OK;
-    *out = NULL;
-    QUERN_CHECK(QUERN_NEW(store, 1, err));
+    QUERN_CHECK(QUERN_NEW(*out, 1, err));
+    struct quern_store *store = *out;
     *store = (struct quern_store){.page_size = LARGEST_PAGE,
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .memory_left = memory,
@@ -50,13 +48,8 @@ quern_status quern_store_create(uint64_t memory, const char *directory, struct q
     while (store->page_size > SMALLEST_PAGE && store->page_size > memory / LEAST_PAGES)
         store->page_size /= 2;
     store->directory = quern_copy_string(quern_scratch_directory(directory), err);
-    if (!store->directory) QUERN_TRY(QUERN_ENOMEM);
-    if (directory) QUERN_TRY(quern_scratch_open(store->directory, &store->file, err));
-    *out = store;
-    store = NULL;
-done:
-    quern_store_free(store);
-    return st;
+    if (!store->directory) return QUERN_ENOMEM;
+    return directory ? quern_scratch_open(store->directory, &store->file, err) : QUERN_OK;
 }
 
 void quern_store_free(struct quern_store *store)
@@ -178,33 +171,22 @@ quern_status quern_store_put(struct quern_store *store, const void *data, size_t
     return QUERN_OK;
 }
 
-static quern_status copy_out(struct quern_store *store, uint64_t address, size_t size, bool last,
-                             unsigned char *out, quern_error *err)
+quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, bool last,
+                             void *out, quern_error *err)
 {
     for (size_t done = 0; done < size;) {
+        unsigned char *to = (unsigned char *)out + done;
         struct piece piece = locate(store, address + done, size - done);
         if (piece.memory) {
-            memcpy(out + done, piece.memory, piece.size);
+            memcpy(to, piece.memory, piece.size);
         } else {
-            const ssize_t moved = pread(store->file, out + done, piece.size, piece.file_offset);
+            const ssize_t moved = pread(store->file, to, piece.size, piece.file_offset);
             QUERN_CHECK(account(store, moved, "read", &piece, err));
         }
         if (last) give_back(store, &piece);
         done += piece.size;
     }
     return QUERN_OK;
-}
-
-quern_status quern_store_get(struct quern_store *store, uint64_t address, size_t size, void *out,
-                             quern_error *err)
-{
-    return copy_out(store, address, size, false, out, err);
-}
-
-quern_status quern_store_take(struct quern_store *store, uint64_t address, size_t size, void *out,
-                              quern_error *err)
-{
-    return copy_out(store, address, size, true, out, err);
 }
 
 uint64_t quern_store_spilled(const struct quern_store *store)
