@@ -29,9 +29,7 @@
 #include <quern/features.h>
 #include <quern/import.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* Arrow's specification fixes these structs, and the guards that let several headers have them. */
 #ifndef ARROW_C_DATA_INTERFACE
@@ -88,8 +86,6 @@ quern_status quern_features_read_arrow(struct ArrowArrayStream *stream, const ch
                                        const quern_features_options *options, quern_features **out,
                                        quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif

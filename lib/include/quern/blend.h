@@ -8,9 +8,7 @@
 
 #include <quern/recommend.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 /* Which events are held out to choose the blend. The numbers are stored in files. */
 typedef enum quern_hold_out {
@@ -65,7 +63,5 @@ typedef struct quern_blend_array {
 quern_status quern_model_blend_array(const quern_model *model, size_t index, quern_blend_array *out,
                                      quern_error *err);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 #endif

@@ -12,9 +12,7 @@
 #include <quern/model.h>
 #include <quern/ratings.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+QUERN_BEGIN_DECLS
 
 #define QUERN_FEATURES_MAX_COLUMNS 4096
 
@@ -126,8 +124,6 @@ quern_id quern_features_id(const quern_features *features, uint32_t index);
 /* Accepts NULL. */
 void quern_features_free(quern_features *features);
 
-#ifdef __cplusplus
-}
-#endif
+QUERN_END_DECLS
 
 #endif
