@@ -22,6 +22,8 @@ struct quern_pass {
 
     void *cells;       /* per layer [group][stride]: values, tangents or derivatives */
     void *sums;        /* [band_values] */
+    void *points;      /* [point_values] */
+    void *slots;       /* [slot_values] */
     void *planes;      /* [QUERN_PLANES][plane]: a layer's padded input */
     void *gradient;    /* [gradient_values] */
     uint32_t *cursors; /* [area + 1] */
@@ -40,8 +42,9 @@ struct quern_engine {
     /* The kernels of `isa`, and their vector width. */
     const void *(*kernels)(enum quern_isa isa, size_t *lanes);
 
-    /* `packed` must have been zeroed once. */
-    void (*pack)(const struct quern_network_plan *plan, const double *flat, void *packed);
+    /* `packed` must have been zeroed once. A direction needs no `forward` panels. */
+    void (*pack)(const struct quern_network_plan *plan, const double *flat, bool forward,
+                 void *packed);
     /* Adds the pass's gradient to `flat`, and zeroes it. */
     void (*drain)(const struct quern_pass *pass, double *flat);
 

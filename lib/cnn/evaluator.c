@@ -74,7 +74,7 @@ void quern_evaluator_free(quern_evaluator *evaluator)
     quern_free(evaluator);
 }
 
-quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat,
+quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat, bool forward,
                                   void **packed, quern_error *err)
 {
     const struct quern_network_plan *plan = &evaluator->plan;
@@ -84,7 +84,7 @@ quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double
         memset(*packed, 0, plan->packed_values * plan->value_bytes);
     }
     uint64_t mode = quern_float_mode_enter();
-    evaluator->engine->pack(plan, flat, *packed);
+    evaluator->engine->pack(plan, flat, forward, *packed);
     quern_float_mode_restore(mode);
     return QUERN_OK;
 }
@@ -96,7 +96,7 @@ static quern_status take_snapshot(const quern_evaluator *evaluator, struct quern
     size_t pixels = quern_network_pixels(network);
     if (snapshot->revision == network->revision) return QUERN_OK;
     if (!snapshot->mean) QUERN_CHECK(QUERN_NEW(snapshot->mean, pixels, err));
-    QUERN_CHECK(quern_evaluator_pack(evaluator, network->weights, &snapshot->packed, err));
+    QUERN_CHECK(quern_evaluator_pack(evaluator, network->weights, true, &snapshot->packed, err));
     memcpy(snapshot->mean, network->mean, pixels * sizeof(double));
     snapshot->scale = network->scale;
     snapshot->revision = network->revision;

@@ -88,8 +88,9 @@ quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err);
 /* Bytes from one sample's record to the next. */
 size_t quern_sample_record_bytes(const struct quern_network_plan *plan, bool stored);
 
-/* Packs flat[parameters] into *packed, which is allocated if it is NULL. */
-quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat,
+/* Packs flat[parameters] into *packed, which is allocated if it is NULL. `forward` is for weights
+ * that a forward pass will use. */
+quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat, bool forward,
                                   void **packed, quern_error *err);
 
 /* Checks the samples, brings the snapshot up to date, and starts a sweep that uses both. */

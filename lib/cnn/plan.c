@@ -23,9 +23,7 @@ static size_t take(size_t *end, size_t count)
     return start;
 }
 
-/* `count` values and a vector more, as an odd number of cache lines, so that arrays this far apart
- * fall in different cache sets. */
-static size_t with_slack(const struct quern_network_plan *plan, size_t count)
+size_t quern_with_slack(const struct quern_network_plan *plan, size_t count)
 {
     size_t per_line = LINE_BYTES / plan->value_bytes;
     return (quern_div_up(count + plan->lanes, per_line) | 1) * per_line;
@@ -38,7 +36,7 @@ static void size_layer(const struct quern_network_plan *plan, struct quern_layer
     layer->convolution = info->filter != 0;
     layer->line = (layer->in.width + border) * layer->in.channels;
     layer->padded = (layer->in.height + border) * layer->line;
-    layer->plane = with_slack(plan, layer->padded);
+    layer->plane = quern_with_slack(plan, layer->padded);
     layer->channels = info->channels;
     layer->wide = quern_round_up(layer->channels, plan->lanes);
     layer->fan_in = info->weights / info->channels;
@@ -48,7 +46,7 @@ static void size_layer(const struct quern_network_plan *plan, struct quern_layer
     layer->windows = (info->height / pool) * (info->width / pool);
     layer->area = pool * pool;
     layer->cells = layer->windows * layer->channels;
-    layer->stride = with_slack(plan, layer->cells);
+    layer->stride = quern_with_slack(plan, layer->cells);
     layer->sparse = layer->area > 1 && layer->fan_in >= SPARSE_FAN_IN;
 }
 
@@ -167,8 +165,10 @@ quern_status quern_network_plan_make(struct quern_network_plan *plan,
     plan->packed_values = plan->gradient_values;
     for (struct quern_layer_plan *layer = plan->layers; layer < plan->layers + plan->layer_count;
          layer++) {
-        if (layer->convolution)
-            layer->panels = take(&plan->packed_values, layer->wide * layer->fan_in);
+        QUERN_CHECK(quern_winograd_choose(plan, layer, err));
+        size_t taps = layer->winograd ? layer->winograd->starts[QUERN_SLOTS] : layer->fan_in;
+        if (layer->convolution) layer->panels = take(&plan->packed_values, layer->wide * taps);
+        if (layer->winograd) layer->winograd->zeros = take(&plan->packed_values, layer->wide);
         QUERN_CHECK(make_tables(layer, lanes, err));
     }
     return QUERN_OK;
@@ -184,6 +184,7 @@ void quern_network_plan_release(struct quern_network_plan *plan)
         quern_free(layer->row_starts);
         quern_free(layer->row_steps);
         quern_free(layer->patch_steps);
+        quern_winograd_free(layer->winograd);
     }
     quern_free(plan->layers);
 }

@@ -126,7 +126,7 @@ static quern_status multiply(quern_evaluator *evaluator, struct product product,
     if (linear->products == QUERN_PRODUCTS_AUTO)
         return QUERN_FAIL(err, QUERN_EINVAL, "call quern_evaluator_linearize() before a product");
     if (product.v)
-        QUERN_CHECK(quern_evaluator_pack(evaluator, product.v, &evaluator->direction, err));
+        QUERN_CHECK(quern_evaluator_pack(evaluator, product.v, false, &evaluator->direction, err));
     bool kept = linear->products != QUERN_PRODUCTS_RECOMPUTED;
     uint64_t count = linear->source.samples.count;
     struct quern_sweep sweep = {.evaluator = evaluator,

@@ -55,6 +55,8 @@ static uint64_t carve_lane(const quern_evaluator *evaluator, struct quern_lane *
     lane->gradient = carve(&carver, plan->shape->info.parameters, sizeof(double));
     pass->cells = carve(&carver, plan->group * plan->cell_values, value);
     pass->sums = carve(&carver, plan->band_values, value);
+    pass->points = carve(&carver, plan->point_values, value);
+    pass->slots = carve(&carver, plan->slot_values, value);
     pass->planes = carve(&carver, QUERN_PLANES * plan->plane, value);
     pass->gradient = carve(&carver, plan->gradient_values, value);
     pass->cursors = carve(&carver, plan->area + 1, sizeof(uint32_t));

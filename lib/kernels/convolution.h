@@ -7,6 +7,9 @@
 #include "kernels/isa.h"
 #include "kernels/real.h"
 #include "kernels/terms.h"
+#include "kernels/winograd.h"
+
+#include <stdbool.h>
 
 /* Value k of the patch at position q is image[corners[q] + taps[k]]. */
 struct quern_patches {
@@ -21,6 +24,22 @@ struct quern_planes {
     size_t stride;
 };
 
+/* Windows of 2x2 positions, one step apart, in an image whose rows are `line` values apart. Window p
+ * starts at corners[p * QUERN_WINDOW_AREA]. */
+struct quern_windows {
+    const real *image;
+    const uint32_t *corners;
+    size_t count, filter, channels, line;
+};
+
+/* Some rows of a matrix, by rising index. */
+struct quern_rows {
+    const real *values;
+    size_t stride;
+    const uint32_t *indices;
+    size_t count;
+};
+
 struct quern_convolution_kernels {
     size_t lanes;
 
@@ -28,6 +47,13 @@ struct quern_convolution_kernels {
      * NULL biases, adds to what `sums` holds. */
     void (*convolve)(const struct quern_patches *patches, const real *filters, const real *biases,
                      size_t vectors, real *sums);
+
+    /* Gives each window a plane of [points][points][wide channels], as in kernels/winograd.h. May
+     * read a vector past the image. The lanes past the last channel are undefined. */
+    void (*transform)(const struct quern_windows *windows, struct quern_planes points);
+
+    /* Takes a plane [windows][wide] for each slot to sums[windows][QUERN_WINDOW_AREA][wide]. */
+    void (*untransform)(struct quern_planes slots, size_t windows, size_t wide, real *sums);
 
     /* ReLU and max pooling of sums[windows][area][wide channels] into values[windows][channels].
      * winners[windows][channels] says which of `area` won. NaN wins, so that it is not lost. May
@@ -64,6 +90,12 @@ struct quern_convolution_kernels {
     /* out[columns] += the sum of factors[r * factor_step] * row r of `matrix`. */
     void (*blend)(struct quern_planes matrix, size_t rows, size_t columns, const real *factors,
                   size_t factor_step, real *out);
+
+    /* out[i * stride + j] += row i of `left` . row j of `right`, over `depth` values that are whole
+     * vectors. With `lower`, the entries with j > i are undefined. Unlike BLIS it copies neither
+     * side, passes over rows that are not listed, and keeps long sums in double. */
+    void (*gram)(const struct quern_rows *left, const struct quern_rows *right, size_t depth,
+                 bool lower, double *out, size_t stride);
 };
 
 #define QUERN_CONVOLUTION QUERN_REAL_NAME(quern_convolution)

@@ -18,6 +18,65 @@ static void convolve(const struct quern_patches *patches, const real *filters, c
     }
 }
 
+/* A point is its first input, plus its second times `sign`. */
+struct point {
+    size_t first, second;
+    real sign;
+};
+
+static struct point find_point(size_t filter, size_t index)
+{
+    static const struct point pieces[2][4] = {{{0, 1, -1}, {1, 1, 0}, {1, 2, -1}},
+                                              {{0, 2, -1}, {1, 2, 1}, {2, 1, -1}, {1, 3, -1}}};
+    size_t start = 0, size = quern_piece(filter);
+    for (; index > size; size = quern_piece(filter - start)) {
+        index -= size + 1;
+        start += size;
+    }
+    struct point point = pieces[size - 2][index];
+    return (struct point){start + point.first, start + point.second, point.sign};
+}
+
+static real along_row(const real *row, size_t channels, struct point x)
+{
+    return row[x.first * channels] + x.sign * row[x.second * channels];
+}
+
+static void transform(const struct quern_windows *windows, struct quern_planes points)
+{
+    size_t count = quern_points(windows->filter), channels = windows->channels;
+    for (size_t p = 0; p < windows->count; p++) {
+        const real *image = windows->image + windows->corners[p * QUERN_WINDOW_AREA];
+        for (size_t k = 0; k < count * count; k++) {
+            struct point y = find_point(windows->filter, k / count);
+            struct point x = find_point(windows->filter, k % count);
+            for (size_t c = 0; c < channels; c++)
+                points.values[p * points.stride + k * channels + c] =
+                    along_row(image + y.first * windows->line + c, channels, x) +
+                    y.sign * along_row(image + y.second * windows->line + c, channels, x);
+        }
+    }
+}
+
+/* Sum 0 or 1 of the slots m[0], m[step], ... */
+static real slot_sum(const real *m, size_t step, size_t which)
+{
+    return which ? m[step] - m[2 * step] - m[3 * step] : m[0] + m[step] + m[2 * step];
+}
+
+static void untransform(struct quern_planes slots, size_t windows, size_t channels, real *sums)
+{
+    for (size_t q = 0; q < windows * QUERN_WINDOW_AREA; q++) {
+        for (size_t c = 0; c < channels; c++) {
+            const real *m = slots.values + q / QUERN_WINDOW_AREA * channels + c;
+            real rows[QUERN_AXIS_SLOTS];
+            for (size_t y = 0; y < QUERN_AXIS_SLOTS; y++)
+                rows[y] = slot_sum(m + y * QUERN_AXIS_SLOTS * slots.stride, slots.stride, q % 2);
+            sums[q * channels + c] = slot_sum(rows, 1, q / 2 % 2);
+        }
+    }
+}
+
 static void pool(const real *sums, size_t windows, size_t area, size_t channels, real *values,
                  int32_t *winners)
 {
@@ -119,6 +178,16 @@ static void blend(struct quern_planes matrix, size_t rows, size_t columns, const
             out[i] += factors[r * factor_step] * matrix.values[r * matrix.stride + i];
 }
 
+static void gram(const struct quern_rows *left, const struct quern_rows *right, size_t depth,
+                 bool lower, double *out, size_t stride)
+{
+    for (const uint32_t *i = left->indices; i < left->indices + left->count; i++)
+        for (const uint32_t *j = right->indices; j < right->indices + right->count; j++)
+            if (!lower || *j <= *i)
+                out[*i * stride + *j] += (double)dot(left->values + *i * left->stride,
+                                                     right->values + *j * right->stride, depth);
+}
+
 #define PORTABLE_NAME(name) name##_portable
 const struct quern_convolution_kernels QUERN_APPLY(PORTABLE_NAME, QUERN_CONVOLUTION) = {
-    1, convolve, pool, pick, unpool, gate, combine, correlate, scale, dot, blend};
+    1, convolve, transform, untransform, pool, pick, unpool, gate, combine, correlate, scale, dot, blend, gram};

@@ -1,59 +1,13 @@
 /* The network kernels on vectors of any width. Compiled once per precision and instruction set.
- *
- * Each "tile" function keeps a block of sums in registers; its sizes are constants wherever it is
- * inlined. kernels/convolution_portable.h says what each kernel computes. */
-#include "kernels/convolution.h"
-#include "kernels/vector.h"
-
-#define LANES (QUERN_VECTOR_BYTES / sizeof(real))
-
-typedef real vreal __attribute__((vector_size(QUERN_VECTOR_BYTES)));
-typedef real_mask vmask __attribute__((vector_size(QUERN_VECTOR_BYTES)));
-typedef int32_t vwinner __attribute__((vector_size(LANES * sizeof(int32_t))));
+ * kernels/convolution_portable.h says what each kernel computes. */
+#include "kernels/convolution_sparse.h"
 
 enum {
-    ROOMY = QUERN_VECTOR_REGISTERS >= 32,
-    TALL = ROOMY ? 8 : 6,   /* positions in a tile of `convolve`: more would spill their pointers */
-    PANEL = ROOMY ? 4 : 2,  /* and vectors; with all of them it has 6 positions */
-    WIDE = 8,               /* vectors in a tile of `combine` with one plane */
-    NARROW = ROOMY ? 5 : 2, /* and with several */
-    TERMS = 8               /* in a tile of `correlate` */
+    TALL = ROOMY ? 8 : 6,  /* positions in a tile of `convolve`: more would spill their pointers */
+    PANEL = ROOMY ? 4 : 2, /* and vectors; with all of them it has 6 positions */
+    HELD = 4,              /* rows in a tile of `gram` that stay in the first-level cache */
+    PASSING = ROOMY ? 4 : 3 /* and rows that pass by them */
 };
-
-/* A loop over `count` of the `most` entries of an array that must become registers. Clang keeps the
- * array in memory unless it can unroll the loop before it knows `count`. */
-#define FOR_EACH(i, count, most)                                                                   \
-    QUERN_UNROLL for (size_t i = 0; (i) < (most); (i)++) if ((i) < (count))
-
-QUERN_INLINE vreal load(const real *from)
-{
-    vreal v;
-    memcpy(&v, from, sizeof v);
-    return v;
-}
-
-QUERN_INLINE void store(real *to, vreal v)
-{
-    memcpy(to, &v, sizeof v);
-}
-
-QUERN_INLINE vmask choose(vmask mask, vmask yes, vmask no)
-{
-    return (mask & yes) | (~mask & no);
-}
-
-QUERN_INLINE real total(vreal v)
-{
-#ifdef QUERN_REAL_DOUBLE
-    real sum = 0;
-    QUERN_UNROLL
-    for (size_t i = 0; i < LANES; i += 2)
-        sum += v[i] + v[i + 1];
-    return sum;
-#else
-    return vfloat_sum(v);
-#endif
-}
 
 /* ---- The dense convolution ---- */
 
@@ -91,13 +45,16 @@ QUERN_INLINE void convolve_tile(const struct quern_patches *patches, size_t firs
 QUERN_INLINE void convolve_panel(const struct quern_patches *patches, const real *filters,
                                  const real *biases, real *sums, size_t stride, size_t width)
 {
-    size_t q = 0, positions = patches->positions, height = width == PANEL ? 6 : TALL;
-    for (; q + height <= positions; q += height)
-        convolve_tile(patches, q, filters, biases, sums, stride, height, width);
-    for (; q + 4 <= positions; q += 4)
-        convolve_tile(patches, q, filters, biases, sums, stride, 4, width);
-    for (; q < positions; q++)
-        convolve_tile(patches, q, filters, biases, sums, stride, 1, width);
+    size_t positions = patches->positions, most = width == PANEL ? 6 : TALL;
+    for (size_t q = 0, height; q < positions; q += height) {
+        /* A last tile of few positions would wait on its own sums, so the last two share evenly. */
+        size_t left = positions - q;
+        height = left >= 2 * most ? most : left > most ? left / 2 : left;
+        QUERN_UNROLL
+        for (size_t constant = 1; constant <= TALL; constant++)
+            if (constant <= most && height == constant)
+                convolve_tile(patches, q, filters, biases, sums, stride, constant, width);
+    }
 }
 
 static void convolve(const struct quern_patches *patches, const real *filters, const real *biases,
@@ -116,6 +73,87 @@ static void convolve(const struct quern_patches *patches, const real *filters, c
             convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 2);
         else
             convolve_panel(patches, panel, bias, sums + j * LANES, vectors * LANES, 1);
+    }
+}
+
+/* ---- Winograd's transforms ---- */
+
+/* The inputs d[0], d[step], ... of a piece of `size` become its points. */
+QUERN_INLINE void to_points(vreal *d, size_t step, size_t size)
+{
+    vreal d0 = d[0], d1 = d[step], d2 = d[2 * step];
+    if (size == 2) {
+        d[0] = d0 - d1;
+        d[2 * step] = d1 - d2;
+        return;
+    }
+    d[0] = d0 - d2;
+    d[step] = d1 + d2;
+    d[2 * step] = d2 - d1;
+    d[3 * step] = d1 - d[3 * step];
+}
+
+QUERN_INLINE void transform_tile(const struct quern_windows *windows, const real *image,
+                                 struct quern_planes points, size_t height, size_t width)
+{
+    size_t line = windows->line, channels = windows->channels;
+    size_t deep = (channels + LANES - 1) / LANES * LANES;
+    size_t across = quern_points(windows->filter) * deep;
+    for (size_t p = 0; p < windows->count; p++) {
+        const real *from = image + windows->corners[p * QUERN_WINDOW_AREA];
+        real *to = points.values + p * points.stride;
+        for (size_t c = 0; c < channels; c += LANES) {
+            vreal d[4 * 4];
+            FOR_EACH (y, height + 1, 4) {
+                FOR_EACH (x, width + 1, 4)
+                    d[4 * y + x] = load(from + y * line + x * channels + c);
+                to_points(d + 4 * y, 1, width);
+            }
+            FOR_EACH (x, width + 1, 4) {
+                to_points(d + x, 4, height);
+                FOR_EACH (y, height + 1, 4)
+                    store(to + y * across + x * deep + c, d[4 * y + x]);
+            }
+        }
+    }
+}
+
+static void transform(const struct quern_windows *windows, struct quern_planes points)
+{
+    size_t filter = windows->filter, deep = (windows->channels + LANES - 1) / LANES * LANES;
+    for (size_t y = 0, v = 0, height; y < filter; y += height, v += height + 1) {
+        height = quern_piece(filter - y);
+        for (size_t x = 0, u = 0, width; x < filter; x += width, u += width + 1) {
+            width = quern_piece(filter - x);
+            const real *image = windows->image + y * windows->line + x * windows->channels;
+            struct quern_planes part = {points.values + (v * quern_points(filter) + u) * deep,
+                                        points.stride};
+            if (height == 3 && width == 3) transform_tile(windows, image, part, 3, 3);
+            if (height == 3 && width == 2) transform_tile(windows, image, part, 3, 2);
+            if (height == 2 && width == 3) transform_tile(windows, image, part, 2, 3);
+            if (height == 2 && width == 2) transform_tile(windows, image, part, 2, 2);
+        }
+    }
+}
+
+static void untransform(struct quern_planes slots, size_t windows, size_t wide, real *sums)
+{
+    for (size_t p = 0; p < windows; p++, sums += QUERN_WINDOW_AREA * wide) {
+        for (size_t c = 0; c < wide; c += LANES) {
+            const real *slot = slots.values + p * wide + c;
+            vreal half[2][QUERN_AXIS_SLOTS];
+            QUERN_UNROLL
+            for (size_t y = 0; y < QUERN_AXIS_SLOTS; y++, slot += QUERN_AXIS_SLOTS * slots.stride) {
+                vreal m1 = load(slot + slots.stride), m2 = load(slot + 2 * slots.stride);
+                half[0][y] = load(slot) + m1 + m2;
+                half[1][y] = m1 - m2 - load(slot + 3 * slots.stride);
+            }
+            QUERN_UNROLL
+            for (size_t x = 0; x < 2; x++) {
+                store(sums + x * wide + c, half[x][0] + half[x][1] + half[x][2]);
+                store(sums + (2 + x) * wide + c, half[x][1] - half[x][2] - half[x][3]);
+            }
+        }
     }
 }
 
@@ -185,114 +223,6 @@ static void gate(const real *in, const real *activations, size_t count, real *ou
         out[i] = activations[i] > 0 ? in[i] : 0;
 }
 
-/* ---- The sparse products ---- */
-
-/* Vectors first..first+width-1 of every list's row, so that this slice of the source stays in the
- * cache. */
-QUERN_INLINE void combine_tile(const struct quern_sparse *sparse, const real *source,
-                               struct quern_planes factors, struct quern_planes target,
-                               size_t first, size_t planes, size_t width)
-{
-    const real *slice[WIDE];
-    const uint32_t *steps = sparse->target_steps + first;
-    FOR_EACH (j, width, WIDE)
-        slice[j] = source + sparse->source_steps[first + j];
-    for (size_t l = 0; l < sparse->lists; l++) {
-        const struct quern_term *term = sparse->terms + sparse->starts[l];
-        const struct quern_term *end = sparse->terms + sparse->starts[l + 1];
-        if (term == end) continue;
-        vreal sum[QUERN_PLANES][WIDE];
-        FOR_EACH (r, planes, QUERN_PLANES)
-            FOR_EACH (j, width, WIDE)
-                sum[r][j] = (vreal){0};
-        do {
-            vreal part[WIDE];
-            FOR_EACH (j, width, WIDE)
-                part[j] = load(slice[j] + term->row);
-            FOR_EACH (r, planes, QUERN_PLANES) {
-                real factor = factors.values[r * factors.stride + term->cell];
-                FOR_EACH (j, width, WIDE)
-                    sum[r][j] += factor * part[j];
-            }
-        } while (++term != end);
-        real *row = target.values + sparse->targets[l];
-        FOR_EACH (j, width, WIDE) {
-            real *to = row + steps[j];
-            FOR_EACH (r, planes, QUERN_PLANES) {
-                store(to, load(to) + sum[r][j]);
-                to += target.stride;
-            }
-        }
-    }
-}
-
-/* Cuts the rows into slices of nearly equal width, at most `most`. */
-QUERN_INLINE void combine_planes(const struct quern_sparse *sparse, const real *source,
-                                 struct quern_planes factors, struct quern_planes target,
-                                 size_t planes, size_t most)
-{
-    size_t first = 0;
-    for (size_t slices = (sparse->vectors + most - 1) / most; slices > 0; slices--) {
-        size_t width = (sparse->vectors - first) / slices;
-        QUERN_UNROLL
-        for (size_t constant = 1; constant <= most; constant++)
-            if (width == constant)
-                combine_tile(sparse, source, factors, target, first, planes, constant);
-        first += width;
-    }
-}
-
-static void combine(const struct quern_sparse *sparse, const real *source,
-                    struct quern_planes factors, struct quern_planes target, size_t planes)
-{
-    if (planes == QUERN_PLANES) {
-        combine_planes(sparse, source, factors, target, QUERN_PLANES, NARROW);
-        return;
-    }
-    for (; planes >= 2; planes -= 2) {
-        combine_planes(sparse, source, factors, target, 2, 4);
-        factors.values += 2 * factors.stride;
-        target.values += 2 * target.stride;
-    }
-    if (planes == 1) combine_planes(sparse, source, factors, target, 1, WIDE);
-}
-
-/* `count` terms against one target row. */
-QUERN_INLINE void correlate_tile(const struct quern_sparse *sparse, const struct quern_term *terms,
-                                 const real *source, const real *target, const real *bias,
-                                 real *out, size_t count)
-{
-    const real *row[TERMS];
-    vreal sum[TERMS];
-    FOR_EACH (i, count, TERMS) {
-        row[i] = source + terms[i].row;
-        sum[i] = (vreal){0};
-    }
-    for (size_t k = 0; k < sparse->vectors; k++) {
-        size_t step = sparse->source_steps[k];
-        vreal part = load(target + sparse->target_steps[k]);
-        FOR_EACH (i, count, TERMS)
-            sum[i] += part * load(row[i] + step);
-    }
-    FOR_EACH (i, count, TERMS)
-        out[terms[i].cell] = (bias ? *bias : out[terms[i].cell]) + total(sum[i]);
-}
-
-static void correlate(const struct quern_sparse *sparse, const real *source, const real *target,
-                      const real *biases, real *out)
-{
-    for (size_t l = 0; l < sparse->lists; l++) {
-        const real *row = target + sparse->targets[l], *bias = biases ? biases + l : NULL;
-        size_t t = sparse->starts[l], end = sparse->starts[l + 1];
-        for (; t + TERMS <= end; t += TERMS)
-            correlate_tile(sparse, sparse->terms + t, source, row, bias, out, TERMS);
-        QUERN_UNROLL
-        for (size_t constant = 1; constant < TERMS; constant++)
-            if (end - t == constant)
-                correlate_tile(sparse, sparse->terms + t, source, row, bias, out, constant);
-    }
-}
-
 /* ---- Matrices by vectors ---- */
 
 static void scale(const real *in, real factor, size_t count, real *out)
@@ -339,5 +269,48 @@ static void blend(struct quern_planes matrix, size_t rows, size_t columns, const
     }
 }
 
+/* ---- Gram matrices ---- */
+
+/* Rows past the end of a side repeat its last, and their sums are dropped. */
+QUERN_INLINE void gram_tile(const struct quern_rows *left, size_t i, const struct quern_rows *right,
+                            size_t j, size_t depth, double *out, size_t stride)
+{
+    const real *a[HELD], *b[PASSING];
+    vreal sum[HELD][PASSING];
+    size_t height = left->count - i, width = right->count - j;
+    FOR_EACH (r, HELD, HELD) {
+        a[r] = left->values + left->indices[i + (r < height ? r : height - 1)] * left->stride;
+        FOR_EACH (s, PASSING, PASSING)
+            sum[r][s] = (vreal){0};
+    }
+    FOR_EACH (s, PASSING, PASSING)
+        b[s] = right->values + right->indices[j + (s < width ? s : width - 1)] * right->stride;
+    for (size_t k = 0; k < depth; k += LANES) {
+        vreal passing[PASSING];
+        FOR_EACH (s, PASSING, PASSING)
+            passing[s] = load(b[s] + k);
+        FOR_EACH (r, HELD, HELD) {
+            vreal held = load(a[r] + k);
+            FOR_EACH (s, PASSING, PASSING)
+                sum[r][s] += held * passing[s];
+        }
+    }
+    FOR_EACH (r, height, HELD) {
+        double *row = out + left->indices[i + r] * stride;
+        FOR_EACH (s, width, PASSING)
+            row[right->indices[j + s]] += (double)total(sum[r][s]);
+    }
+}
+
+static void gram(const struct quern_rows *left, const struct quern_rows *right, size_t depth,
+                 bool lower, double *out, size_t stride)
+{
+    for (size_t i = 0; i < left->count; i += HELD) {
+        uint32_t last = left->indices[i + HELD < left->count ? i + HELD - 1 : left->count - 1];
+        for (size_t j = 0; j < right->count && !(lower && right->indices[j] > last); j += PASSING)
+            gram_tile(left, i, right, j, depth, out, stride);
+    }
+}
+
 const struct quern_convolution_kernels QUERN_APPLY(QUERN_VECTOR_NAME, QUERN_CONVOLUTION) = {
-    LANES, convolve, pool, pick, unpool, gate, combine, correlate, scale, dot, blend};
+    LANES, convolve, transform, untransform, pool, pick, unpool, gate, combine, correlate, scale, dot, blend, gram};

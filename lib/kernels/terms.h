@@ -25,6 +25,7 @@ struct quern_sparse {
     const struct quern_term *terms;
     const uint32_t *targets;
     size_t vectors;
+    size_t run; /* a source row consists of runs of so many adjacent vectors */
     const uint32_t *source_steps, *target_steps;
 };
 

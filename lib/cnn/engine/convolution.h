@@ -4,7 +4,7 @@
 #define QUERN_CNN_ENGINE_CONVOLUTION_H
 
 #include "base/sizes.h"
-#include "cnn/engine/arrays.h"
+#include "cnn/engine/winograd.h"
 
 /* Sums patches into filter rows. */
 static struct quern_sparse by_channel(const struct quern_pass *pass, layer_plan *layer,
@@ -17,6 +17,7 @@ static struct quern_sparse by_channel(const struct quern_pass *pass, layer_plan 
                                      (const struct quern_term *)(record + layer->by_channel.terms),
                                  .targets = layer->row_starts,
                                  .vectors = layer->row / pass->plan->lanes,
+                                 .run = layer->row / pass->plan->lanes / layer->info->filter,
                                  .source_steps = layer->patch_steps,
                                  .target_steps = layer->row_steps};
 }
@@ -32,6 +33,7 @@ static struct quern_sparse by_position(const struct quern_pass *pass, layer_plan
                                      (const struct quern_term *)(record + layer->by_position.terms),
                                  .targets = layer->corners,
                                  .vectors = layer->row / pass->plan->lanes,
+                                 .run = layer->row / pass->plan->lanes,
                                  .source_steps = layer->row_steps,
                                  .target_steps = layer->patch_steps};
 }
@@ -54,8 +56,9 @@ static void convolution_forward(const struct quern_pass *pass, layer_plan *layer
                                 enum quern_listing listing)
 {
     const real *input = input_of(pass, layer, sample);
-    for (size_t first = 0; first < layer->windows; first += QUERN_BAND) {
-        size_t windows = convolve_band(pass, layer, first, input, pass->weights, false);
+    for (size_t first = 0, windows; first < layer->windows; first += windows) {
+        windows = layer->winograd ? winograd_band(pass, layer, first, input)
+                                  : convolve_band(pass, layer, first, input, pass->weights, false);
         kernels_of(pass)->pool(pass->sums, windows, layer->area, layer->channels,
                                cells_of(pass, layer, sample) + first * layer->channels,
                                winners_of(pass, layer, sample) + first * layer->channels);

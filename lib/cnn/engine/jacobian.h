@@ -105,6 +105,7 @@ static void write_convolution(const struct quern_pass *pass, layer_plan *layer, 
                                   pass->terms,
                                   layer->row_starts,
                                   stride / lanes,
+stride / lanes,
                                   layer->row_steps,
                                   layer->row_steps};
     copy_patches(layer, input_of(pass, layer, sample),

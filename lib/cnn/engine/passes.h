@@ -11,21 +11,29 @@ static const void *choose_kernels(enum quern_isa isa, size_t *lanes)
 
 /* ---- Weights ---- */
 
-static void pack(const struct quern_network_plan *plan, const double *flat, void *packed)
+static void pack_panels(const struct quern_network_plan *plan, layer_plan *layer, const real *rows,
+                        real *panels)
+{
+    size_t lanes = plan->lanes, fan_in = layer->fan_in;
+    for (size_t c = 0; c < layer->channels; c++, rows += layer->row) {
+        real *lane = panels + (c - c % lanes) * fan_in + c % lanes;
+        for (size_t k = 0; k < fan_in; k++)
+            lane[k * lanes] = rows[layer->slots[k]];
+    }
+}
+
+static void pack(const struct quern_network_plan *plan, const double *flat, bool forward,
+                 void *packed)
 {
     for (layer_plan *layer = plan->layers; layer < plan->layers + plan->layer_count; layer++) {
-        size_t lanes = plan->lanes, fan_in = layer->fan_in;
-        for (size_t c = 0; c < layer->channels; c++, flat += fan_in) {
-            real *row = (real *)packed + layer->rows + c * layer->row;
-            for (size_t k = 0; k < fan_in; k++)
-                row[layer->slots[k]] = (real)flat[k];
-            if (!layer->convolution) continue;
-            real *lane = (real *)packed + layer->panels + (c - c % lanes) * fan_in + c % lanes;
-            for (size_t k = 0; k < fan_in; k++)
-                lane[k * lanes] = (real)flat[k];
-        }
+        real *rows = (real *)packed + layer->rows, *panels = (real *)packed + layer->panels;
+        for (size_t c = 0; c < layer->channels; c++)
+            for (size_t k = 0; k < layer->fan_in; k++)
+                rows[c * layer->row + layer->slots[k]] = (real)*flat++;
         for (size_t c = 0; c < layer->channels; c++)
             ((real *)packed)[layer->biases + c] = (real)*flat++;
+        if (layer->convolution && (forward || !layer->sparse))
+            (layer->winograd ? pack_winograd : pack_panels)(plan, layer, rows, panels);
     }
 }
 
