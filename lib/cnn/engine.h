@@ -3,7 +3,7 @@
 #ifndef QUERN_CNN_ENGINE_H
 #define QUERN_CNN_ENGINE_H
 
-#include "cnn/plan.h"
+#include "cnn/tangent_kernel.h"
 #include "kernels/isa.h"
 
 /* Which lists of winners a forward pass leaves in its records. */
@@ -24,7 +24,7 @@ struct quern_pass {
     void *sums;        /* [band_values] */
     void *points;      /* [point_values] */
     void *slots;       /* [slot_values] */
-    void *planes;      /* [QUERN_PLANES][plane]: a layer's padded input */
+    void *planes;      /* [QUERN_PLANES][plane]: a layer's padded input, or its quads */
     void *gradient;    /* [gradient_values] */
     uint32_t *cursors; /* [area + 1] */
 
@@ -61,11 +61,28 @@ struct quern_engine {
     void (*seed)(const struct quern_pass *pass, size_t sample, const double *u);
     void (*backward)(const struct quern_pass *pass);
 
+    /* In place of `backward`, for each sample's own J' u: the first for the group, then either of
+     * the others for each sample. They give all its reals, or its squared norm. */
+    void (*chain)(const struct quern_pass *pass);
+    void (*write_gradient)(const struct quern_pass *pass, size_t sample, void *out);
+    double (*gradient_square)(const struct quern_pass *pass, size_t sample);
+
     /* The layer Jacobians, at pooled resolution, from the last layer down to `lowest`. */
     void (*jacobians)(const struct quern_pass *pass, size_t sample, uint32_t lowest);
     /* After that, one of them unpooled, or J, in the layouts of quern/network_evaluator.h. */
     void (*write_layer)(const struct quern_pass *pass, size_t sample, uint32_t layer, void *out);
     void (*write_jacobian)(const struct quern_pass *pass, size_t sample, void *out);
+
+    /* The tangent kernel. The last two need only the pass's plan and kernels, and add to
+     * sums[left's rows][right's rows]: for a block with itself, up to the diagonal. */
+    void (*sketch)(const struct quern_pass *pass, size_t sample,
+                   const struct quern_sketch_plan *plan, unsigned char *out);
+    /* The part of the slice of `layer` that starts at channel `first`. */
+    void (*add_slice)(const struct quern_pass *pass, const struct quern_pairing *pairing,
+                      uint32_t layer, size_t first, double *sums);
+    /* All other parts, for `count` left samples from `first`, at whose rows `sums` starts. */
+    void (*add_strip)(const struct quern_pass *pass, const struct quern_pairing *pairing,
+                      size_t first, size_t count, double *sums);
 };
 
 extern const struct quern_engine quern_engine_f32, quern_engine_f64;

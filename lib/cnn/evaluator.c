@@ -74,8 +74,13 @@ void quern_evaluator_free(quern_evaluator *evaluator)
     quern_free(evaluator);
 }
 
-quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat, bool forward,
-                                  void **packed, quern_error *err)
+quern_network_loss quern_evaluator_chosen_loss(const quern_evaluator *evaluator)
+{
+    return evaluator->options.loss ? evaluator->options.loss : QUERN_NETWORK_LOSS_SQUARED;
+}
+
+quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat,
+                                  bool forward, void **packed, quern_error *err)
 {
     const struct quern_network_plan *plan = &evaluator->plan;
     if (!*packed) {
@@ -166,21 +171,29 @@ static bool is_one_hot(const double *targets, size_t count)
     return ones == 1 && zeros > 0 && ones + zeros == count;
 }
 
-static quern_status score_group(const struct quern_sweep *sweep, struct quern_lane *lane,
-                                uint64_t first, quern_error *err)
+quern_status quern_sweep_score(const struct quern_sweep *sweep, struct quern_lane *lane,
+                               uint64_t first, size_t sample, quern_error *err)
 {
     const quern_evaluator *evaluator = sweep->evaluator;
     size_t outputs = evaluator->plan.outputs;
+    QUERN_CHECK(quern_source_targets(sweep->source, first + sample, evaluator->network,
+                                     lane->targets, lane->u, err));
+    evaluator->engine->read_outputs(&lane->pass, sample, lane->z);
+    lane->correct += lane->u[quern_first_largest(lane->z, outputs)] == 1;
+    lane->one_hot += is_one_hot(lane->u, outputs);
+    lane->loss += quern_output_loss(evaluator->options.loss, lane->z, lane->u, outputs);
+    return QUERN_OK;
+}
+
+static quern_status score_group(const struct quern_sweep *sweep, struct quern_lane *lane,
+                                uint64_t first, quern_error *err)
+{
+    const struct quern_engine *engine = sweep->evaluator->engine;
     for (size_t i = 0; i < lane->pass.count; i++) {
-        QUERN_CHECK(quern_source_targets(sweep->source, first + i, evaluator->network,
-                                         lane->targets, lane->u, err));
-        evaluator->engine->read_outputs(&lane->pass, i, lane->z);
-        lane->correct += lane->u[quern_first_largest(lane->z, outputs)] == 1;
-        lane->one_hot += is_one_hot(lane->u, outputs);
-        lane->loss += quern_output_loss(evaluator->options.loss, lane->z, lane->u, outputs);
-        if (sweep->gradient) evaluator->engine->seed(&lane->pass, i, lane->z);
+        QUERN_CHECK(quern_sweep_score(sweep, lane, first, i, err));
+        if (sweep->gradient) engine->seed(&lane->pass, i, lane->z);
     }
-    if (sweep->gradient) evaluator->engine->backward(&lane->pass);
+    if (sweep->gradient) engine->backward(&lane->pass);
     return QUERN_OK;
 }
 
@@ -202,4 +215,49 @@ quern_status quern_evaluator_loss(quern_evaluator *evaluator, const quern_sample
     bool classified = source.labelled || sweep.one_hot == sweep.count;
     if (accuracy) *accuracy = classified ? (double)sweep.correct / count : (double)NAN;
     return QUERN_OK;
+}
+
+/* ---- The norm of each sample's gradient ---- */
+
+/* Divides `values` by a power of two near their largest magnitude, and returns it. */
+static double normalize(double *values, size_t count)
+{
+    double largest = 0;
+    for (size_t k = 0; k < count; k++)
+        largest = fmax(largest, fabs(values[k]));
+    if (!isnormal(largest)) return 1;
+    double unit = ldexp(1, ilogb(largest));
+    for (size_t k = 0; k < count; k++)
+        values[k] /= unit;
+    return unit;
+}
+
+static quern_status measure_group(const struct quern_sweep *sweep, struct quern_lane *lane,
+                                  uint64_t first, quern_error *err)
+{
+    const struct quern_engine *engine = sweep->evaluator->engine;
+    double *norms = (double *)sweep->context + first;
+    for (size_t i = 0; i < lane->pass.count; i++) {
+        QUERN_CHECK(quern_sweep_score(sweep, lane, first, i, err));
+        /* The gradient of a sample that is fitted well would vanish when squared. */
+        norms[i] = normalize(lane->z, lane->pass.plan->outputs);
+        engine->seed(&lane->pass, i, lane->z);
+    }
+    engine->chain(&lane->pass);
+    for (size_t i = 0; i < lane->pass.count; i++)
+        norms[i] *= sqrt(engine->gradient_square(&lane->pass, i));
+    return QUERN_OK;
+}
+
+quern_status quern_evaluator_gradient_norms(quern_evaluator *evaluator,
+                                            const quern_samples *samples, double *norms,
+                                            quern_error *err)
+{
+    struct quern_source source;
+    struct quern_sweep sweep = {
+        .phase = "differentiating", .listing = QUERN_LIST_ALL, .visit = measure_group};
+    sweep.context = norms;
+    QUERN_CHECK(
+        quern_sweep_prepare(&sweep, evaluator, samples, true, &source, &evaluator->current, err));
+    return quern_sweep_run(&sweep, err);
 }

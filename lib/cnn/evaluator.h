@@ -62,6 +62,7 @@ struct quern_evaluator {
 struct quern_sweep {
     quern_evaluator *evaluator;
     const char *phase;
+    uint64_t done, total; /* the progress to report, if `total` is set; else it counts samples */
     const struct quern_source *source;
     const struct quern_snapshot *snapshot;
     uint64_t first, count;
@@ -85,13 +86,18 @@ struct quern_sweep {
 
 quern_status quern_sweep_run(struct quern_sweep *sweep, quern_error *err);
 
+/* Adds a sample of the group that starts at `first` to the lane's loss and counts, and leaves the
+ * loss's gradient by the outputs in lane->z. */
+quern_status quern_sweep_score(const struct quern_sweep *sweep, struct quern_lane *lane,
+                               uint64_t first, size_t sample, quern_error *err);
+
 /* Bytes from one sample's record to the next. */
 size_t quern_sample_record_bytes(const struct quern_network_plan *plan, bool stored);
 
 /* Packs flat[parameters] into *packed, which is allocated if it is NULL. `forward` is for weights
  * that a forward pass will use. */
-quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat, bool forward,
-                                  void **packed, quern_error *err);
+quern_status quern_evaluator_pack(const quern_evaluator *evaluator, const double *flat,
+                                  bool forward, void **packed, quern_error *err);
 
 /* Checks the samples, brings the snapshot up to date, and starts a sweep that uses both. */
 quern_status quern_sweep_prepare(struct quern_sweep *sweep, quern_evaluator *evaluator,

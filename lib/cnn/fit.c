@@ -27,33 +27,41 @@ static double add_image(const double *image, size_t pixels, double *sum, double 
     return largest;
 }
 
-quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
-                                             quern_progress_fn progress, void *user,
-                                             quern_error *err)
+quern_status quern_network_fit_preprocessing_to(quern_network *network,
+                                                const quern_samples *samples,
+                                                quern_progress_fn progress, void *user,
+                                                quern_error *err)
 {
     size_t pixels = quern_network_pixels(network);
     double *image = NULL, *sum = NULL, largest = 0;
-    quern_samples samples;
     struct quern_source source;
     quern_status st;
-    quern_samples_init(&samples, sizeof samples, images);
-    QUERN_TRY(quern_source_open(&source, &samples, network, false, err));
+    QUERN_TRY(quern_source_open(&source, samples, network, false, err));
     QUERN_TRY(QUERN_NEW(image, pixels, err));
     QUERN_TRY(QUERN_NEW(sum, pixels, err));
-    for (uint64_t i = 0; i < samples.count; i++) {
+    for (uint64_t i = 0; i < source.samples.count; i++) {
         if (i % (REPORT_VALUES / pixels + 1) == 0)
-            QUERN_TRY(quern_report(progress, user, "averaging", i, samples.count, err));
-        QUERN_TRY(quern_images_gather(images, NULL, i, 1, QUERN_PIXEL_F64, image, err));
+            QUERN_TRY(quern_report(progress, user, "averaging", i, source.samples.count, err));
+        QUERN_TRY(quern_source_pixels(&source, i, pixels, image, err));
         largest = add_image(image, pixels, sum, largest);
     }
     double scale = 1 / divisor_for(largest);
     for (size_t i = 0; i < pixels; i++)
-        sum[i] = sum[i] / (double)samples.count * scale;
+        sum[i] = sum[i] / (double)source.samples.count * scale;
     st = quern_network_set_preprocessing(network, scale, sum, pixels, err);
 done:
     quern_free(image);
     quern_free(sum);
     return st;
+}
+
+quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
+                                             quern_progress_fn progress, void *user,
+                                             quern_error *err)
+{
+    quern_samples samples;
+    quern_samples_init(&samples, sizeof samples, images);
+    return quern_network_fit_preprocessing_to(network, &samples, progress, user, err);
 }
 
 quern_status quern_network_adopt_labels(quern_network *network, const quern_images *images,

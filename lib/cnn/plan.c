@@ -4,6 +4,8 @@
 #include "base/alloc.h"
 #include "base/sizes.h"
 
+#include <inttypes.h>
+
 enum {
     LINE_BYTES = 64,
     /* Below this many weights a channel, visiting the winners costs more than it saves. */
@@ -172,6 +174,19 @@ quern_status quern_network_plan_make(struct quern_network_plan *plan,
         QUERN_CHECK(make_tables(layer, lanes, err));
     }
     return QUERN_OK;
+}
+
+quern_status quern_network_plan_check_jacobian(const struct quern_network_plan *plan, bool sketched,
+                                               quern_error *err)
+{
+    uint64_t values = plan->patch_values;
+    for (uint32_t m = 0; sketched && m < plan->shape->info.convolutions; m++)
+        values = quern_max(values, quern_mul(plan->layers[m].cells, plan->outputs));
+    if (values <= UINT32_MAX) return QUERN_OK;
+    return QUERN_FAIL(err, QUERN_ELIMIT,
+                      "a layer needs %" PRIu64 " values for one image, and %s allows %" PRIu32
+                      "; use products with the Jacobian instead",
+                      values, sketched ? "a kernel" : "the full Jacobian", UINT32_MAX);
 }
 
 void quern_network_plan_release(struct quern_network_plan *plan)

@@ -6,8 +6,8 @@
  *
  * Packed weights hold each layer's `rows` and `biases`, and then each convolution's filters once
  * more as `panels`: with `winograd`, those of each slot in turn. A gradient has the first part,
- * except that a convolution that is not `sparse` has [fan_in][wide] in place of its rows. A "record"
- * is what the forward pass keeps of a sample.
+ * except that a convolution that is not `sparse` has [fan_in][wide] in place of its rows. A
+ * "record" is what the forward pass keeps of a sample.
  */
 #ifndef QUERN_CNN_PLAN_H
 #define QUERN_CNN_PLAN_H
@@ -36,7 +36,7 @@ struct quern_winograd_plan {
     struct quern_point {
         size_t slot, first, size; /* its piece is `size` weights from `first` */
         const double *shares;     /* of those */
-    } *points;                    /* along one axis */
+    } * points;                   /* along one axis */
 };
 
 struct quern_layer_plan {
@@ -88,6 +88,10 @@ quern_status quern_network_plan_make(struct quern_network_plan *plan,
                                      quern_error *err);
 void quern_network_plan_release(struct quern_network_plan *plan);
 
+/* Fails with QUERN_ELIMIT if J, or with `sketched` a sketch of it, needs indices beyond 32 bits. */
+quern_status quern_network_plan_check_jacobian(const struct quern_network_plan *plan, bool sketched,
+                                               quern_error *err);
+
 /* `count` values and a vector more, as an odd number of cache lines, so that arrays this far apart
  * fall in different cache sets. */
 size_t quern_with_slack(const struct quern_network_plan *plan, size_t count);
@@ -97,9 +101,10 @@ quern_status quern_winograd_choose(struct quern_network_plan *plan, struct quern
                                    quern_error *err);
 void quern_winograd_free(struct quern_winograd_plan *winograd);
 
-/* The two ways to list a convolution's winners in a record: see winners.c. `cursors` is scratch for
+/* The two ways to list a convolution's winners: see winners.c. `cursors` is scratch for
  * area + 1 values. */
-void quern_list_by_channel(const struct quern_layer_plan *layer, unsigned char *record);
+void quern_list_channels(const struct quern_layer_plan *layer, const int32_t *winners,
+                         uint32_t *starts, struct quern_term *terms);
 void quern_list_by_position(const struct quern_layer_plan *layer, unsigned char *record,
                             uint32_t *cursors);
 

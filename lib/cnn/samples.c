@@ -106,14 +106,20 @@ static quern_status copy_pixels(const quern_samples *samples, uint64_t index, si
                       index);
 }
 
+quern_status quern_source_pixels(const struct quern_source *source, uint64_t index, size_t pixels,
+                                 double *image, quern_error *err)
+{
+    const quern_samples *samples = &source->samples;
+    return samples->images
+               ? quern_images_gather(samples->images, NULL, image_number(samples, index), 1,
+                                     QUERN_PIXEL_F64, image, err)
+               : copy_pixels(samples, index, pixels, image, err);
+}
+
 quern_status quern_source_image(const struct quern_source *source, uint64_t index, size_t pixels,
                                 double scale, const double *mean, double *image, quern_error *err)
 {
-    const quern_samples *samples = &source->samples;
-    QUERN_CHECK(samples->images
-                    ? quern_images_gather(samples->images, NULL, image_number(samples, index), 1,
-                                          QUERN_PIXEL_F64, image, err)
-                    : copy_pixels(samples, index, pixels, image, err));
+    QUERN_CHECK(quern_source_pixels(source, index, pixels, image, err));
     for (size_t i = 0; i < pixels; i++)
         image[i] = image[i] * scale - mean[i];
     return QUERN_OK;

@@ -20,7 +20,11 @@ quern_status quern_source_open(struct quern_source *source, const quern_samples 
 quern_status quern_source_check_labels(const struct quern_source *source,
                                        const quern_network *network, quern_error *err);
 
-/* Sample `index` as pixel * scale - mean, into image[pixels]. */
+/* Sample `index` as it is stored, into image[pixels]. */
+quern_status quern_source_pixels(const struct quern_source *source, uint64_t index, size_t pixels,
+                                 double *image, quern_error *err);
+
+/* The same as pixel * scale - mean. */
 quern_status quern_source_image(const struct quern_source *source, uint64_t index, size_t pixels,
                                 double scale, const double *mean, double *image, quern_error *err);
 

@@ -1,4 +1,5 @@
-/* Streaming the full Jacobian, or one layer's, to a sink in chunks of samples. */
+/* Streaming the full Jacobian, one layer's or the samples' gradients to a sink in chunks of
+ * samples. */
 #include "base/alloc.h"
 #include "base/sizes.h"
 #include "cnn/evaluator.h"
@@ -9,9 +10,9 @@
 enum { THREAD_BYTES = 4 << 20 };
 
 struct stream {
-    bool full;
+    enum { LAYER_JACOBIAN, FULL_JACOBIAN, GRADIENTS } kind;
     uint32_t layer;
-    uint64_t values; /* of one output */
+    uint64_t values; /* of one sample */
     quern_jacobian_fn sink;
     void *user;
     uint64_t sample_bytes;
@@ -27,11 +28,27 @@ static quern_status write_group(const struct quern_sweep *sweep, struct quern_la
     for (size_t i = 0; i < lane->pass.count; i++) {
         void *out = stream->chunk + (first + i - sweep->first) * stream->sample_bytes;
         engine->jacobians(&lane->pass, i, stream->layer);
-        if (stream->full)
+        if (stream->kind == FULL_JACOBIAN)
             engine->write_jacobian(&lane->pass, i, out);
         else
             engine->write_layer(&lane->pass, i, stream->layer, out);
     }
+    return QUERN_OK;
+}
+
+static quern_status write_gradients(const struct quern_sweep *sweep, struct quern_lane *lane,
+                                    uint64_t first, quern_error *err)
+{
+    const struct stream *stream = sweep->context;
+    const struct quern_engine *engine = sweep->evaluator->engine;
+    for (size_t i = 0; i < lane->pass.count; i++) {
+        QUERN_CHECK(quern_sweep_score(sweep, lane, first, i, err));
+        engine->seed(&lane->pass, i, lane->z);
+    }
+    engine->chain(&lane->pass);
+    for (size_t i = 0; i < lane->pass.count; i++)
+        engine->write_gradient(&lane->pass, i,
+                               stream->chunk + (first + i - sweep->first) * stream->sample_bytes);
     return QUERN_OK;
 }
 
@@ -46,22 +63,25 @@ static quern_status run_stream(quern_evaluator *evaluator, const quern_samples *
                                struct stream *stream, quern_error *err)
 {
     const struct quern_network_plan *plan = &evaluator->plan;
+    static const enum quern_scratch scratch[] = {[LAYER_JACOBIAN] = QUERN_SCRATCH_LAYER_JACOBIANS,
+                                                 [FULL_JACOBIAN] = QUERN_SCRATCH_FULL_JACOBIAN,
+                                                 [GRADIENTS] = QUERN_SCRATCH_FORWARD};
+    bool gradients = stream->kind == GRADIENTS;
     struct quern_source source;
     struct quern_sweep sweep = {.phase = "differentiating",
-                                .scratch = stream->full ? QUERN_SCRATCH_FULL_JACOBIAN
-                                                        : QUERN_SCRATCH_LAYER_JACOBIANS,
-                                .listing = QUERN_LIST_POSITIONS,
-                                .visit = write_group,
+                                .scratch = scratch[stream->kind],
+                                .listing = gradients ? QUERN_LIST_ALL : QUERN_LIST_POSITIONS,
+                                .visit = gradients ? write_gradients : write_group,
                                 .context = stream};
     quern_error ignored;
     quern_status st = QUERN_OK;
-    QUERN_CHECK(
-        quern_sweep_prepare(&sweep, evaluator, samples, false, &source, &evaluator->current, err));
-    stream->sample_bytes = quern_mul(stream->values, plan->outputs * plan->value_bytes);
+    QUERN_CHECK(quern_sweep_prepare(&sweep, evaluator, samples, gradients, &source,
+                                    &evaluator->current, err));
+    stream->sample_bytes = quern_mul(stream->values, plan->value_bytes);
     uint64_t total = sweep.count;
     uint64_t most = quern_min(chunk_samples(evaluator, stream->sample_bytes), total);
     uint64_t bytes = quern_mul(most, stream->sample_bytes);
-    QUERN_CHECK(quern_require_memory(bytes, "a chunk of this Jacobian", err));
+    QUERN_CHECK(quern_require_memory(bytes, "a chunk of these derivatives", err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(stream->chunk, bytes, err));
     for (; sweep.first < total; sweep.first += sweep.count) {
         sweep.count = quern_min(most, total - sweep.first);
@@ -78,12 +98,10 @@ done:
 quern_status quern_evaluator_jacobian(quern_evaluator *evaluator, const quern_samples *samples,
                                       quern_jacobian_fn sink, void *user, quern_error *err)
 {
-    struct stream stream = {true, 0, evaluator->plan.shape->info.parameters, sink, user};
-    if (evaluator->plan.patch_values > UINT32_MAX)
-        return QUERN_FAIL(err, QUERN_ELIMIT,
-                          "a layer's patches hold %zu values, and the full Jacobian allows %" PRIu32
-                          "; use products with it instead",
-                          evaluator->plan.patch_values, UINT32_MAX);
+    struct stream stream = {
+        FULL_JACOBIAN, 0,
+        quern_mul(evaluator->plan.shape->info.parameters, evaluator->plan.outputs), sink, user};
+    QUERN_CHECK(quern_network_plan_check_jacobian(&evaluator->plan, false, err));
     return run_stream(evaluator, samples, &stream, err);
 }
 
@@ -96,6 +114,14 @@ quern_status quern_evaluator_layer_jacobian(quern_evaluator *evaluator,
         return QUERN_FAIL(err, QUERN_EINVAL, "no such layer: the network has %" PRIu32,
                           evaluator->plan.layer_count);
     uint64_t values = (uint64_t)info->channels * info->height * info->width;
-    struct stream stream = {false, layer, values, sink, user};
+    struct stream stream = {LAYER_JACOBIAN, layer, quern_mul(values, evaluator->plan.outputs), sink,
+                            user};
+    return run_stream(evaluator, samples, &stream, err);
+}
+
+quern_status quern_evaluator_gradients(quern_evaluator *evaluator, const quern_samples *samples,
+                                       quern_jacobian_fn sink, void *user, quern_error *err)
+{
+    struct stream stream = {GRADIENTS, 0, evaluator->plan.shape->info.parameters, sink, user};
     return run_stream(evaluator, samples, &stream, err);
 }

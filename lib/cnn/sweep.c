@@ -140,7 +140,8 @@ static quern_status run_lane(void *context, unsigned worker, quern_error *err)
         uint64_t first = sweep->first + g * schedule->group;
         if (worker == 0)
             st = quern_report(evaluator->options.progress, evaluator->options.progress_user,
-                              sweep->phase, first, sweep->source->samples.count, err);
+                              sweep->phase, sweep->total ? sweep->done : first,
+                              sweep->total ? sweep->total : sweep->source->samples.count, err);
         uint64_t mode = quern_float_mode_enter();
         lane->pass.count = quern_min(schedule->group, end - first);
         if (st == QUERN_OK) st = run_group(sweep, lane, first, err);

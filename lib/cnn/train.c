@@ -303,6 +303,7 @@ static quern_status train(struct trainer *trainer, const quern_images *images,
     trainer->result.optimizer = training->options.optimizer;
     trainer->result.loss = training->options.loss;
     quern_samples_init(&training->samples, sizeof training->samples, images);
+    training->samples.count = training->options.limit;
     training->parameters = trainer->network->shape.info.parameters;
     training->penalty = 1 / (training->options.c * (double)training->samples.count);
     QUERN_CHECK(make_trial(trainer, images, err));

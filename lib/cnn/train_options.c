@@ -98,7 +98,8 @@ quern_status quern_training_choose(quern_network_train_options *options,
     if (!options->iterations) options->iterations = newton ? NEWTON_ITERATIONS : EPOCHS;
     if (options->c == 0) options->c = newton ? 0.01 : (double)INFINITY;
     if (options->lr == 0) options->lr = options->optimizer == QUERN_OPTIMIZER_ADAM ? 0.001 : 0.01;
-    options->sample_size = options->sample_size ? quern_min(options->sample_size, images->count)
-                                                : quern_div_up(images->count, IMAGES_PER_SAMPLE);
+    options->limit = options->limit ? quern_min(options->limit, images->count) : images->count;
+    options->sample_size = options->sample_size ? quern_min(options->sample_size, options->limit)
+                                                : quern_div_up(options->limit, IMAGES_PER_SAMPLE);
     return QUERN_OK;
 }

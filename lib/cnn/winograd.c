@@ -60,8 +60,8 @@ quern_status quern_winograd_choose(struct quern_network_plan *plan, struct quern
 
     size_t band = quern_min(layer->windows, QUERN_BAND);
     plan->point_values = quern_max(plan->point_values, band * stride);
-    plan->slot_values = quern_max(plan->slot_values,
-                                  QUERN_SLOTS * quern_with_slack(plan, band * layer->wide));
+    plan->slot_values =
+        quern_max(plan->slot_values, QUERN_SLOTS * quern_with_slack(plan, band * layer->wide));
     return QUERN_OK;
 }
 

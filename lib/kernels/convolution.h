@@ -24,12 +24,21 @@ struct quern_planes {
     size_t stride;
 };
 
-/* Windows of 2x2 positions, one step apart, in an image whose rows are `line` values apart. Window p
- * starts at corners[p * QUERN_WINDOW_AREA]. */
+/* Windows of 2x2 positions, one step apart, in an image whose rows are `line` values apart. Window
+ * p starts at corners[p * QUERN_WINDOW_AREA]. */
 struct quern_windows {
     const real *image;
     const uint32_t *corners;
     size_t count, filter, channels, line;
+};
+
+/* A "quad" is what the four positions of a 2x2 window have at one tap. That of window p at tap k is
+ * number corners[4 * p] + taps[k] of `values`. `channels` is whole vectors. */
+struct quern_quads {
+    const real *values;
+    const uint32_t *corners, *taps;
+    const int32_t *winners; /* [windows][channels] */
+    size_t windows, size, channels;
 };
 
 /* Some rows of a matrix, by rising index. */
@@ -96,6 +105,19 @@ struct quern_convolution_kernels {
      * side, passes over rows that are not listed, and keeps long sums in double. */
     void (*gram)(const struct quern_rows *left, const struct quern_rows *right, size_t depth,
                  bool lower, double *out, size_t stride);
+
+    /* The last three are NULL where they would be no faster than `convolve`. */
+
+    /* Quad i is the image at i, i + right, i + down and i + down + right. */
+    void (*make_quads)(const real *image, size_t count, size_t right, size_t down, real *quads);
+
+    /* `convolve` and then `pick`, into cells[windows][channels]. With NULL biases, adds to them. */
+    void (*convolve_quads)(const struct quern_quads *quads, const real *filters, const real *biases,
+                           real *cells);
+
+    /* Its adjoint: sums[size][channels] += each cell times its winner's patch. Cells without a
+     * winner must be 0. */
+    void (*sum_quads)(const struct quern_quads *quads, const real *cells, real *sums);
 };
 
 #define QUERN_CONVOLUTION QUERN_REAL_NAME(quern_convolution)

@@ -1,7 +1,7 @@
 /* Vectors of `real`, for the network kernels.
  *
- * Each "tile" function of those keeps a block of sums in registers; its sizes are constants wherever
- * it is inlined. */
+ * Each "tile" function of those keeps a block of sums in registers; its sizes are constants
+ * wherever it is inlined. */
 #ifndef QUERN_KERNELS_CONVOLUTION_LANES_H
 #define QUERN_KERNELS_CONVOLUTION_LANES_H
 
@@ -21,12 +21,6 @@ enum { ROOMY = QUERN_VECTOR_REGISTERS >= 32 };
 #define FOR_EACH(i, count, most)                                                                   \
     QUERN_UNROLL for (size_t i = 0; (i) < (most); (i)++) if ((i) < (count))
 
-/* The first of the fewest parts of `count`, nearly equal and at most `most`. */
-QUERN_INLINE size_t even_part(size_t count, size_t most)
-{
-    return count <= most ? count : count >= most * most ? most : count / ((count + most - 1) / most);
-}
-
 QUERN_INLINE vreal load(const real *from)
 {
     vreal v;
@@ -37,6 +31,13 @@ QUERN_INLINE vreal load(const real *from)
 QUERN_INLINE void store(real *to, vreal v)
 {
     memcpy(to, &v, sizeof v);
+}
+
+QUERN_INLINE vmask load_winners(const int32_t *from)
+{
+    vwinner narrow;
+    memcpy(&narrow, from, sizeof narrow);
+    return __builtin_convertvector(narrow, vmask);
 }
 
 QUERN_INLINE vmask choose(vmask mask, vmask yes, vmask no)

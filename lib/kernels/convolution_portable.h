@@ -188,6 +188,41 @@ static void gram(const struct quern_rows *left, const struct quern_rows *right, 
                                                      right->values + *j * right->stride, depth);
 }
 
+static void make_quads(const real *image, size_t count, size_t right, size_t down, real *quads)
+{
+    for (size_t i = 0; i < 4 * count; i++)
+        quads[i] = image[i / 4 + i % 2 * right + i / 2 % 2 * down];
+}
+
+static real winning_input(const struct quern_quads *quads, size_t cell, size_t k)
+{
+    size_t quad = (size_t)quads->corners[cell / quads->channels * 4] + quads->taps[k];
+    return quads->values[4 * quad + (size_t)quads->winners[cell]];
+}
+
+static void convolve_quads(const struct quern_quads *quads, const real *filters, const real *biases,
+                           real *cells)
+{
+    for (size_t cell = 0; cell < quads->windows * quads->channels; cell++) {
+        size_t c = cell % quads->channels;
+        bool alive = quads->winners[cell] != QUERN_NO_WINNER;
+        real sum = biases ? biases[c] : cells[cell];
+        for (size_t k = 0; alive && k < quads->size; k++)
+            sum += winning_input(quads, cell, k) * filters[c * quads->size + k];
+        cells[cell] = alive ? sum : 0;
+    }
+}
+
+static void sum_quads(const struct quern_quads *quads, const real *cells, real *sums)
+{
+    for (size_t cell = 0; cell < quads->windows * quads->channels; cell++)
+        for (size_t k = 0; quads->winners[cell] != QUERN_NO_WINNER && k < quads->size; k++)
+            sums[k * quads->channels + cell % quads->channels] +=
+                cells[cell] * winning_input(quads, cell, k);
+}
+
 #define PORTABLE_NAME(name) name##_portable
 const struct quern_convolution_kernels QUERN_APPLY(PORTABLE_NAME, QUERN_CONVOLUTION) = {
-    1, convolve, transform, untransform, pool, pick, unpool, gate, combine, correlate, scale, dot, blend, gram};
+    1,      convolve, transform,  untransform,    pool,     pick,
+    unpool, gate,     combine,    correlate,      scale,    dot,
+    blend,  gram,     make_quads, convolve_quads, sum_quads};

@@ -5,7 +5,7 @@
 #include "kernels/convolution_lanes.h"
 
 enum {
-    LONG = 12,              /* vectors in a tile of `combine` that lie side by side in the source */
+    LONG = 12,              /* vectors in a tile of `combine` that lie within one run */
     WIDE = 8,               /* those that do not: each needs a pointer */
     NARROW = ROOMY ? 5 : 2, /* and with several planes */
     TERMS = 8               /* in a tile of `correlate` */
@@ -18,9 +18,11 @@ QUERN_INLINE void combine_tile(const struct quern_sparse *sparse, const real *so
                                size_t first, size_t planes, size_t width)
 {
     const real *slice[WIDE];
-    const uint32_t *steps = sparse->target_steps + first;
-    FOR_EACH (j, width, WIDE)
+    size_t steps[WIDE];
+    FOR_EACH (j, width, WIDE) {
         slice[j] = source + sparse->source_steps[first + j];
+        steps[j] = sparse->target_steps[first + j];
+    }
     for (size_t l = 0; l < sparse->lists; l++) {
         const struct quern_term *term = sparse->terms + sparse->starts[l];
         const struct quern_term *end = sparse->terms + sparse->starts[l + 1];
@@ -71,9 +73,10 @@ QUERN_INLINE void combine_planes(const struct quern_sparse *sparse, const real *
 QUERN_INLINE void combine_run_tile(const struct quern_sparse *sparse, const real *source,
                                    const real *factors, real *target, size_t first, size_t width)
 {
-    const uint32_t *steps = sparse->target_steps + first, *starts = sparse->starts;
+    const uint32_t *starts = sparse->starts, *targets = sparse->targets;
     const struct quern_term *terms = sparse->terms, *term = terms + starts[0];
     source += sparse->source_steps[first];
+    target += sparse->target_steps[first];
     for (size_t l = 0, lists = sparse->lists; l < lists; l++) {
         const struct quern_term *end = terms + starts[l + 1];
         if (term == end) continue;
@@ -86,48 +89,44 @@ QUERN_INLINE void combine_run_tile(const struct quern_sparse *sparse, const real
             FOR_EACH (j, width, LONG)
                 sum[j] += factor * load(slice + j * LANES);
         } while (++term != end);
-        real *row = target + sparse->targets[l];
-        FOR_EACH (j, width, LONG) {
-            real *to = row + steps[j];
-            store(to, load(to) + sum[j]);
-        }
+        real *row = target + targets[l];
+        FOR_EACH (j, width, LONG)
+            store(row + j * LANES, load(row + j * LANES) + sum[j]);
     }
 }
 
-static void combine_runs(const struct quern_sparse *sparse, const real *source,
-                         struct quern_planes factors, struct quern_planes target, size_t planes)
+static void combine_runs(const struct quern_sparse *sparse, const real *source, const real *factors,
+                         real *target)
 {
     for (size_t first = 0, left = 0, width; first < sparse->vectors; first += width) {
         if (left == 0) left = sparse->run;
-        width = even_part(left, LONG);
+        width = left / ((left + LONG - 1) / LONG);
         left -= width;
-        for (size_t r = 0; r < planes; r++) {
-            QUERN_UNROLL
-            for (size_t constant = LONG / 2; constant <= LONG; constant++)
-                if (width == constant)
-                    combine_run_tile(sparse, source, factors.values + r * factors.stride,
-                                     target.values + r * target.stride, first, constant);
-        }
+        QUERN_UNROLL
+        for (size_t constant = LONG / 2; constant <= LONG; constant++)
+            if (width == constant)
+                combine_run_tile(sparse, source, factors, target, first, constant);
     }
 }
 
+/* Loads set the pace, and planes that are taken together share those of the source. */
 static void combine(const struct quern_sparse *sparse, const real *source,
                     struct quern_planes factors, struct quern_planes target, size_t planes)
 {
-    if (sparse->run >= WIDE) {
-        combine_runs(sparse, source, factors, target, planes);
-        return;
+    for (size_t taken; planes > 0; planes -= taken) {
+        taken = planes >= QUERN_PLANES ? QUERN_PLANES : planes >= 2 ? 2 : 1;
+        if (taken == QUERN_PLANES)
+            combine_planes(sparse, source, factors, target, QUERN_PLANES, NARROW);
+        else if (taken == 2)
+            combine_planes(sparse, source, factors, target, 2, 4);
+        else if (sparse->run >= WIDE)
+            combine_runs(sparse, source, factors.values, target.values);
+        else
+            combine_planes(sparse, source, factors, target, 1, WIDE);
+        if (taken == planes) break;
+        factors.values += taken * factors.stride;
+        target.values += taken * target.stride;
     }
-    if (planes == QUERN_PLANES) {
-        combine_planes(sparse, source, factors, target, QUERN_PLANES, NARROW);
-        return;
-    }
-    for (; planes >= 2; planes -= 2) {
-        combine_planes(sparse, source, factors, target, 2, 4);
-        factors.values += 2 * factors.stride;
-        target.values += 2 * target.stride;
-    }
-    if (planes == 1) combine_planes(sparse, source, factors, target, 1, WIDE);
 }
 
 /* `count` terms against one target row. */
@@ -141,28 +140,43 @@ QUERN_INLINE void correlate_tile(const struct quern_sparse *sparse, const struct
         row[i] = source + terms[i].row;
         sum[i] = (vreal){0};
     }
-    for (size_t k = 0; k < sparse->vectors; k++) {
-        size_t step = sparse->source_steps[k];
-        vreal part = load(target + sparse->target_steps[k]);
-        FOR_EACH (i, count, TERMS)
-            sum[i] += part * load(row[i] + step);
+    for (size_t first = 0; first < sparse->vectors; first += sparse->run) {
+        size_t k = sparse->source_steps[first], end = k + sparse->run * LANES;
+        for (const real *from = target + sparse->target_steps[first]; k < end;
+             k += LANES, from += LANES) {
+            vreal part = load(from);
+            FOR_EACH (i, count, TERMS)
+                sum[i] += part * load(row[i] + k);
+        }
     }
+    real *cell[TERMS];
     FOR_EACH (i, count, TERMS)
-        out[terms[i].cell] = (bias ? *bias : out[terms[i].cell]) + total(sum[i]);
+        cell[i] = out + terms[i].cell;
+    FOR_EACH (i, count, TERMS)
+        *cell[i] = (bias ? *bias : *cell[i]) + total(sum[i]);
 }
 
+/* Lists run through the source in the same order. Taking one tile of each in turn keeps to a part
+ * of it that fits the first-level cache. */
 static void correlate(const struct quern_sparse *sparse, const real *source, const real *target,
                       const real *biases, real *out)
 {
-    for (size_t l = 0; l < sparse->lists; l++) {
-        const real *row = target + sparse->targets[l], *bias = biases ? biases + l : NULL;
-        size_t t = sparse->starts[l], end = sparse->starts[l + 1];
-        for (; t + TERMS <= end; t += TERMS)
-            correlate_tile(sparse, sparse->terms + t, source, row, bias, out, TERMS);
-        QUERN_UNROLL
-        for (size_t constant = 1; constant < TERMS; constant++)
-            if (end - t == constant)
-                correlate_tile(sparse, sparse->terms + t, source, row, bias, out, constant);
+    for (size_t turn = 0, turns = 1; turn < turns; turn++) {
+        for (size_t l = 0; l < sparse->lists; l++) {
+            size_t first = sparse->starts[l] + turn * TERMS, end = sparse->starts[l + 1];
+            if (first >= end) continue;
+            size_t count = end - first;
+            if (count > TERMS) {
+                count = TERMS;
+                turns = turn + 2;
+            }
+            QUERN_UNROLL
+            for (size_t constant = 1; constant <= TERMS; constant++)
+                if (count == constant)
+                    correlate_tile(sparse, sparse->terms + first, source,
+                                   target + sparse->targets[l], biases ? biases + l : NULL, out,
+                                   constant);
+        }
     }
 }
 

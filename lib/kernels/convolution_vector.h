@@ -1,11 +1,12 @@
 /* The network kernels on vectors of any width. Compiled once per precision and instruction set.
  * kernels/convolution_portable.h says what each kernel computes. */
+#include "kernels/convolution_quads.h"
 #include "kernels/convolution_sparse.h"
 
 enum {
-    TALL = ROOMY ? 8 : 6,  /* positions in a tile of `convolve`: more would spill their pointers */
-    PANEL = ROOMY ? 4 : 2, /* and vectors; with all of them it has 6 positions */
-    HELD = 4,              /* rows in a tile of `gram` that stay in the first-level cache */
+    TALL = ROOMY ? 8 : 6,   /* positions in a tile of `convolve`: more would spill their pointers */
+    PANEL = ROOMY ? 4 : 2,  /* and vectors; with all of them it has 6 positions */
+    HELD = 4,               /* rows in a tile of `gram` that stay in the first-level cache */
     PASSING = ROOMY ? 4 : 3 /* and rows that pass by them */
 };
 
@@ -180,13 +181,6 @@ static void pool(const real *sums, size_t windows, size_t area, size_t channels,
     }
 }
 
-QUERN_INLINE vmask load_winners(const int32_t *from)
-{
-    vwinner narrow;
-    memcpy(&narrow, from, sizeof narrow);
-    return __builtin_convertvector(narrow, vmask);
-}
-
 static void pick(const real *sums, size_t windows, size_t area, size_t channels, real *values,
                  const int32_t *winners)
 {
@@ -295,10 +289,13 @@ QUERN_INLINE void gram_tile(const struct quern_rows *left, size_t i, const struc
                 sum[r][s] += held * passing[s];
         }
     }
+    size_t columns[PASSING] = {0};
+    FOR_EACH (s, width, PASSING)
+        columns[s] = right->indices[j + s];
     FOR_EACH (r, height, HELD) {
         double *row = out + left->indices[i + r] * stride;
         FOR_EACH (s, width, PASSING)
-            row[right->indices[j + s]] += (double)total(sum[r][s]);
+            row[columns[s]] += (double)total(sum[r][s]);
     }
 }
 
@@ -313,4 +310,5 @@ static void gram(const struct quern_rows *left, const struct quern_rows *right, 
 }
 
 const struct quern_convolution_kernels QUERN_APPLY(QUERN_VECTOR_NAME, QUERN_CONVOLUTION) = {
-    LANES, convolve, transform, untransform, pool, pick, unpool, gate, combine, correlate, scale, dot, blend, gram};
+    LANES,   convolve,  transform, untransform, pool,  pick, unpool,      gate,
+    combine, correlate, scale,     dot,         blend, gram, QUAD_KERNELS};

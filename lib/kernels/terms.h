@@ -8,7 +8,7 @@
 /* The winner of a window whose values are all cut off by ReLU. */
 enum { QUERN_NO_WINNER = -1 };
 
-/* The most sets of factors that one product takes. */
+/* The most sets of factors that a product takes at a time. */
 enum { QUERN_PLANES = 5 };
 
 /* One nonzero entry: the factor at index `cell` goes with the source row that starts at `row`. */
@@ -25,7 +25,7 @@ struct quern_sparse {
     const struct quern_term *terms;
     const uint32_t *targets;
     size_t vectors;
-    size_t run; /* a source row consists of runs of so many adjacent vectors */
+    size_t run; /* rows of both kinds consist of runs of so many adjacent vectors */
     const uint32_t *source_steps, *target_steps;
 };
 

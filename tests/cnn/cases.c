@@ -203,14 +203,8 @@ void plain_forward(const quern_network *network, const double *weights, const do
     free(x.values);
 }
 
-struct collector {
-    quern_precision precision;
-    size_t per_sample, samples;
-    double *values;
-};
-
-static quern_status collect(uint64_t first, size_t count, const void *values, size_t bytes,
-                            void *user, quern_error *error)
+quern_status collect(uint64_t first, size_t count, const void *values, size_t bytes, void *user,
+                     quern_error *error)
 {
     struct collector *all = user;
     (void)error;

@@ -37,6 +37,15 @@ quern_samples samples_of(const double *pixels, size_t count);
 void plain_forward(const quern_network *network, const double *weights, const double *image,
                    double *outputs);
 
+/* A sink that appends a stream to the values of the collector that it is given. */
+struct collector {
+    quern_precision precision;
+    size_t per_sample, samples;
+    double *values;
+};
+quern_status collect(uint64_t first, size_t count, const void *values, size_t bytes, void *user,
+                     quern_error *error);
+
 /* All of J, or with a layer of 0 or more that layer's Jacobian. The caller frees it. */
 double *whole_jacobian(quern_evaluator *evaluator, const quern_network *network,
                        const quern_samples *samples, int layer);

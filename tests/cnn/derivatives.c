@@ -18,6 +18,11 @@ static const char *const chosen_configs[] = {
     "strides=[1,1,2]; wd_subimage_pool=[2,2,2]; full_neurons=[6,7];",
     "LC=1; ht_input=17; wd_input=17; ch_input=[15,3]; wd_pad_added=[1]; wd_filter=[3];"
     "strides=[1]; wd_subimage_pool=[17]; full_neurons=[1];",
+    /* Whole vectors of channels and small filters, for the kernels on quads. */
+    "LC=2; ht_input=17; wd_input=14; ch_input=[3,16,48]; wd_pad_added=[1,1]; wd_filter=[3,2];"
+    "strides=[2,1]; wd_subimage_pool=[2,2]; full_neurons=[3];",
+    "LC=1; ht_input=9; wd_input=11; ch_input=[1,24]; wd_pad_added=[2]; wd_filter=[5];"
+    "strides=[1]; wd_subimage_pool=[2]; full_neurons=[4];",
 };
 
 struct problem {

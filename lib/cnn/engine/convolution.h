@@ -6,20 +6,29 @@
 #include "base/sizes.h"
 #include "cnn/engine/winograd.h"
 
-/* Sums patches into filter rows. */
+/* Sums patches into the filter rows of `count` channels. */
+static struct quern_sparse patches_into_rows(const struct quern_pass *pass, layer_plan *layer,
+                                             const uint32_t *starts, const struct quern_term *terms,
+                                             size_t count)
+{
+    size_t vectors = layer->row / pass->plan->lanes;
+    return (struct quern_sparse){.lists = count,
+                                 .starts = starts,
+                                 .terms = terms,
+                                 .targets = layer->row_starts,
+                                 .vectors = vectors,
+                                 .run = vectors / layer->info->filter,
+                                 .source_steps = layer->patch_steps,
+                                 .target_steps = layer->row_steps};
+}
+
 static struct quern_sparse by_channel(const struct quern_pass *pass, layer_plan *layer,
                                       size_t sample)
 {
     const unsigned char *record = record_of(pass, sample);
-    return (struct quern_sparse){.lists = layer->channels,
-                                 .starts = (const uint32_t *)(record + layer->by_channel.starts),
-                                 .terms =
-                                     (const struct quern_term *)(record + layer->by_channel.terms),
-                                 .targets = layer->row_starts,
-                                 .vectors = layer->row / pass->plan->lanes,
-                                 .run = layer->row / pass->plan->lanes / layer->info->filter,
-                                 .source_steps = layer->patch_steps,
-                                 .target_steps = layer->row_steps};
+    return patches_into_rows(pass, layer, (const uint32_t *)(record + layer->by_channel.starts),
+                             (const struct quern_term *)(record + layer->by_channel.terms),
+                             layer->channels);
 }
 
 /* Sums filter rows into patches. */
@@ -33,7 +42,7 @@ static struct quern_sparse by_position(const struct quern_pass *pass, layer_plan
                                      (const struct quern_term *)(record + layer->by_position.terms),
                                  .targets = layer->corners,
                                  .vectors = layer->row / pass->plan->lanes,
-                                 .run = layer->row / pass->plan->lanes,
+                                 .run = layer->row / pass->plan->lanes / layer->info->filter,
                                  .source_steps = layer->row_steps,
                                  .target_steps = layer->patch_steps};
 }
@@ -63,10 +72,32 @@ static void convolution_forward(const struct quern_pass *pass, layer_plan *layer
                                cells_of(pass, layer, sample) + first * layer->channels,
                                winners_of(pass, layer, sample) + first * layer->channels);
     }
+    unsigned char *record = record_of(pass, sample);
     if (listing == QUERN_LIST_ALL && layer->sparse)
-        quern_list_by_channel(layer, record_of(pass, sample));
+        quern_list_channels(layer, winners_of(pass, layer, sample),
+                            (uint32_t *)(record + layer->by_channel.starts),
+                            (struct quern_term *)(record + layer->by_channel.terms));
     if (listing != QUERN_LIST_NONE && layer != pass->plan->layers)
-        quern_list_by_position(layer, record_of(pass, sample), pass->cursors);
+        quern_list_by_position(layer, record, pass->cursors);
+}
+
+static bool suits_quads(const struct quern_pass *pass, layer_plan *layer)
+{
+    return kernels_of(pass)->make_quads && layer->area == QUERN_WINDOW_AREA &&
+           layer->channels == layer->wide;
+}
+
+/* The quads of a padded `image` take all of pass->planes but the first. */
+static struct quern_quads quads_of(const struct quern_pass *pass, layer_plan *layer, size_t sample,
+                                   const real *image)
+{
+    _Static_assert(QUERN_PLANES > 4, "quads need four planes");
+    real *values = (real *)pass->planes + layer->plane;
+    size_t right = layer->corners[1], down = layer->corners[2];
+    kernels_of(pass)->make_quads(image, layer->padded - right - down, right, down, values);
+    return (struct quern_quads){
+        values,         layer->corners, layer->taps,    winners_of(pass, layer, sample),
+        layer->windows, layer->fan_in,  layer->channels};
 }
 
 /* How the cells change with the layer's own weights and, if `chained`, with its input. */
@@ -84,6 +115,15 @@ static void convolution_tangent(const struct quern_pass *pass, layer_plan *layer
                                     direction + layer->biases, cells);
         if (chained)
             kernels_of(pass)->correlate(&sparse, pass->planes, weights + layer->rows, NULL, cells);
+        return;
+    }
+    if (suits_quads(pass, layer)) {
+        struct quern_quads quads = quads_of(pass, layer, sample, input);
+        kernels_of(pass)->convolve_quads(&quads, direction + layer->panels,
+                                         direction + layer->biases, cells);
+        if (!chained) return;
+        quads = quads_of(pass, layer, sample, pass->planes);
+        kernels_of(pass)->convolve_quads(&quads, weights + layer->panels, NULL, cells);
         return;
     }
     for (size_t first = 0; first < layer->windows; first += QUERN_BAND) {
@@ -141,6 +181,9 @@ static void convolution_gradient(const struct quern_pass *pass, layer_plan *laye
         struct quern_sparse sparse = by_channel(pass, layer, sample);
         kernels_of(pass)->combine(&sparse, input_of(pass, layer, sample), cells,
                                   (struct quern_planes){gradient + layer->rows, 0}, 1);
+    } else if (suits_quads(pass, layer)) {
+        struct quern_quads quads = quads_of(pass, layer, sample, input_of(pass, layer, sample));
+        kernels_of(pass)->sum_quads(&quads, cells.values, gradient + layer->rows);
     } else {
         add_dense_gradient(pass, layer, sample, gradient + layer->rows);
     }

@@ -105,7 +105,7 @@ static void write_convolution(const struct quern_pass *pass, layer_plan *layer, 
                                   pass->terms,
                                   layer->row_starts,
                                   stride / lanes,
-stride / lanes,
+                                  stride / lanes,
                                   layer->row_steps,
                                   layer->row_steps};
     copy_patches(layer, input_of(pass, layer, sample),
@@ -127,15 +127,15 @@ stride / lanes,
     }
 }
 
-/* Each output's part is an outer product. The first row holds the reordered input until last. */
+/* The part of each of `count` planes of `cells` is an outer product. The first row holds the
+ * reordered input until last. */
 static void write_dense(const struct quern_pass *pass, layer_plan *layer, size_t sample,
-                        struct quern_planes out)
+                        struct quern_planes cells, size_t count, struct quern_planes out)
 {
     const real *input = input_of(pass, layer, sample);
-    struct quern_planes cells = jacobian_of(pass, layer, sample);
     for (size_t k = 0; k < layer->fan_in; k++)
         out.values[k] = input[layer->slots[k]];
-    for (size_t r = pass->plan->outputs; r-- > 0;) {
+    for (size_t r = count; r-- > 0;) {
         const real *factors = skip_planes(cells, r).values;
         real *part = skip_planes(out, r).values;
         memcpy(part + layer->info->weights, factors, layer->channels * sizeof(real));
@@ -150,7 +150,11 @@ static void write_jacobian(const struct quern_pass *pass, size_t sample, void *o
     for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
         struct quern_planes part = {(real *)out + layer->info->first_parameter,
                                     pass->plan->shape->info.parameters};
-        (layer->convolution ? write_convolution : write_dense)(pass, layer, sample, part);
+        if (layer->convolution)
+            write_convolution(pass, layer, sample, part);
+        else
+            write_dense(pass, layer, sample, jacobian_of(pass, layer, sample), pass->plan->outputs,
+                        part);
     }
 }
 

@@ -1,5 +1,6 @@
 /* The passes through all layers, and the engine's table. Compiled once per precision. */
-#include "cnn/engine/jacobian.h"
+#include "cnn/engine/sample_gradients.h"
+#include "cnn/engine/tangent_kernel.h"
 
 static const void *choose_kernels(enum quern_isa isa, size_t *lanes)
 {
@@ -41,15 +42,9 @@ static void drain(const struct quern_pass *pass, double *flat)
 {
     real *gradient = pass->gradient;
     for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
-        const real *rows = gradient + layer->rows;
-        for (size_t c = 0; c < layer->channels; c++) {
-            if (layer->convolution && !layer->sparse)
-                for (size_t k = 0; k < layer->fan_in; k++)
-                    *flat++ += (double)rows[k * layer->wide + c];
-            else
-                for (size_t k = 0; k < layer->fan_in; k++)
-                    *flat++ += (double)rows[c * layer->row + layer->slots[k]];
-        }
+        for (size_t c = 0; c < layer->channels; c++)
+            for (size_t k = 0; k < layer->fan_in; k++)
+                *flat++ += (double)gradient[gradient_index(layer, c, k)];
         for (size_t c = 0; c < layer->channels; c++)
             *flat++ += (double)gradient[layer->biases + c];
     }
@@ -144,25 +139,28 @@ static void seed(const struct quern_pass *pass, size_t sample, const double *u)
     }
 }
 
+static void chain(const struct quern_pass *pass)
+{
+    for (layer_plan *layer = last_layer(pass); layer > pass->plan->layers; layer--) {
+        struct quern_planes cells = group_cells(pass, layer), below = group_cells(pass, layer - 1);
+        if (layer->convolution)
+            for (size_t i = 0; i < pass->count; i++)
+                convolution_backward(pass, layer, i, skip_planes(cells, i), skip_planes(below, i),
+                                     1);
+        else
+            dense_backward(pass, layer, group_inputs(pass, layer), cells, below, pass->count);
+    }
+}
+
 static void backward(const struct quern_pass *pass)
 {
-    for (uint32_t m = pass->plan->layer_count; m-- > 0;) {
-        layer_plan *layer = &pass->plan->layers[m];
-        bool chained = !pass->stored && m > 0;
-        struct quern_planes cells = group_cells(pass, layer);
-        if (!layer->convolution) {
+    if (!pass->stored) chain(pass);
+    for (layer_plan *layer = pass->plan->layers; layer <= last_layer(pass); layer++) {
+        if (layer->convolution)
+            for (size_t i = 0; i < pass->count; i++)
+                convolution_gradient(pass, layer, i);
+        else
             dense_gradient(pass, layer);
-            if (chained)
-                dense_backward(pass, layer, group_inputs(pass, layer), cells,
-                               group_cells(pass, layer - 1), pass->count);
-            continue;
-        }
-        for (size_t i = 0; i < pass->count; i++) {
-            convolution_gradient(pass, layer, i);
-            if (chained)
-                convolution_backward(pass, layer, i, skip_planes(cells, i),
-                                     skip_planes(group_cells(pass, layer - 1), i), 1);
-        }
     }
 }
 
@@ -177,7 +175,13 @@ const struct quern_engine QUERN_REAL_NAME(quern_engine) = {
     .read_tangent = read_tangent,
     .seed = seed,
     .backward = backward,
+    .chain = chain,
+    .write_gradient = write_gradient,
+    .gradient_square = gradient_square,
     .jacobians = jacobians,
     .write_layer = write_layer,
     .write_jacobian = write_jacobian,
+    .sketch = sketch,
+    .add_slice = add_slice,
+    .add_strip = add_strip,
 };

@@ -47,8 +47,12 @@ static size_t winograd_band(const struct quern_pass *pass, layer_plan *layer, si
     const real *weights = pass->weights;
     size_t left = layer->windows - first;
     size_t count = quern_div_up(left, quern_div_up(left, QUERN_BAND));
-    struct quern_windows windows = {image, layer->corners + first * layer->area, count,
-                                    layer->info->filter, layer->in.channels, layer->line};
+    struct quern_windows windows = {image,
+                                    layer->corners + first * layer->area,
+                                    count,
+                                    layer->info->filter,
+                                    layer->in.channels,
+                                    layer->line};
     struct quern_planes slots = {pass->slots, quern_with_slack(pass->plan, count * layer->wide)};
     kernels_of(pass)->transform(&windows, (struct quern_planes){pass->points, winograd->stride});
     for (size_t slot = 0; slot < QUERN_SLOTS; slot++) {

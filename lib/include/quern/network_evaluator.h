@@ -1,4 +1,4 @@
-/* Running a network: outputs, loss, gradient, Jacobians and products with them.
+/* Running a network: outputs, loss, gradients, Jacobians, products with them and tangent kernels.
  *
  * An evaluator owns the threads and the working memory. Each call uses the network's weights as
  * they are then, except for the products, which use those of the last quern_evaluator_linearize().
@@ -66,7 +66,8 @@ typedef struct quern_evaluator_options {
     size_t size;
     quern_network_loss loss;
     quern_products products;
-    uint64_t memory;  /* bytes for a linearization, and for a chunk of a Jacobian (default 1 GiB) */
+    uint64_t
+        memory; /* bytes for a linearization, a kernel or a chunk of a stream (default 1 GiB) */
     unsigned threads; /* 0: default */
     quern_progress_fn progress;
     void *progress_user;
@@ -83,6 +84,9 @@ quern_status quern_evaluator_create(const quern_network *network,
 
 /* Accepts NULL. */
 void quern_evaluator_free(quern_evaluator *evaluator);
+
+/* The loss that the evaluator computes, which is never QUERN_NETWORK_LOSS_AUTO. Never fails. */
+quern_network_loss quern_evaluator_chosen_loss(const quern_evaluator *evaluator);
 
 /* Fills outputs[count][outputs], and labels[count] with the label of each sample's first largest
  * output (its index if the network has no labels). Either may be NULL. */
@@ -135,6 +139,29 @@ quern_status quern_evaluator_jacobian(quern_evaluator *evaluator, const quern_sa
 quern_status quern_evaluator_layer_jacobian(quern_evaluator *evaluator,
                                             const quern_samples *samples, uint32_t layer,
                                             quern_jacobian_fn sink, void *user, quern_error *err);
+
+/* Streams the gradient of each sample's own loss, as [count][parameters]. Their mean is the
+ * gradient of quern_evaluator_loss(). */
+quern_status quern_evaluator_gradients(quern_evaluator *evaluator, const quern_samples *samples,
+                                       quern_jacobian_fn sink, void *user, quern_error *err);
+
+/* Fills norms[count] with the Euclidean norms of those gradients, without storing them. */
+quern_status quern_evaluator_gradient_norms(quern_evaluator *evaluator,
+                                            const quern_samples *samples, double *norms,
+                                            quern_error *err);
+
+typedef enum quern_kernel_kind {
+    QUERN_KERNEL_FULL = 1, /* [count][outputs][others' count][outputs] */
+    QUERN_KERNEL_TRACE = 2 /* its sum over equal outputs: [count][others' count] */
+} quern_kernel_kind;
+
+/* Streams the empirical tangent kernel: J of `samples` times J' of `others`, or of `samples` again
+ * if that is NULL. J is never held. The work stays within the memory budget, but takes at least one
+ * sample of each side and one sample's rows. Without `others`, a kernel that fits half the budget
+ * takes half the time and is exactly symmetric. Can also fail with QUERN_ELIMIT. */
+quern_status quern_evaluator_kernel(quern_evaluator *evaluator, const quern_samples *samples,
+                                    const quern_samples *others, quern_kernel_kind kind,
+                                    quern_jacobian_fn sink, void *user, quern_error *err);
 
 #ifdef __cplusplus
 }

@@ -92,6 +92,8 @@ typedef struct quern_network_train_options {
     quern_progress_fn progress;
     quern_network_iteration_fn on_iteration;
     void *user;
+
+    uint64_t limit; /* train on only the first so many images; 0: all. `valid` is used whole. */
 } quern_network_train_options;
 
 /* Set `size` to sizeof the struct before passing it. */
@@ -119,6 +121,12 @@ quern_optimizer quern_network_optimizer(const quern_network *network);
 quern_status quern_network_fit_preprocessing(quern_network *network, const quern_images *images,
                                              quern_progress_fn progress, void *user,
                                              quern_error *err);
+
+/* The same from just these samples, which can also fail with QUERN_EINVAL. */
+quern_status quern_network_fit_preprocessing_to(quern_network *network,
+                                                const quern_samples *samples,
+                                                quern_progress_fn progress, void *user,
+                                                quern_error *err);
 
 /* Trains `network` in place on `images`, which have labels or targets. A network without labels
  * takes theirs. If the network holds a run with the same optimizer and loss, that run continues:
