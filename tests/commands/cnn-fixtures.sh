@@ -5,15 +5,32 @@
 need_shared
 need_numpy
 
-# expect NAME COMMAND...: it must write the fixture's NAME.npy to the path that ends its arguments.
-expect() {
-    got=${fixture##*/}-$precision-$1.npy
-    echo "$got $fixture/$1.npy $tolerance float${precision#f}" >>comparisons
+# expect_at WANTED COMMAND...: it must write WANTED.npy to the path that ends its arguments.
+expect_at() {
+    got=${fixture##*/}-$precision-${1##*/}.npy
+    echo "$got $1.npy $tolerance float${precision#f}" >>comparisons
     shift
     ok quern cnn "$@" "$got"
 }
 
+# expect NAME COMMAND...: the same for the fixture's NAME.npy.
+expect() {
+    name=$1
+    shift
+    expect_at "$fixture/$name" "$@"
+}
+
 ln -s "$shared/cnn/fixtures" fixtures
+"$python" - fixtures/*/jacobian.npy <<'PYTHON'
+import sys
+
+import numpy as np
+
+for path in sys.argv[1:]:
+    j, name = np.load(path), path.split("/")[1]
+    np.save(f"{name}-full.npy", np.einsum("irp,jsp->irjs", j, j))
+    np.save(f"{name}-trace.npy", np.einsum("irp,jrp->ij", j, j))
+PYTHON
 for fixture in fixtures/*; do
     ok quern cnn import "$fixture/images.npy" -o data.qrn
     for precision in f64 f32; do
@@ -27,6 +44,8 @@ for fixture in fixtures/*; do
             --products stored -o
         if [ -f "$fixture/jacobian.npy" ]; then
             expect jacobian jacobian net.qrn data.qrn --memory 1k -o
+            expect_at "${fixture##*/}-full" jacobian net.qrn data.qrn --kernel full -o
+            expect_at "${fixture##*/}-trace" jacobian net.qrn data.qrn --kernel trace -o
         fi
         layer=1
         while [ -f "$fixture/layer-$layer.npy" ]; do

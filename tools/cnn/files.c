@@ -54,13 +54,21 @@ done:
     return st;
 }
 
-quern_status cnn_job_open(cli_context *cli, const char *network, const char *data,
+quern_samples cnn_first_images(const quern_images *images, uint64_t limit)
+{
+    quern_samples samples;
+    quern_samples_init(&samples, sizeof samples, images);
+    if (limit && limit < samples.count) samples.count = limit;
+    return samples;
+}
+
+quern_status cnn_job_open(cli_context *cli, const char *network, const char *data, uint64_t limit,
                           quern_evaluator_options options, cnn_job *job, quern_error *err)
 {
     CLI_CHECK(input_open_network(network, &job->network, err));
     CLI_CHECK(input_open_images(data, &job->images, err));
     job->info = quern_network_describe(job->network);
-    quern_samples_init(&job->samples, sizeof job->samples, job->images);
+    job->samples = cnn_first_images(job->images, limit);
     options.threads = cli->threads;
     options.progress = cli_show_progress;
     options.progress_user = cli;
@@ -105,34 +113,50 @@ static squeezed squeeze(const uint64_t *shape, size_t dimensions)
     return out;
 }
 
+quern_status cnn_read_values(quern_npy *npy, const char *name, uint64_t count, double *values,
+                             quern_error *err)
+{
+    CLI_CHECK(quern_npy_read(npy, values, count, err));
+    for (uint64_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return cli_fail(err, QUERN_EINPUT, "%s: the value at index %" PRIu64 " is not finite",
+                            name, i);
+    return QUERN_OK;
+}
+
+quern_status cnn_take_array(quern_npy *npy, const char *name, const uint64_t *shape,
+                            size_t dimensions, const char *meaning, double **out, quern_error *err)
+{
+    const quern_npy_info *info = quern_npy_describe(npy);
+    uint64_t count = product(shape, dimensions);
+    squeezed found = squeeze(info->shape, info->dimensions), wanted = squeeze(shape, dimensions);
+
+    *out = NULL;
+    if (info->count != count || (strchr(found.text, 'x') && strcmp(found.text, wanted.text) != 0))
+        return cli_fail(err, QUERN_EINPUT, "%s has %s values, but it needs %s: one for %s", name,
+                        found.text, wanted.text, meaning);
+    CLI_CHECK(cnn_new_vector(count, out, err));
+    quern_status st = cnn_read_values(npy, name, count, *out, err);
+    if (st != QUERN_OK) {
+        free(*out);
+        *out = NULL;
+    }
+    return st;
+}
+
 quern_status cnn_read_array(const char *path, const uint64_t *shape, size_t dimensions,
                             const char *meaning, double **out, quern_error *err)
 {
-    uint64_t count = product(shape, dimensions);
     input_source *source = NULL;
     quern_npy *npy = NULL;
-    double *values = NULL;
     quern_status st;
 
     *out = NULL;
     CLI_TRY(input_source_open(path, &source, err));
     const quern_stream *stream = input_source_stream(source);
     CLI_TRY(quern_npy_open(stream, &npy, err));
-    const quern_npy_info *info = quern_npy_describe(npy);
-    squeezed found = squeeze(info->shape, info->dimensions), wanted = squeeze(shape, dimensions);
-    if (info->count != count || (strchr(found.text, 'x') && strcmp(found.text, wanted.text) != 0))
-        CLI_TRY(cli_fail(err, QUERN_EINPUT, "%s has %s values, but it needs %s: one for %s",
-                         stream->name, found.text, wanted.text, meaning));
-    CLI_TRY(cnn_new_vector(count, &values, err));
-    CLI_TRY(quern_npy_read(npy, values, count, err));
-    for (uint64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            CLI_TRY(cli_fail(err, QUERN_EINPUT, "%s: the value at index %" PRIu64 " is not finite",
-                             stream->name, i));
-    *out = values;
-    values = NULL;
+    CLI_TRY(cnn_take_array(npy, stream->name, shape, dimensions, meaning, out, err));
 done:
-    free(values);
     quern_npy_close(npy);
     input_source_close(source);
     return st;

@@ -7,6 +7,7 @@
 
 struct settings {
     const char *network, *data, *gradient;
+    uint64_t limit;
     quern_evaluator_options evaluator;
 };
 
@@ -21,6 +22,7 @@ static const cli_argument options[] = {
      .help = "the loss (default: the one that the network was trained with, or squared)"},
     {"gradient", CLI_OUTPUT, CLI_FIELD(struct settings, gradient), "G.npy",
      "also write the mean loss's gradient, as [parameters]"},
+    CNN_LIMIT_OPTION(struct settings, limit),
     {0}};
 
 static void init(void *data)
@@ -36,7 +38,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     cnn_job job = {0};
     quern_status st;
 
-    CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->evaluator, &job, err));
+    CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->limit,
+                         settings->evaluator, &job, err));
     if (settings->gradient) CLI_TRY(cnn_new_vector(job.info->parameters, &gradient, err));
     CLI_TRY(quern_evaluator_loss(job.evaluator, &job.samples, &loss, &accuracy, gradient, err));
     if (gradient)
@@ -50,6 +53,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     else
         cli_put_float(cli->out, (float)loss);
     cli_record_unsigned(cli->out, "images", job.samples.count);
+    cli_record_text(cli->out, "criterion",
+                    cli_choice_name(cnn_losses, (int)quern_evaluator_chosen_loss(job.evaluator)));
     cli_record_end(cli->out);
 done:
     free(gradient);
@@ -61,7 +66,8 @@ const cli_command command_cnn_eval = {
     .name = "cnn eval",
     .summary = "measure a network's accuracy and loss",
     .description = "Prints the share of images whose label is predicted, the mean loss without any "
-                   "penalty, and the number of images. Images with targets have no accuracy, "
+                   "penalty, the number of images, and the loss's name as 'criterion'. Images with "
+                   "targets have no accuracy, "
                    "unless all are one-hot.",
     .operands = operands,
     .options = options,

@@ -46,8 +46,7 @@ static const cli_argument operands[] = {
 static const cli_argument options[] = {
     {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "DATA.qrn", "the batch to write",
      .letter = 'o', .required = true},
-    {"limit", CLI_INTEGER, CLI_FIELD(struct settings, import.limit), "N",
-     "take only the first N images", .min = 1},
+    CNN_LIMIT_OPTION(struct settings, import.limit),
     {"shape", CLI_TEXT, CLI_FIELD(struct settings, shape), "CxHxW",
      "channels, height and width, or HxW for one channel (default: the file's, or a square)"},
     {"net", CLI_INPUT, CLI_FIELD(struct settings, net), "NET.config",

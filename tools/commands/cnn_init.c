@@ -1,6 +1,7 @@
 /* quern cnn init: a network from a config, with fresh weights or given ones. */
 #include "cnn/files.h"
 #include "cnn/parts.h"
+#include "cnn/weights.h"
 #include "commands/commands.h"
 
 #include <math.h>
@@ -23,37 +24,59 @@ static const cli_argument options[] = {
     {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "NET.qrn", "the network to write",
      .letter = 'o', .required = true},
     {"weights", CLI_INPUT, CLI_FIELD(struct settings, weights), "W.npy",
-     "all parameters in PyTorch's order, or a directory from 'quern cnn export' (default: He's "
+     "all parameters in PyTorch's order, a state dict as .npz, or a directory from 'quern cnn "
+     "export' (default: He's "
      "normal weights and zero biases)"},
     {"precision", CLI_CHOICE, CLI_FIELD(struct settings, precision), .choices = cnn_precisions,
      .help = "the type to compute in (default: f32)"},
     {"scale", CLI_REAL, CLI_FIELD(struct settings, scale), "X",
      "multiply pixels by this (default: 1)", .above_min = true},
-    {"mean", CLI_INPUT, CLI_FIELD(struct settings, mean), "MEAN.npy",
-     "an image to subtract after that (default: none)"},
+    {"mean", CLI_TEXT, CLI_FIELD(struct settings, mean), "X|MEAN.npy",
+     "a number or an image to subtract after that (default: none)"},
     {"labels", CLI_INPUT, CLI_FIELD(struct settings, labels), "LABELS.npy",
      "the label that each output stands for (default: 0, 1, ...)"},
     {0}};
 
-static quern_status set_weights(quern_network *network, const char *path, quern_error *err)
+static quern_status set_weights(const cli_context *cli, quern_network *network, const char *path,
+                                quern_error *err)
 {
     uint64_t count = quern_network_describe(network)->parameters;
     double *weights;
 
-    CLI_CHECK(cnn_read_array(path, &count, 1, "each parameter of the network", &weights, err));
+    CLI_CHECK(cnn_read_weights(cli, path, network, &weights, err));
     quern_status st = quern_network_set_weights(network, weights, count, err);
     free(weights);
     return st;
 }
 
-static quern_status set_preprocessing(quern_network *network, double scale, const char *path,
-                                      quern_error *err)
+/* `text` is a number, unless a file has that name. */
+static quern_status read_mean(cli_context *cli, const char *text, const uint64_t shape[3],
+                              double **mean, quern_error *err)
+{
+    uint64_t pixels = shape[0] * shape[1] * shape[2];
+    char *end;
+    double number = strtod(text, &end);
+
+    if (end == text || *end || access(text, F_OK) == 0) {
+        CLI_CHECK(cli_check_input(cli, text, err));
+        return cnn_read_array(text, shape, 3, "each pixel", mean, err);
+    }
+    if (!isfinite(number))
+        return cli_usage(cli, err, "--mean needs a finite number, not '%s'", text);
+    CLI_CHECK(cnn_new_vector(pixels, mean, err));
+    for (uint64_t i = 0; i < pixels; i++)
+        (*mean)[i] = number;
+    return QUERN_OK;
+}
+
+static quern_status set_preprocessing(cli_context *cli, quern_network *network, double scale,
+                                      const char *text, quern_error *err)
 {
     const quern_network_info *info = quern_network_describe(network);
     uint64_t shape[] = {info->channels, info->height, info->width};
     double *mean = NULL;
 
-    if (path) CLI_CHECK(cnn_read_array(path, shape, 3, "each pixel", &mean, err));
+    if (text) CLI_CHECK(read_mean(cli, text, shape, &mean, err));
     quern_status st =
         quern_network_set_preprocessing(network, scale, mean, shape[0] * shape[1] * shape[2], err);
     free(mean);
@@ -115,8 +138,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
         CLI_TRY(use_directory(cli, &settings, &parts, err));
     else if (settings.scale == 0)
         settings.scale = 1;
-    if (settings.weights) CLI_TRY(set_weights(network, settings.weights, err));
-    CLI_TRY(set_preprocessing(network, settings.scale, settings.mean, err));
+    if (settings.weights) CLI_TRY(set_weights(cli, network, settings.weights, err));
+    CLI_TRY(set_preprocessing(cli, network, settings.scale, settings.mean, err));
     if (settings.labels) CLI_TRY(set_labels(network, settings.labels, err));
     CLI_TRY(quern_network_save(network, settings.output, err));
     const quern_network_info *info = quern_network_describe(network);
@@ -132,7 +155,9 @@ const cli_command command_cnn_init = {
     .name = "cnn init",
     .summary = "make a network from a config and, if given, weights",
     .description = "Parameters are one flat vector: layer by layer, weight then bias, as "
-                   "torch.nn.utils.parameters_to_vector gives them. The network takes pixels as "
+                   "torch.nn.utils.parameters_to_vector gives them. A state dict is saved by "
+                   "numpy.savez(path, **model.state_dict()), and its arrays go to the layers whose "
+                   "shapes they have. The network takes pixels as "
                    "they are, unless it is given a scale or a mean.",
     .operands = operands,
     .options = options,

@@ -9,6 +9,7 @@ enum { OUTPUTS_AT_ONCE = 1 << 18 };
 
 struct settings {
     const char *network, *data, *outputs;
+    uint64_t limit;
 };
 
 static const cli_argument operands[] = {
@@ -19,6 +20,7 @@ static const cli_argument operands[] = {
 static const cli_argument options[] = {
     {"outputs", CLI_OUTPUT, CLI_FIELD(struct settings, outputs), "Z.npy",
      "also write the last layer's values, as [samples, outputs]"},
+    CNN_LIMIT_OPTION(struct settings, limit),
     {0}};
 
 /* `file` may be NULL. */
@@ -63,7 +65,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_status st;
 
     quern_evaluator_options_init(&evaluator, sizeof evaluator);
-    CLI_TRY(cnn_job_open(cli, settings->network, settings->data, evaluator, &job, err));
+    CLI_TRY(cnn_job_open(cli, settings->network, settings->data, settings->limit, evaluator, &job,
+                         err));
     uint64_t shape[] = {job.samples.count, job.info->outputs};
     if (settings->outputs)
         CLI_TRY(cnn_begin_array(settings->outputs, job.info->precision, shape, 2, &file, err));

@@ -55,6 +55,8 @@ static const cli_argument options[] = {
     {"c", CLI_REAL, TRAIN(c), "C",
      "penalize by |weights|^2 / (2 C images) (default: 0.01 for newton, otherwise no penalty)",
      .above_min = true},
+    {"limit", CLI_INTEGER, TRAIN(limit), "N",
+     "train on only the first N images; --valid is used whole", .min = 1},
     {"valid", CLI_INPUT, CLI_FIELD(struct settings, valid), "DATA.qrn",
      "keep the weights that do best on these images"},
     {"precision", CLI_CHOICE, CLI_FIELD(struct settings, precision), .choices = cnn_precisions,
@@ -209,8 +211,9 @@ static quern_status prepare(struct job *job, const struct settings *settings, qu
     if (settings->from) return QUERN_OK;
     CLI_CHECK(cnn_create(cli, settings->config, settings->precision, &job->network, err));
     if (settings->raw_pixels) return QUERN_OK;
+    quern_samples samples = cnn_first_images(job->images, settings->train.limit);
     CLI_CHECK(
-        quern_network_fit_preprocessing(job->network, job->images, cli_show_progress, cli, err));
+        quern_network_fit_preprocessing_to(job->network, &samples, cli_show_progress, cli, err));
     cli_note(cli, "pixels are divided by %g, and the mean image is subtracted",
              1 / quern_network_scale(job->network));
     return QUERN_OK;
