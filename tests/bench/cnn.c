@@ -1,6 +1,6 @@
 /* Times a network's passes on random images, as cnn_peer.py does for PyTorch.
  *
- *     cnn NET.config SAMPLES THREADS [JOB [REPEATS]]
+ *     cnn NET.config SAMPLES THREADS [JOB [REPEATS [f64]]]
  *
  * Prints each job's best time after a first run, in microseconds an image. */
 #include "base/machine.h"
@@ -67,10 +67,22 @@ static quern_status full_jacobian(struct work *w)
     return quern_evaluator_jacobian(w->evaluator, &w->samples, discard, NULL, &err);
 }
 
+static quern_status trace_kernel(struct work *w)
+{
+    return quern_evaluator_kernel(w->evaluator, &w->samples, NULL, QUERN_KERNEL_TRACE, discard,
+                                  NULL, &err);
+}
+
+static quern_status gradient_norms(struct work *w)
+{
+    return quern_evaluator_gradient_norms(w->evaluator, &w->samples, w->outputs, &err);
+}
+
 static const struct job {
     const char *name;
     quern_status (*run)(struct work *);
     quern_products products;
+    bool alone; /* run only when it is named */
 } jobs[] = {
     {"forward", forward, QUERN_PRODUCTS_AUTO},
     {"gradient", gradient, QUERN_PRODUCTS_AUTO},
@@ -79,6 +91,8 @@ static const struct job {
     {"gauss-newton-stored", gauss_newton, QUERN_PRODUCTS_STORED},
     {"gauss-newton-matrix-free", gauss_newton, QUERN_PRODUCTS_MATRIX_FREE},
     {"full-jacobian", full_jacobian, QUERN_PRODUCTS_AUTO},
+    {"gradient-norms", gradient_norms, QUERN_PRODUCTS_AUTO},
+    {"trace-kernel", trace_kernel, QUERN_PRODUCTS_AUTO, true},
 };
 
 static double best_seconds(const struct job *job, const quern_network *network, struct work *work,
@@ -101,24 +115,27 @@ static double best_seconds(const struct job *job, const quern_network *network, 
     return best;
 }
 
-static quern_network *read_network(const char *path)
+static quern_network *read_network(const char *path, bool doubles)
 {
     static char text[QUERN_NETWORK_MAX_CONFIG_BYTES];
     quern_network *network;
     FILE *file = need(fopen(path, "rb"), path);
     size_t length = fread(text, 1, sizeof text, file);
     (void)fclose(file);
-    check(quern_network_create(text, length, path, NULL, &network, &err));
+    quern_network_options options;
+    quern_network_options_init(&options, sizeof options);
+    if (doubles) options.precision = QUERN_PRECISION_F64;
+    check(quern_network_create(text, length, path, &options, &network, &err));
     return network;
 }
 
 int main(int argc, char **argv)
 {
     if (argc < 4) {
-        (void)fputs("usage: cnn NET.config SAMPLES THREADS [JOB [REPEATS]]\n", stderr);
+        (void)fputs("usage: cnn NET.config SAMPLES THREADS [JOB [REPEATS [f64]]]\n", stderr);
         return 2;
     }
-    quern_network *network = read_network(argv[1]);
+    quern_network *network = read_network(argv[1], argc > 6 && strcmp(argv[6], "f64") == 0);
     const quern_network_info *info = quern_network_describe(network);
     size_t count = strtoul(argv[2], NULL, 10), repeats = argc > 5 ? strtoul(argv[5], NULL, 10) : 5;
     unsigned threads = (unsigned)strtoul(argv[3], NULL, 10);
@@ -139,7 +156,7 @@ int main(int argc, char **argv)
     work.samples.targets = targets;
 
     for (const struct job *job = jobs; job < jobs + sizeof jobs / sizeof *jobs; job++)
-        if (argc < 5 || strcmp(argv[4], job->name) == 0)
+        if (argc < 5 ? !job->alone : strcmp(argv[4], job->name) == 0)
             printf("%s\t%.1f\n", job->name,
                    best_seconds(job, network, &work, threads, repeats) / (double)count * 1e6);
     free(pixels);

@@ -1,6 +1,7 @@
-"""Times PyTorch on the jobs of cnn.c: cnn_peer.py NET.config SAMPLES THREADS.
+"""Times PyTorch on the jobs of cnn.c: cnn_peer.py NET.config SAMPLES THREADS [trace-kernel].
 
-Prints each job's best time after a first run, in microseconds an image.
+Prints each job's best time after a first run, in microseconds an image. For the trace kernel
+the jobs are the ways that torch.func offers.
 """
 
 import ctypes
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, jacrev, vmap
+from torch.func import functional_call, grad, jacrev, vjp, vmap
 
 REPEATS = 5
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -70,12 +71,51 @@ def make_jobs(net: nn.Sequential, images: Tensor) -> dict[str, Callable[[], obje
 
     one_image = jacrev(lambda p, x: functional_call(net, p, (x[None],))[0])
     every_image = vmap(one_image, (None, 0), chunk_size=16)
+    one_loss = grad(lambda p, x: functional_call(net, p, (x[None],)).square().sum())
+
+    def norm(x: Tensor) -> Tensor:
+        return torch.stack([part.square().sum() for part in one_loss(fixed, x).values()]).sum()
+
     return {
         "forward": lambda: functional_call(net, fixed, (images,)),
         "gradient": lambda: torch.autograd.grad(net(images).square().sum(), weights),
         "layer-jacobians": lambda: layer_jacobians(net, images),
         "gauss-newton": gauss_newton,
         "full-jacobian": lambda: every_image(fixed, images.contiguous()),
+        "gradient-norms": lambda: vmap(norm, chunk_size=32)(images.contiguous()).sqrt(),
+    }
+
+
+def kernel_ways(net: nn.Sequential, images: Tensor) -> dict[str, Callable[[], object]]:
+    """Products of a vjp and a jvp are left out: one column takes as long as these take for all."""
+    fixed = {name: tensor.detach() for name, tensor in net.named_parameters()}
+    plain = images.contiguous()
+    outputs = torch.eye(net(images[:1]).shape[1])
+
+    def one(weights: dict[str, Tensor], x: Tensor) -> Tensor:
+        return functional_call(net, weights, (x[None],))[0]
+
+    def gram(parts: dict[str, Tensor]) -> Tensor:
+        # A Gram matrix does not depend on the order of the columns, so they stay as they lie.
+        rows = [
+            p.permute(0, *sorted(range(1, p.dim()), key=p.stride)[::-1]) for p in parts.values()
+        ]
+        return torch.stack([flat @ flat.T for flat in (row.flatten(1) for row in rows)]).sum(0)
+
+    def by_output(chunk: int | None) -> object:
+        gradients = vmap(grad(lambda p, x, u: one(p, x) @ u), (None, 0, None), chunk_size=chunk)
+        return sum(gram(gradients(fixed, plain, u)) for u in outputs)
+
+    def one_forward_pass() -> object:
+        copies = {name: tensor.expand(len(plain), *tensor.shape) for name, tensor in fixed.items()}
+        z, pull = vjp(lambda p: vmap(one)(p, plain), copies)[:2]
+        return sum(gram(pull(u.expand_as(z))[0]) for u in outputs)
+
+    return {
+        "jacrev": lambda: gram(vmap(jacrev(one), (None, 0), chunk_size=16)(fixed, plain)),
+        "grad by output": lambda: by_output(None),
+        "grad by output in chunks": lambda: by_output(32),
+        "vjp by output": one_forward_pass,
     }
 
 
@@ -85,16 +125,17 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def main(config: str, samples: str, threads: str) -> None:
+def main(config: str, samples: str, threads: str, job_name: str = "") -> None:
     # Keep freed memory, or PyTorch's time is page faults.
     for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
         ctypes.CDLL(None).mallopt(setting, 1 << 30)
     torch.set_num_threads(int(threads))
     net, shape = build(Path(config))
     images = torch.randn(int(samples), *shape).to(memory_format=torch.channels_last)
-    for name, job in make_jobs(net, images).items():
+    kernel = job_name == "trace-kernel"
+    for name, job in (kernel_ways if kernel else make_jobs)(net, images).items():
         job()
-        best = min(seconds(job) for _ in range(REPEATS))
+        best = min(seconds(job) for _ in range(1 if kernel else REPEATS))
         print(f"{name}\t{best / len(images) * 1e6:.1f}")
 
 
