@@ -92,7 +92,7 @@ quern_status quern_features_add_column(quern_features_builder *builder, quern_id
 static quern_status number_of(struct numbering *numbering, quern_id text, uint32_t *number,
                               quern_error *err)
 {
-    QUERN_CHECK(quern_intern(numbering->interner, &text, 1, number, err));
+    QUERN_CHECK(quern_intern(numbering->interner, &text, 1, false, number, err));
     numbering->count += *number == numbering->count;
     return QUERN_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/workers.h"
 #include "import/text/layout.h"
 #include "import/text/pieces.h"
+#include "ratings/builder/padded.h"
 
 #include <pthread.h>
 
@@ -232,11 +233,13 @@ static quern_status pour_piece(const struct pour *pour, unsigned lane, uint64_t 
                                quern_error *err)
 {
     struct quern_parser *parser = pour->import->parsers[lane];
+    /* Cells are padded, but the name in the options is not. */
+    __typeof__(&quern_builder_add_rows) add =
+        parser->plan->user.length ? quern_builder_add_rows : quern_builder_add_padded;
     while (has_text(parser)) {
         quern_builder_rows rows;
         QUERN_CHECK(quern_parser_run(parser, &rows, err));
-        if (rows.count)
-            QUERN_CHECK(quern_builder_add_rows(pour->builder, lane, ordinal, &rows, err));
+        if (rows.count) QUERN_CHECK(add(pour->builder, lane, ordinal, &rows, err));
     }
     return QUERN_OK;
 }

@@ -1,7 +1,11 @@
 /* Parses plain rows: as wide as the table, without padding, and with nothing escaped in quotes. */
 #include "import/text/quick.h"
 
-enum { QUICK_COLUMNS = 64 };
+#include "base/sizes.h"
+
+enum { QUICK_COLUMNS = 64, WINDOW = 1024, ROWS_BEFORE_MARKING = 8 };
+
+#define INLINE static inline __attribute__((always_inline))
 
 /* What the loop needs of a plan, where the compiler can keep it in registers. */
 struct form {
@@ -29,10 +33,16 @@ static inline const char *take_cell(const char *at, struct form form, quern_id *
     return form.separator == ' ' ? NULL : at;
 }
 
+/* Whether a row that starts with this may be a comment, or have a byte-order mark. */
+static inline bool may_be_special(char first)
+{
+    return first == '/' || first == '`' || first == '\xef';
+}
+
 /* Returns the start of the next row, or NULL. */
 static inline const char *split(const char *at, struct form form, quern_id *cells)
 {
-    if (*at == '/' || *at == '`' || *at == '\xef') return NULL;
+    if (may_be_special(*at)) return NULL;
     for (size_t i = 0; i + 1 < form.width; i++) {
         at = take_cell(at, form, &cells[i]);
         if (!at || *at != form.separator || (form.doubled && at[1] != form.separator)) return NULL;
@@ -42,7 +52,7 @@ static inline const char *split(const char *at, struct form form, quern_id *cell
     return at && quern_is_line_end(*at) ? quern_past_line_end(at) : NULL;
 }
 
-static inline bool read_value(struct quern_parser *parser, quern_id text, float *value)
+INLINE bool read_value(struct quern_parser *parser, quern_id text, float *value)
 {
     const struct quern_plan *plan = parser->plan;
     uint64_t spelling;
@@ -68,6 +78,85 @@ static inline bool is_name(quern_id text, quern_id name)
     return quern_lower(text.bytes[0]) == quern_lower(name.bytes[0]) && quern_same_word(text, name);
 }
 
+/* What the loops need to make ratings of cells. */
+struct roles {
+    const quern_id *user, *item, *value, *time; /* the last two may be NULL */
+    const quern_id *names[2];                   /* of the first two, or NULL */
+};
+
+INLINE bool take_row(struct quern_parser *parser, struct roles roles, size_t row)
+{
+    const quern_id user = *roles.user, item = *roles.item;
+    if (!user.length || !item.length) return false;
+    if (roles.names[0] && (is_name(user, *roles.names[0]) || is_name(user, *roles.names[1])))
+        return false;
+    parser->users[row] = user;
+    parser->items[row] = item;
+    return (!roles.value || read_value(parser, *roles.value, &parser->values[row])) &&
+           (!roles.time || read_time(parser->plan, *roles.time, &parser->times[row]));
+}
+
+/* ---- Short rows. Their stops are marked beforehand, so that no cell waits for the search of the
+ * one before it. ---- */
+
+typedef unsigned char bytes16 __attribute__((vector_size(16)));
+typedef uint64_t words2 __attribute__((vector_size(16)));
+
+/* Sets a bit for each byte that is the separator or is below '&', and clears 64 more. */
+static void mark_stops(const char *text, size_t length, char separator, unsigned char *marks)
+{
+    const bytes16 places = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    for (size_t at = 0; at < length; at += sizeof(bytes16)) {
+        bytes16 bytes;
+        memcpy(&bytes, text + at, sizeof bytes);
+        const words2 bits =
+            (words2)((bytes16)((bytes < '&') | (bytes == (unsigned char)separator)) & places);
+        *marks++ = (unsigned char)(bits[0] * 0x0101010101010101U >> 56);
+        *marks++ = (unsigned char)(bits[1] * 0x0101010101010101U >> 56);
+    }
+    memset(marks, 0, sizeof(uint64_t));
+}
+
+/* As split(), for a row whose only stops are its separators and its end, and with no empty cell. */
+INLINE const char *split_at_marks(const char *row, uint64_t stops, size_t width, char separator,
+                                  quern_id *cells)
+{
+    const char *at = row;
+    if (may_be_special(*row)) return NULL;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < width; i++, stops &= stops - 1) {
+        if (!stops) return NULL;
+        const char *end = row + __builtin_ctzll(stops);
+        if (end == at || (i + 1 < width && *end != separator)) return NULL;
+        cells[i] = quern_between(at, end);
+        at = end + 1;
+    }
+    if (__builtin_expect(at[-1] == '\n', 1)) return at;
+    return at[-1] == '\r' && *at == '\n' ? at + 1 : NULL;
+}
+
+/* Takes rows from *at for as long as they are short and plain, and returns the size of the batch.
+ */
+INLINE size_t take_short_rows(size_t width, struct quern_parser *parser, char separator,
+                              struct roles roles, quern_id *cells, const char **at, size_t row)
+{
+    unsigned char marks[WINDOW / 8 + sizeof(uint64_t)];
+    for (const char *window = NULL, *next = *at; next != window;) {
+        window = next;
+        const size_t length = quern_min(WINDOW, (size_t)(parser->piece.end - window));
+        mark_stops(window, length, separator, marks);
+        for (size_t offset = 0; offset < length && row < QUERN_BATCH_ROWS; row++) {
+            const uint64_t stops = quern_load_word((char *)marks + offset / 8) >> offset % 8;
+            const char *after = split_at_marks(next, stops, width, separator, cells);
+            if (!after || !take_row(parser, roles, row)) break;
+            next = after;
+            offset = (size_t)(next - window);
+        }
+        *at = next;
+    }
+    return row;
+}
+
 void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
 {
     const struct quern_plan *plan = parser->plan;
@@ -79,24 +168,25 @@ void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
         return;
     quern_id cells[QUICK_COLUMNS];
     const size_t *column = plan->column;
-    const quern_id *user = &cells[column[QUERN_ROLE_USER]], *names = plan->names;
-    if (!item) item = &cells[column[QUERN_ROLE_ITEM]];
-    const bool valued = quern_plan_reads(plan, QUERN_ROLE_VALUE);
-    const bool timed = quern_plan_reads(plan, QUERN_ROLE_TIME);
+    const struct roles roles = {
+        &cells[column[QUERN_ROLE_USER]],
+        item ? item : &cells[column[QUERN_ROLE_ITEM]],
+        quern_plan_reads(plan, QUERN_ROLE_VALUE) ? &cells[column[QUERN_ROLE_VALUE]] : NULL,
+        quern_plan_reads(plan, QUERN_ROLE_TIME) ? &cells[column[QUERN_ROLE_TIME]] : NULL,
+        {plan->names ? &plan->names[column[QUERN_ROLE_USER]] : NULL,
+         plan->names ? &plan->names[column[QUERN_ROLE_ITEM]] : NULL}};
     const char *at = parser->piece.at, *end = parser->piece.end;
     size_t row = parser->count;
-    for (; at < end && row < QUERN_BATCH_ROWS; row++) {
+    /* Marking is tried once, when some plain rows have shown that it may be worth its start. */
+    const size_t marked_row = form.doubled ? SIZE_MAX : row + ROWS_BEFORE_MARKING;
+    while (at < end && row < QUERN_BATCH_ROWS) {
         const char *next = split(at, form, cells);
-        if (!next || next - at > QUERN_ID_MAX_LENGTH || !user->length || !item->length) break;
-        if (names && (is_name(*user, names[column[QUERN_ROLE_USER]]) ||
-                      is_name(*user, names[column[QUERN_ROLE_ITEM]])))
-            break;
-        if (valued && !read_value(parser, cells[column[QUERN_ROLE_VALUE]], &parser->values[row]))
-            break;
-        if (timed && !read_time(plan, cells[column[QUERN_ROLE_TIME]], &parser->times[row])) break;
-        parser->users[row] = *user;
-        parser->items[row] = *item;
+        if (!next || next - at > QUERN_ID_MAX_LENGTH || !take_row(parser, roles, row)) break;
         at = next;
+        if (++row != marked_row) continue;
+        row = form.width == 3
+                  ? take_short_rows(3, parser, form.separator, roles, cells, &at, row)
+                  : take_short_rows(form.width, parser, form.separator, roles, cells, &at, row);
     }
     parser->piece.at = at;
     parser->piece.line += row - parser->count;

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "ratings/builder/interner.h"
 #include "ratings/builder/job.h"
+#include "ratings/builder/padded.h"
 
 #include <math.h>
 
@@ -131,16 +132,16 @@ static quern_status flush_lane(quern_builder *builder, unsigned number, quern_er
 
 /* Adds `count` of the rows, from `first`: no more than can be interned at once. */
 static quern_status add_batch(quern_builder *builder, unsigned lane, const quern_builder_rows *rows,
-                              size_t first, size_t count, quern_error *err)
+                              size_t first, size_t count, bool padded, quern_error *err)
 {
     uint32_t users[QUERN_INTERN_BATCH], items[QUERN_INTERN_BATCH];
     struct quern_records *waiting = &builder->lanes[lane].waiting;
     if (!waiting->bytes) QUERN_CHECK(quern_records_reset(waiting, builder->lane_records, err));
     if (waiting->count + count > builder->lane_records) QUERN_CHECK(flush_lane(builder, lane, err));
-    QUERN_CHECK(
-        quern_intern(builder->interners[QUERN_USERS], rows->users + first, count, users, err));
-    QUERN_CHECK(
-        quern_intern(builder->interners[QUERN_ITEMS], rows->items + first, count, items, err));
+    QUERN_CHECK(quern_intern(builder->interners[QUERN_USERS], rows->users + first, count, padded,
+                             users, err));
+    QUERN_CHECK(quern_intern(builder->interners[QUERN_ITEMS], rows->items + first, count, padded,
+                             items, err));
 
     const struct quern_records added = quern_records_part(waiting, waiting->count, count);
     const float *values = rows->values;
@@ -154,30 +155,42 @@ static quern_status add_batch(quern_builder *builder, unsigned lane, const quern
 }
 
 static quern_status add_checked(quern_builder *builder, unsigned lane, uint64_t ordinal,
-                                const quern_builder_rows *rows, quern_error *err)
+                                const quern_builder_rows *rows, bool padded, quern_error *err)
 {
     quern_status st = QUERN_OK;
     if (ordinal != builder->lanes[lane].ordinal) QUERN_TRY(flush_lane(builder, lane, err));
     builder->lanes[lane].ordinal = ordinal;
     for (size_t first = 0; first < rows->count; first += QUERN_INTERN_BATCH)
         QUERN_TRY(add_batch(builder, lane, rows, first,
-                            quern_min(rows->count - first, QUERN_INTERN_BATCH), err));
+                            quern_min(rows->count - first, QUERN_INTERN_BATCH), padded, err));
 done:
     builder->lanes[lane].closed = st != QUERN_OK;
     return st;
 }
 
+static quern_status check_lane(const quern_builder *builder, unsigned lane, quern_error *err)
+{
+    if (lane < builder->options.threads) return check_usable(&builder->lanes[lane], err);
+    return QUERN_FAIL(err, QUERN_EINVAL, "the builder has no lane %u: it has %u threads", lane,
+                      builder->options.threads);
+}
+
 quern_status quern_builder_add_rows(quern_builder *builder, unsigned lane, uint64_t ordinal,
                                     const quern_builder_rows *rows, quern_error *err)
 {
-    if (lane >= builder->options.threads)
-        return QUERN_FAIL(err, QUERN_EINVAL, "the builder has no lane %u: it has %u threads", lane,
-                          builder->options.threads);
-    QUERN_CHECK(check_usable(&builder->lanes[lane], err));
+    QUERN_CHECK(check_lane(builder, lane, err));
     QUERN_CHECK(check_numbers(builder, rows->values, rows->times, rows->count, err));
     QUERN_CHECK(check_ids(rows->users, rows->count, QUERN_USERS, err));
     QUERN_CHECK(check_ids(rows->items, rows->count, QUERN_ITEMS, err));
-    return add_checked(builder, lane, ordinal, rows, err);
+    return add_checked(builder, lane, ordinal, rows, false, err);
+}
+
+quern_status quern_builder_add_padded(quern_builder *builder, unsigned lane, uint64_t ordinal,
+                                      const quern_builder_rows *rows, quern_error *err)
+{
+    QUERN_CHECK(check_lane(builder, lane, err));
+    QUERN_CHECK(check_numbers(builder, NULL, rows->times, rows->count, err));
+    return add_checked(builder, lane, ordinal, rows, true, err);
 }
 
 quern_status quern_builder_add(quern_builder *builder, const char *user, const char *item,
@@ -219,7 +232,7 @@ quern_status quern_builder_add_integers(quern_builder *builder, const int64_t *u
             ids[QUERN_USERS][k] = spell_integer(users[first + k], text[QUERN_USERS][k]);
             ids[QUERN_ITEMS][k] = spell_integer(items[first + k], text[QUERN_ITEMS][k]);
         }
-        QUERN_CHECK(add_checked(builder, 0, builder->lanes[0].ordinal, &rows, err));
+        QUERN_CHECK(add_checked(builder, 0, builder->lanes[0].ordinal, &rows, false, err));
     }
     return QUERN_OK;
 }

@@ -23,7 +23,7 @@ struct encoding {
 static void take_apart(const struct quern_job *job, struct quern_records chunk, struct encoder *e)
 {
     const struct quern_key_layout layout = quern_plan_keys(&job->plan);
-    const struct quern_value_set *set = &job->log->values;
+    const struct quern_value_set *set = &job->shuffle.values;
     const bool coded = quern_value_set_coded(set);
     uint32_t last_user = quern_key_user(layout, quern_record_at(&chunk, 0)->key);
     e->count = (uint32_t)chunk.count;
@@ -34,8 +34,8 @@ static void take_apart(const struct quern_job *job, struct quern_records chunk, 
         e->gaps[k] = user - last_user;
         last_user = user;
         e->items[k] = quern_key_item(layout, record.key);
-        e->values[k] = record.value;
-        e->codes[k] = coded ? set->codes[quern_value_slot(set, record.bits)] : record.bits;
+        e->codes[k] = record.bits;
+        memcpy(&e->values[k], coded ? &set->members[record.bits] : &e->codes[k], sizeof(float));
     }
     for (size_t k = 0; job->options->timed && k < chunk.count; k++)
         e->times[k] = quern_record_time(quern_record_at(&chunk, k));
@@ -170,7 +170,6 @@ quern_status quern_job_encode(struct quern_job *job, quern_error *err)
     const size_t tiles = quern_plan_tiles(&job->plan);
     struct encoding encoding = {.job = job};
     quern_status st;
-    quern_value_set_number(&job->log->values);
     QUERN_TRY(QUERN_NEW(encoding.encoders, workers, err));
     QUERN_TRY(QUERN_NEW(encoding.summaries, tiles, err));
     QUERN_TRY(QUERN_NEW(encoded->tile_chunks, tiles + 1, err));

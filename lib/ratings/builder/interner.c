@@ -1,6 +1,7 @@
 /* A hash table of ids that is searched without a lock and added to under one. A table that has been
  * outgrown is kept, since a thread may still be searching it; what that thread misses there, it
- * finds when it comes to add it. */
+ * finds when it comes to add it. Most ids are small numbers, so a table also has an array that is
+ * indexed by those, and is small enough to stay in the cache. */
 #include "ratings/builder/interner.h"
 
 #include "base/sizes.h"
@@ -14,9 +15,9 @@ enum { SHORT_ID = 7, FIRST_TABLE_BITS = 10, SLAB_BYTES = 256 * 1024 };
 /* Smaller tables are kept emptier: there a collision costs more than a cache miss. */
 enum { SPARSE_TABLE_BITS = 17 };
 
-/* A short id is its own key, with its length plus one in the top byte. The key of a long id is its
- * hash with the top bit set. No key is 0. */
-#define LONG_KEY (UINT64_C(1) << 63)
+/* A short id is its own key: its bytes at the top, and its length plus one at the bottom. The key
+ * of a long id is its hash with this bit set. No key is 0. */
+#define LONG_KEY UINT64_C(0x80)
 
 struct long_id {
     uint32_t number, length;
@@ -33,6 +34,7 @@ struct slot {
 
 struct table {
     struct table *outgrown;
+    _Atomic uint32_t *by_value; /* as long as `slots`: one more than the number, or 0 */
     unsigned bits;
     _Alignas(16) struct slot slots[];
 };
@@ -53,19 +55,44 @@ struct quern_interner {
     size_t count, capacity;
 };
 
-static inline uint64_t key_of(quern_id id)
+/* A word that starts with a short id. Lengths vary at random, so both ways of loading are taken. */
+static inline uint64_t load_exactly(const unsigned char *bytes, size_t length)
 {
-    const unsigned char *bytes = (const unsigned char *)id.bytes;
-    const uint64_t length = id.length, tag = (length + 1) << 56;
-    if (length > SHORT_ID) return quern_id_hash(id) | LONG_KEY;
-    if (length >= 4) {
-        uint32_t head, tail;
-        memcpy(&head, bytes, sizeof head);
-        memcpy(&tail, bytes + length - sizeof tail, sizeof tail);
-        return tag | head | (uint64_t)tail << 8 * (length - sizeof tail);
-    }
-    if (length == 0) return tag;
-    return tag | bytes[0] | (uint64_t)bytes[length / 2] << 8 | (uint64_t)bytes[length - 1] << 16;
+    static const unsigned char zeros[SHORT_ID + sizeof(uint32_t)] = {0};
+    const unsigned char *const sources[2] = {zeros + sizeof(uint32_t), bytes};
+    const unsigned char *words = sources[length / sizeof(uint32_t)];
+    uint32_t head, tail;
+    memcpy(&head, words, sizeof head);
+    memcpy(&tail, words + length - sizeof tail, sizeof tail);
+    const size_t last = length - 1, middle = length / 2;
+    return head | (uint64_t)tail << (8 * (length - sizeof tail) & 63) | bytes[0] |
+           (uint64_t)bytes[middle] << 8 * middle | (uint64_t)bytes[last] << 8 * last;
+}
+
+static inline uint64_t key_of(quern_id id, bool padded)
+{
+    uint64_t word;
+    if (id.length - 1 >= SHORT_ID) return id.length ? quern_id_hash(id) | LONG_KEY : 1;
+    if (padded)
+        memcpy(&word, id.bytes, sizeof word);
+    else
+        word = load_exactly((const unsigned char *)id.bytes, id.length);
+    return word << (64 - 8 * id.length) | (id.length + 1);
+}
+
+/* The number that a key spells in digits, without a leading 0; or else UINT64_MAX. */
+static inline uint64_t value_of(uint64_t key)
+{
+    const uint64_t ones = 0x0101010101010101U;
+    if ((key & 0xff) - 2 >= SHORT_ID) return UINT64_MAX;
+    const unsigned unused = 72 - 8 * (unsigned)(key & 0xff);
+    const uint64_t figures = (key ^ ones * '0') >> unused;
+    uint64_t digits = figures << unused;
+    if (((digits | (digits + ones * (0x80 - 10))) & ones * 0x80) || !(figures & 0xff))
+        return UINT64_MAX;
+    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ffU;
+    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffffU;
+    return digits * (UINT64_C(10000) << 32 | 1) >> 32;
 }
 
 static inline size_t home_of(uint64_t key, unsigned bits)
@@ -109,13 +136,16 @@ static void fill_slot(struct table *table, uint64_t key, const struct slot *cont
     else
         slot->number = contents->number;
     atomic_store_explicit(&slot->key, key, memory_order_release);
+    const uint64_t value = value_of(key);
+    if (value >> table->bits == 0)
+        atomic_store_explicit(&table->by_value[value], contents->number + 1, memory_order_release);
 }
 
 static quern_status grow_table(struct quern_interner *interner, quern_error *err)
 {
     struct table *old = atomic_load(&interner->table);
     const unsigned bits = old ? old->bits + 1 : FIRST_TABLE_BITS;
-    const size_t size = sizeof *old + (sizeof(struct slot) << bits);
+    const size_t size = sizeof *old + ((sizeof(struct slot) + sizeof *old->by_value) << bits);
     if (bits > 2 * FIRST_TABLE_BITS)
         QUERN_CHECK(quern_require_memory(2 * size, "the table of ids", err));
     struct table *table = quern_alloc_aligned(size, 1, err);
@@ -123,6 +153,7 @@ static quern_status grow_table(struct quern_interner *interner, quern_error *err
     memset(table, 0, size);
     table->outgrown = old;
     table->bits = bits;
+    table->by_value = (void *)&table->slots[(size_t)1 << bits];
     for (size_t at = 0; old && at < (size_t)1 << old->bits; at++) {
         const uint64_t key = atomic_load_explicit(&old->slots[at].key, memory_order_relaxed);
         if (key != 0) fill_slot(table, key, &old->slots[at]);
@@ -172,54 +203,62 @@ static quern_status add(struct quern_interner *interner, uint64_t key, quern_id 
     return QUERN_OK;
 }
 
-struct batch {
-    const quern_id *ids;
-    size_t count;
-    uint64_t keys[QUERN_INTERN_BATCH];
-    size_t homes[QUERN_INTERN_BATCH];
+/* An id that has yet to be found. Input is usually grouped by one side, so it stands for a run of
+ * rows. */
+struct sought {
+    uint64_t key;
+    size_t home;
+    uint32_t first, end;
 };
 
-/* Input is usually grouped by one side, and an id that repeats need not be looked up again. */
-static inline bool repeats(const struct batch *batch, size_t row)
+/* Numbers the ids that by_value has, lists the others and returns how many it listed. Their slots
+ * are fetched meanwhile, so that the cache misses overlap. */
+static inline __attribute__((always_inline)) size_t
+find_by_value(const struct table *table, const quern_id *ids, uint32_t count, bool padded,
+              uint32_t *restrict numbers, struct sought *restrict sought)
 {
-    return row > 0 && batch->keys[row] == batch->keys[row - 1] && !(batch->keys[row] & LONG_KEY);
-}
-
-/* Returns whether all were found. The slots are fetched first, so their cache misses overlap. */
-static bool find_all(const struct table *table, struct batch *batch, uint32_t *numbers)
-{
-    const quern_id *ids = batch->ids;
-    const size_t count = batch->count;
     const unsigned bits = table->bits;
-    for (size_t row = 0; row < count; row++) {
-        batch->keys[row] = key_of(ids[row]);
-        if (repeats(batch, row)) continue;
-        batch->homes[row] = home_of(batch->keys[row], bits);
-        __builtin_prefetch(&table->slots[batch->homes[row]]);
+    const _Atomic uint32_t *by_value = table->by_value;
+    size_t listed = 0;
+    uint64_t last_key = 0;
+    uint32_t found = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        const uint64_t key = key_of(ids[row], padded);
+        if (key != last_key || key & LONG_KEY) {
+            const uint64_t value = value_of(last_key = key);
+            found =
+                value >> bits ? 0 : atomic_load_explicit(&by_value[value], memory_order_acquire);
+            if (!found) {
+                sought[listed] = (struct sought){key, home_of(key, bits), row};
+                __builtin_prefetch(&table->slots[sought[listed++].home]);
+            }
+        }
+        numbers[row] = found - 1;
+        if (!found) sought[listed - 1].end = row + 1;
     }
-    uint32_t number = 0, all = 0;
-    for (size_t row = 0; row < count; row++) {
-        if (!repeats(batch, row))
-            number = find(table, batch->homes[row], batch->keys[row], &ids[row]);
-        all |= numbers[row] = number;
-    }
-    return all != QUERN_NO_INDEX; /* no number has the top bit */
+    return listed;
 }
 
-static quern_status add_missing(struct quern_interner *interner, const struct batch *batch,
-                                uint32_t *numbers, quern_error *err)
+static inline void number_run(const struct sought *run, uint32_t number, uint32_t *numbers)
+{
+    for (uint32_t row = run->first; row < run->end; row++)
+        numbers[row] = number;
+}
+
+static quern_status add_missing(struct quern_interner *interner, const quern_id *ids,
+                                const struct sought *sought, size_t count, uint32_t *numbers,
+                                quern_error *err)
 {
     quern_status st = QUERN_OK;
     pthread_mutex_lock(&interner->lock);
-    for (size_t row = 0; row < batch->count; row++) {
-        if (repeats(batch, row)) numbers[row] = numbers[row - 1];
-        if (numbers[row] != QUERN_NO_INDEX) continue;
+    for (const struct sought *run = sought; run < sought + count; run++) {
         const struct table *table = atomic_load(&interner->table);
-        const uint64_t key = batch->keys[row];
-        numbers[row] = find(table, home_of(key, table->bits), key, &batch->ids[row]);
-        if (numbers[row] != QUERN_NO_INDEX) continue;
-        numbers[row] = (uint32_t)interner->count;
-        QUERN_TRY(add(interner, key, batch->ids[row], err));
+        uint32_t number = find(table, home_of(run->key, table->bits), run->key, &ids[run->first]);
+        if (number == QUERN_NO_INDEX) {
+            number = (uint32_t)interner->count;
+            QUERN_TRY(add(interner, run->key, ids[run->first], err));
+        }
+        number_run(run, number, numbers);
     }
 done:
     pthread_mutex_unlock(&interner->lock);
@@ -227,13 +266,20 @@ done:
 }
 
 quern_status quern_intern(struct quern_interner *interner, const quern_id *ids, size_t count,
-                          uint32_t *numbers, quern_error *err)
+                          bool padded, uint32_t *numbers, quern_error *err)
 {
-    struct batch batch;
-    batch.ids = ids;
-    batch.count = count;
-    if (find_all(atomic_load(&interner->table), &batch, numbers)) return QUERN_OK;
-    return add_missing(interner, &batch, numbers, err);
+    struct sought sought[QUERN_INTERN_BATCH];
+    const struct table *table = atomic_load(&interner->table);
+    const size_t listed = padded
+                              ? find_by_value(table, ids, (uint32_t)count, true, numbers, sought)
+                              : find_by_value(table, ids, (uint32_t)count, false, numbers, sought);
+    size_t missing = 0;
+    for (const struct sought *run = sought; run < sought + listed; run++) {
+        const uint32_t number = find(table, run->home, run->key, &ids[run->first]);
+        number_run(run, number, numbers);
+        if (number == QUERN_NO_INDEX) sought[missing++] = *run;
+    }
+    return missing ? add_missing(interner, ids, sought, missing, numbers, err) : QUERN_OK;
 }
 
 quern_status quern_interner_create(quern_side side, struct quern_interner **out, quern_error *err)

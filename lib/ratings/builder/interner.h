@@ -12,9 +12,10 @@ struct quern_interner;
 quern_status quern_interner_create(quern_side side, struct quern_interner **out, quern_error *err);
 void quern_interner_free(struct quern_interner *interner);
 
-/* Numbers up to QUERN_INTERN_BATCH ids, none longer than QUERN_ID_MAX_LENGTH. */
+/* Numbers up to QUERN_INTERN_BATCH ids, none longer than QUERN_ID_MAX_LENGTH. If they are `padded`,
+ * 8 bytes may be read from the start of each. */
 quern_status quern_intern(struct quern_interner *interner, const quern_id *ids, size_t count,
-                          uint32_t *numbers, quern_error *err);
+                          bool padded, uint32_t *numbers, quern_error *err);
 
 /* Ends the numbering, and returns the ids by number. They last as long as the interner. */
 const quern_id *quern_interner_finish(struct quern_interner *interner);

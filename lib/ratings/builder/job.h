@@ -20,7 +20,7 @@
 
 /* Adjacent tiles of one user block. */
 struct quern_bucket {
-    uint32_t row;
+    uint32_t row, column; /* of its first tile */
     unsigned column_bits; /* it spans 2^column_bits tiles */
 };
 
@@ -36,6 +36,8 @@ struct quern_shuffle {
     uint32_t *row_buckets; /* each user block's first */
     struct quern_batch *batches;
     size_t batch_count, batch_capacity;
+    struct quern_value_set values; /* the log's, numbered as in the file */
+    struct quern_stowage form;     /* its keys have only the columns' bits that vary in a bucket */
     uint32_t *ends; /* [batch][bucket]: where the bucket's records end in the batch */
 };
 
@@ -96,7 +98,8 @@ quern_status quern_job_shuffle(struct quern_job *job, quern_error *err);
 void quern_shuffle_release(struct quern_shuffle *shuffle);
 
 /* Leaves a bucket in the bench's records, in storage order and then the order of input, with keys
- * as quern_key_make() gives them. With `take` it cannot be loaded again. */
+ * as quern_key_make() gives them, and codes for `bits` if the shuffle's values are coded. With
+ * `take` it cannot be loaded again. */
 quern_status quern_job_load(struct quern_job *job, size_t bucket, bool take,
                             struct quern_bench *bench, quern_error *err);
 

@@ -26,16 +26,18 @@ void quern_log_free(struct quern_log *log)
 struct survey {
     uint32_t highest[2];
     struct quern_value_set values;
+    uint8_t codes[QUERN_SEGMENT_RECORDS]; /* of each record, among those values */
 };
 
 static void survey_records(struct quern_records records, struct survey *survey)
 {
     uint32_t user = 0, item = 0;
+    survey->values = (struct quern_value_set){0};
     for (size_t k = 0; k < records.count; k++) {
         const struct quern_record *record = quern_record_at(&records, k);
         user = (uint32_t)quern_max(user, quern_pair_id(record->key, QUERN_USERS));
         item = (uint32_t)quern_max(item, quern_pair_id(record->key, QUERN_ITEMS));
-        quern_value_set_add(&survey->values, record->bits);
+        survey->codes[k] = quern_value_set_add(&survey->values, record->bits);
     }
     survey->highest[QUERN_USERS] = user;
     survey->highest[QUERN_ITEMS] = item;
@@ -51,32 +53,81 @@ static quern_status cover_id(struct quern_log *log, quern_side side, size_t id, 
     return QUERN_OK;
 }
 
+static inline void count_pair(uint64_t key, uint64_t *users, uint64_t *items)
+{
+    users[quern_pair_id(key, QUERN_USERS)]++;
+    items[quern_pair_id(key, QUERN_ITEMS)]++;
+}
+
 static void count_records(struct quern_records records, uint64_t *users, uint64_t *items)
 {
-    for (size_t k = 0; k < records.count; k++) {
-        const uint64_t key = quern_record_at(&records, k)->key;
-        users[quern_pair_id(key, QUERN_USERS)]++;
-        items[quern_pair_id(key, QUERN_ITEMS)]++;
+    size_t k = 0;
+    for (uint64_t keys[QUERN_READ_AHEAD]; k + QUERN_READ_AHEAD <= records.count;
+         k += QUERN_READ_AHEAD) {
+#pragma GCC unroll 8
+        for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
+            keys[j] = quern_record_at(&records, k + j)->key;
+#pragma GCC unroll 8
+        for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
+            count_pair(keys[j], users, items);
+    }
+    for (; k < records.count; k++)
+        count_pair(quern_record_at(&records, k)->key, users, items);
+}
+
+/* Counts the records in, settles how to stow them, and gives the log's code of each surveyed value.
+ */
+static quern_status admit(struct quern_log *log, struct quern_records records,
+                          const struct survey *survey, struct quern_segment *segment,
+                          uint8_t *log_codes, quern_error *err)
+{
+    quern_status st = QUERN_OK;
+    pthread_mutex_lock(&log->lock);
+    for (int side = 0; side < 2; side++)
+        QUERN_TRY(cover_id(log, (quern_side)side, survey->highest[side], err));
+    count_records(records, log->counts[QUERN_USERS], log->counts[QUERN_ITEMS]);
+    log->total += records.count;
+    quern_value_set_add_all(&log->values, &survey->values);
+    segment->coded = quern_value_set_coded(&log->values);
+    for (uint32_t code = 0; segment->coded && code < survey->values.count; code++)
+        log_codes[code] = quern_value_code(&log->values, survey->values.members[code]);
+    segment->item_bits = (uint8_t)quern_bit_length(survey->highest[QUERN_ITEMS]);
+    const unsigned key_bits = quern_bit_length(survey->highest[QUERN_USERS]) + segment->item_bits;
+    segment->form = quern_stowage_of(key_bits, &log->values, records.stride, 1);
+done:
+    pthread_mutex_unlock(&log->lock);
+    return st;
+}
+
+QUERN_INLINE void stow_in_place(struct quern_stowage form, struct quern_segment segment,
+                                unsigned char *bytes, const uint8_t *codes,
+                                const uint8_t *log_codes)
+{
+    const struct quern_records records = {bytes, .stride = quern_record_stride(form.timed)};
+    for (size_t k = 0; k < segment.count; k++) {
+        struct quern_loose_record record =
+            quern_record_load(quern_record_at(&records, k), form.timed);
+        record.key = (uint64_t)quern_pair_id(record.key, QUERN_USERS) << segment.item_bits |
+                     quern_pair_id(record.key, QUERN_ITEMS);
+        if (segment.coded || !form.bits_follow) record.bits = log_codes[codes[k]];
+        quern_stow(form, record, bytes + k * form.size);
     }
 }
 
 static quern_status append_segment(struct quern_log *log, struct quern_segment segment,
                                    struct quern_records records, quern_error *err)
 {
-    struct survey survey = {0};
-    quern_status st;
+    struct survey survey;
+    uint8_t log_codes[QUERN_MAX_CODED_VALUES] = {0};
     survey_records(records, &survey);
-    QUERN_CHECK(quern_store_put(log->store, records.bytes, records.count * records.stride,
+    QUERN_CHECK(admit(log, records, &survey, &segment, log_codes, err));
+    QUERN_FOR_STOWAGE(stow_in_place, segment.form, segment, records.bytes, survey.codes, log_codes);
+    QUERN_CHECK(quern_store_put(log->store, records.bytes, records.count * segment.form.size,
                                 &segment.address, err));
     pthread_mutex_lock(&log->lock);
-    QUERN_TRY(QUERN_RESERVE(log->segments, log->segment_capacity, log->segment_count + 1, err));
-    for (int side = 0; side < 2; side++)
-        QUERN_TRY(cover_id(log, (quern_side)side, survey.highest[side], err));
-    count_records(records, log->counts[QUERN_USERS], log->counts[QUERN_ITEMS]);
-    quern_value_set_add_all(&log->values, &survey.values);
-    log->segments[log->segment_count++] = segment;
-    log->total += records.count;
-done:
+    const quern_status st =
+        QUERN_RESERVE(log->segments, log->segment_capacity, log->segment_count + 1, err);
+    if (st == QUERN_OK) log->segments[log->segment_count++] = segment;
     pthread_mutex_unlock(&log->lock);
     return st;
 }
@@ -106,20 +157,59 @@ void quern_log_order(struct quern_log *log)
         qsort(log->segments, log->segment_count, sizeof *log->segments, compare_segments);
 }
 
-quern_status quern_log_take(struct quern_log *log, size_t first, size_t end,
-                            struct quern_records *records, quern_error *err)
+/* `stowed` may end where the records will. `meanings` has the `bits` for each code. */
+QUERN_INLINE void unstow_segment(struct quern_stowage form, struct quern_segment segment,
+                                 const unsigned char *stowed, const uint32_t *meanings,
+                                 unsigned char *out)
 {
+    const struct quern_records records = {out, .stride = quern_record_stride(form.timed)};
+    const uint64_t item_mask = (UINT64_C(1) << segment.item_bits) - 1;
+    for (size_t k = 0; k < segment.count; k++) {
+        struct quern_loose_record record = quern_unstow(form, stowed + k * form.size);
+        record.key = quern_pair_key((uint32_t)(record.key >> segment.item_bits),
+                                    (uint32_t)(record.key & item_mask));
+        if (segment.coded || !form.bits_follow) record.bits = meanings[record.bits];
+        quern_record_store(quern_record_at(&records, k), record, form.timed);
+    }
+}
+
+/* Adds a segment to `records`, which has room for it. */
+static quern_status read_segment(const struct quern_log *log, struct quern_segment segment,
+                                 bool take, const uint32_t *meanings, struct quern_records *records,
+                                 quern_error *err)
+{
+    unsigned char *out = records->bytes + records->count * records->stride;
+    const size_t size = (size_t)segment.count * segment.form.size;
+    unsigned char *stowed = out + segment.count * records->stride - size;
+    QUERN_CHECK((take ? quern_store_take : quern_store_get)(log->store, segment.address, size,
+                                                            stowed, err));
+    QUERN_FOR_STOWAGE(unstow_segment, segment.form, segment, stowed, meanings, out);
+    records->count += segment.count;
+    return QUERN_OK;
+}
+
+quern_status quern_log_take(struct quern_log *log, size_t first, size_t end,
+                            const struct quern_value_set *coding, struct quern_records *records,
+                            quern_error *err)
+{
+    uint32_t meanings[QUERN_MAX_CODED_VALUES];
+    memcpy(meanings, log->values.members, sizeof meanings);
+    for (uint32_t code = 0; coding && quern_value_set_coded(coding) && code < coding->count; code++)
+        meanings[code] = quern_value_code(coding, meanings[code]);
     uint64_t count = 0;
     for (size_t s = first; s < end; s++)
         count += log->segments[s].count;
     QUERN_CHECK(quern_records_reset(records, count, err));
-    for (size_t s = first; s < end; s++) {
-        const struct quern_segment *segment = &log->segments[s];
-        QUERN_CHECK(quern_store_take(log->store, segment->address, segment->count * records->stride,
-                                     quern_record_at(records, records->count), err));
-        records->count += segment->count;
-    }
+    for (size_t s = first; s < end; s++)
+        QUERN_CHECK(read_segment(log, log->segments[s], true, meanings, records, err));
     return QUERN_OK;
+}
+
+quern_status quern_log_get(const struct quern_log *log, size_t segment,
+                           struct quern_records *records, quern_error *err)
+{
+    QUERN_CHECK(quern_records_reset(records, log->segments[segment].count, err));
+    return read_segment(log, log->segments[segment], false, log->values.members, records, err);
 }
 
 uint32_t quern_log_used_ids(const struct quern_log *log, quern_side side)

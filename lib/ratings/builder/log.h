@@ -3,9 +3,8 @@
 #ifndef QUERN_RATINGS_BUILDER_LOG_H
 #define QUERN_RATINGS_BUILDER_LOG_H
 
-#include "ratings/builder/records.h"
 #include "ratings/builder/store.h"
-#include "ratings/builder/values.h"
+#include "ratings/builder/stowage.h"
 
 #include <pthread.h>
 
@@ -15,6 +14,9 @@ enum { QUERN_SEGMENT_RECORDS = 16384 };
 struct quern_segment {
     uint64_t ordinal, address;
     uint32_t lane, count;
+    struct quern_stowage form;
+    uint8_t item_bits; /* a stowed key is the user above that many bits of the item */
+    bool coded;        /* it has codes of the log's values */
 };
 
 struct quern_log {
@@ -32,16 +34,22 @@ struct quern_log {
 quern_status quern_log_create(struct quern_store *store, struct quern_log **out, quern_error *err);
 void quern_log_free(struct quern_log *log);
 
-/* Threads may append at once. */
+/* Threads may append at once. The records are overwritten. */
 quern_status quern_log_append(struct quern_log *log, uint64_t ordinal, unsigned lane,
                               const struct quern_records *records, quern_error *err);
 
 /* Puts the segments in order: by ordinal, then lane, then time of appending. */
 void quern_log_order(struct quern_log *log);
 
-/* Moves the records of segments [first, end) out of the store. */
+/* Moves the records of segments [first, end) out of the store. `coding` is NULL, or the log's
+ * values in another order: while they are coded, the `bits` of the records become its codes. */
 quern_status quern_log_take(struct quern_log *log, size_t first, size_t end,
-                            struct quern_records *records, quern_error *err);
+                            const struct quern_value_set *coding, struct quern_records *records,
+                            quern_error *err);
+
+/* Copies out the records of one segment. */
+quern_status quern_log_get(const struct quern_log *log, size_t segment,
+                           struct quern_records *records, quern_error *err);
 
 /* How many ids of a side have ratings. */
 uint32_t quern_log_used_ids(const struct quern_log *log, quern_side side);

@@ -69,9 +69,11 @@ static quern_status merge_bucket(void *context, uint64_t bucket, unsigned worker
         quern_job_report(job, worker, "merging repeats", bucket, job->shuffle.bucket_count, err));
     QUERN_CHECK(quern_job_load(job, bucket, true, &job->benches[worker], err));
     struct quern_records records = job->benches[worker].records;
+    const struct quern_value_set *values = &job->shuffle.values;
     for (size_t k = 0; k < records.count; k++) {
         struct quern_record *record = quern_record_at(&records, k);
         record->key = pair_of(&job->plan, job->shuffle.buckets[bucket].row, record->key);
+        if (quern_value_set_coded(values)) record->bits = values->members[record->bits];
     }
 
     const bool keep_all = job->options->duplicates == QUERN_DUPLICATES_KEEP;

@@ -61,13 +61,10 @@ static quern_status fill_lists(struct quern_job *job, struct side sides[2], uint
 {
     const struct quern_log *log = job->log;
     struct quern_records *records = &job->benches[0].records;
-    QUERN_CHECK(quern_records_reset(records, QUERN_SEGMENT_RECORDS, err));
     for (size_t s = 0; s < log->segment_count; s++) {
-        const struct quern_segment *segment = &log->segments[s];
         QUERN_CHECK(quern_job_report(job, 0, "dropping rare ids", s, log->segment_count, err));
-        QUERN_CHECK(quern_store_get(log->store, segment->address, segment->count * records->stride,
-                                    records->bytes, err));
-        for (size_t k = 0; k < segment->count; k++) {
+        QUERN_CHECK(quern_log_get(log, s, records, err));
+        for (size_t k = 0; k < records->count; k++) {
             const uint64_t key = quern_record_at(records, k)->key;
             const uint32_t ids[2] = {quern_pair_id(key, QUERN_USERS),
                                      quern_pair_id(key, QUERN_ITEMS)};

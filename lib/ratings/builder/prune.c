@@ -31,7 +31,8 @@ static quern_status filter_segment(void *context, uint64_t segment, unsigned wor
     struct quern_log *log = job->log;
     QUERN_CHECK(
         quern_job_report(job, worker, "dropping rare ids", segment, log->segment_count, err));
-    QUERN_CHECK(quern_log_take(log, segment, segment + 1, &job->benches[worker].records, err));
+    QUERN_CHECK(
+        quern_log_take(log, segment, segment + 1, NULL, &job->benches[worker].records, err));
     struct quern_records records = job->benches[worker].records;
     size_t kept = 0;
     for (size_t k = 0; k < records.count; k++) {

@@ -30,51 +30,91 @@ void quern_records_release(struct quern_records *records)
     *records = (struct quern_records){.stride = records->stride};
 }
 
-/* One pass of the sort, which also counts the digits of the next. */
-struct pass {
-    unsigned shift, next_shift;
+struct digit {
+    unsigned shift;
     uint32_t mask;
-    uint32_t *places, *next_counts;
 };
 
-static inline __attribute__((always_inline)) void
-scatter(const struct quern_records *from, unsigned char *to, size_t stride, struct pass pass)
+/* The digit of pass `number`. The last may be shorter. */
+static struct digit digit_for(unsigned number, unsigned digit_bits, unsigned bits)
 {
-    const unsigned char *end = from->bytes + from->count * stride;
-    for (const unsigned char *record = from->bytes; record < end; record += stride) {
-        uint64_t key;
-        memcpy(&key, record, sizeof key);
-        memcpy(to + pass.places[key >> pass.shift & pass.mask]++ * stride, record, stride);
-        if (pass.next_counts) pass.next_counts[key >> pass.next_shift & pass.mask]++;
+    const unsigned shift = number * digit_bits;
+    return (struct digit){shift,
+                          (uint32_t)quern_low_bits((unsigned)quern_min(digit_bits, bits - shift))};
+}
+
+QUERN_INLINE uint32_t digit_of(const unsigned char *record, size_t stride, struct digit digit)
+{
+    uint64_t key = 0;
+    memcpy(&key, record, quern_min(stride, sizeof key));
+    return (uint32_t)(key >> digit.shift) & digit.mask;
+}
+
+/* These two take `count` records, at most QUERN_READ_AHEAD. */
+
+QUERN_INLINE void count_digits(const unsigned char *from, size_t count, size_t stride,
+                               struct digit digit, uint32_t *counts)
+{
+    uint32_t digits[QUERN_READ_AHEAD];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        digits[k] = digit_of(from + k * stride, stride, digit);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        counts[digits[k]]++;
+}
+
+QUERN_INLINE void scatter(const unsigned char *from, size_t count, size_t stride,
+                          struct digit digit, uint32_t *places, unsigned char *to)
+{
+    uint32_t targets[QUERN_READ_AHEAD];
+    unsigned char held[QUERN_READ_AHEAD * QUERN_TIMED_RECORD];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        targets[k] = digit_of(from + k * stride, stride, digit);
+    memcpy(held, from, count * stride);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        targets[k] = places[targets[k]]++;
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        memcpy(to + targets[k] * stride, held + k * stride, stride);
+}
+
+QUERN_INLINE void sort(size_t stride, struct quern_records *records, struct quern_records *spare,
+                       unsigned bits, uint32_t *places)
+{
+    const unsigned passes = (unsigned)quern_div_up(bits, MAX_DIGIT_BITS);
+    const unsigned digit_bits = (unsigned)quern_div_up(bits, passes);
+    const size_t count = records->count, whole = count - count % QUERN_READ_AHEAD;
+    for (unsigned pass = 0; pass < passes; pass++) {
+        const struct digit digit = digit_for(pass, digit_bits, bits);
+        const unsigned char *const from = records->bytes;
+        unsigned char *const to = spare->bytes;
+        memset(places, 0, sizeof *places << digit_bits);
+        for (size_t k = 0; k < whole; k += QUERN_READ_AHEAD)
+            count_digits(from + k * stride, QUERN_READ_AHEAD, stride, digit, places);
+        for (size_t k = whole; k < count; k++)
+            count_digits(from + k * stride, 1, stride, digit, places);
+        quern_counts_to_places(places, (size_t)digit.mask + 1);
+        for (size_t k = 0; k < whole; k += QUERN_READ_AHEAD)
+            scatter(from + k * stride, QUERN_READ_AHEAD, stride, digit, places, to);
+        for (size_t k = whole; k < count; k++)
+            scatter(from + k * stride, 1, stride, digit, places, to);
+        quern_records_trade(records, spare);
+        records->count = count;
     }
 }
 
 void quern_records_sort(struct quern_records *records, struct quern_records *spare, unsigned bits)
 {
+    uint32_t places[1 << MAX_DIGIT_BITS];
     if (bits == 0) return;
-    const unsigned passes = (unsigned)quern_div_up(bits, MAX_DIGIT_BITS);
-    const unsigned digit_bits = (unsigned)quern_div_up(bits, passes);
-    const uint32_t digits = 1U << digit_bits;
-    uint32_t counts[1 << MAX_DIGIT_BITS], places[1 << MAX_DIGIT_BITS];
-    memset(counts, 0, digits * sizeof *counts);
-    for (size_t k = 0; k < records->count; k++)
-        counts[quern_record_at(records, k)->key & (digits - 1)]++;
-
-    for (unsigned p = 0; p < passes; p++) {
-        for (uint32_t digit = 0, place = 0; digit < digits; digit++) {
-            places[digit] = place;
-            place += counts[digit];
-            counts[digit] = 0;
-        }
-        const struct pass pass = {p * digit_bits, (p + 1) * digit_bits, digits - 1, places,
-                                  p + 1 < passes ? counts : NULL};
-        if (records->stride == QUERN_PLAIN_RECORD)
-            scatter(records, spare->bytes, QUERN_PLAIN_RECORD, pass);
-        else
-            scatter(records, spare->bytes, QUERN_TIMED_RECORD, pass);
-        const struct quern_records emptied = *records;
-        *records = *spare;
-        records->count = emptied.count;
-        *spare = emptied;
+    switch (records->stride) {
+    case 4: sort(4, records, spare, bits, places); break;
+    case 8: sort(8, records, spare, bits, places); break;
+    case 12: sort(12, records, spare, bits, places); break;
+    case 16: sort(16, records, spare, bits, places); break;
+    default: sort(QUERN_TIMED_RECORD, records, spare, bits, places); break;
     }
 }

@@ -6,6 +6,12 @@
 
 #include <string.h>
 
+#define QUERN_INLINE static inline __attribute__((always_inline))
+
+/* Loops that store to scattered places read this many records first, since a load that follows such
+ * a store may have to wait for its address. */
+enum { QUERN_READ_AHEAD = 8 };
+
 /* In an array of timed records, each is followed by its int64_t time. */
 struct __attribute__((packed, aligned(4))) quern_record {
     uint64_t key;
@@ -28,7 +34,7 @@ static inline size_t quern_record_stride(bool timed)
 struct quern_records {
     unsigned char *bytes;
     size_t count, capacity;
-    size_t stride; /* one of the two sizes above */
+    size_t stride; /* one of the two sizes above, unless they are stowed for sorting */
 };
 
 static inline struct quern_record *quern_record_at(const struct quern_records *records, size_t k)
@@ -81,13 +87,38 @@ static inline unsigned quern_bit_length(uint64_t number)
     return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
 }
 
+/* A mask of up to 64 bits. */
+static inline uint64_t quern_low_bits(unsigned bits)
+{
+    return bits ? UINT64_MAX >> (64 - bits) : 0;
+}
+
+static inline void quern_records_trade(struct quern_records *a, struct quern_records *b)
+{
+    const struct quern_records first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Replaces each count with the sum of those before it. */
+static inline void quern_counts_to_places(uint32_t *counts, size_t length)
+{
+    uint32_t place = 0;
+    for (size_t k = 0; k < length; k++) {
+        const uint32_t count = counts[k];
+        counts[k] = place;
+        place += count;
+    }
+}
+
 /* Empties `records` and makes room for `capacity`, which is at most UINT32_MAX. */
 quern_status quern_records_reset(struct quern_records *records, uint64_t capacity,
                                  quern_error *err);
 void quern_records_release(struct quern_records *records);
 
-/* Sorts keys that differ only in their low `bits`, and keeps equal ones in order. `spare` needs the
- * same stride and room; the two may trade their arrays. */
+/* Sorts by the low `bits` of the keys, and keeps equal ones in order. The stride may be any
+ * multiple of 4 up to a timed record's. `spare` needs the same stride and room; the two may trade
+ * their arrays. */
 void quern_records_sort(struct quern_records *records, struct quern_records *spare, unsigned bits);
 
 #endif

@@ -9,6 +9,7 @@ static quern_status cut_buckets(struct quern_job *job, quern_error *err)
     struct quern_shuffle *shuffle = &job->shuffle;
     const struct quern_axis *users = &job->plan.axes[QUERN_USERS];
     const unsigned all_bits = quern_bit_length(job->plan.axes[QUERN_ITEMS].blocks - 1);
+    unsigned widest = 0;
     QUERN_CHECK(QUERN_NEW(shuffle->row_buckets, users->blocks, err));
     for (uint32_t row = 0; row < users->blocks; row++) {
         unsigned halvings = 0;
@@ -17,10 +18,15 @@ static quern_status cut_buckets(struct quern_job *job, quern_error *err)
         const size_t end = shuffle->bucket_count + ((size_t)1 << halvings);
         QUERN_CHECK(QUERN_RESERVE(shuffle->buckets, shuffle->bucket_capacity, end, err));
         shuffle->row_buckets[row] = (uint32_t)shuffle->bucket_count;
-        while (shuffle->bucket_count < end)
-            shuffle->buckets[shuffle->bucket_count++] =
-                (struct quern_bucket){row, all_bits - halvings};
+        const unsigned bits = all_bits - halvings;
+        for (uint32_t column = 0; shuffle->bucket_count < end; column += 1U << bits)
+            shuffle->buckets[shuffle->bucket_count++] = (struct quern_bucket){row, column, bits};
+        widest = (unsigned)quern_max(widest, bits);
     }
+    shuffle->values = job->log->values;
+    quern_value_set_number(&shuffle->values);
+    shuffle->form = quern_stowage_of(quern_plan_keys(&job->plan).column_shift + widest,
+                                     &shuffle->values, quern_record_stride(job->options->timed), 4);
     return QUERN_OK;
 }
 
@@ -56,23 +62,52 @@ static void assign_buckets(const struct quern_job *job, struct quern_records rec
         record->key = quern_key_make(layout, user, item);
         bucket_of[k] = first + (item.block >> buckets[first].column_bits);
     }
-    for (size_t k = 0; k < records.count; k++)
+    size_t k = 0;
+    for (uint32_t ahead[QUERN_READ_AHEAD]; k + QUERN_READ_AHEAD <= records.count;
+         k += QUERN_READ_AHEAD) {
+        memcpy(ahead, bucket_of + k, sizeof ahead);
+#pragma GCC unroll 8
+        for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
+            counts[ahead[j]]++;
+    }
+    for (; k < records.count; k++)
         counts[bucket_of[k]]++;
 }
 
-/* Turns the counts into where each bucket ends. */
-static void group_by_bucket(struct quern_records from, struct quern_records to,
-                            const uint32_t *bucket_of, uint32_t *counts, size_t buckets)
+/* Stows `count` records from `first`, at most QUERN_READ_AHEAD. */
+QUERN_INLINE void stow_some(struct quern_stowage form, struct quern_records from, size_t first,
+                            size_t count, const uint32_t *bucket_of, uint32_t *places,
+                            unsigned char *to)
 {
-    uint32_t place = 0;
-    for (size_t bucket = 0; bucket < buckets; bucket++) {
-        const uint32_t count = counts[bucket];
-        counts[bucket] = place;
-        place += count;
+    struct quern_loose_record held[QUERN_READ_AHEAD];
+    uint32_t targets[QUERN_READ_AHEAD];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        targets[k] = bucket_of[first + k];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        targets[k] = places[targets[k]]++;
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++) {
+        held[k] = quern_record_load(quern_record_at(&from, first + k), form.timed);
+        held[k].key &= quern_low_bits(form.key_bits);
     }
-    for (size_t k = 0; k < from.count; k++)
-        quern_record_copy(quern_record_at(&to, counts[bucket_of[k]]++), quern_record_at(&from, k),
-                          from.stride);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < count; k++)
+        quern_stow(form, held[k], to + (size_t)targets[k] * form.size);
+}
+
+/* Turns the counts into where each bucket ends. */
+QUERN_INLINE void group_by_bucket(struct quern_stowage form, struct quern_records from,
+                                  unsigned char *to, const uint32_t *bucket_of, uint32_t *counts,
+                                  size_t buckets)
+{
+    size_t k = 0;
+    quern_counts_to_places(counts, buckets);
+    for (; k + QUERN_READ_AHEAD <= from.count; k += QUERN_READ_AHEAD)
+        stow_some(form, from, k, QUERN_READ_AHEAD, bucket_of, counts, to);
+    for (; k < from.count; k++)
+        stow_some(form, from, k, 1, bucket_of, counts, to);
 }
 
 struct shuffling {
@@ -93,11 +128,13 @@ static quern_status shuffle_batch(void *context, uint64_t index, unsigned worker
     uint32_t *bucket_of = shuffling->bucket_of + worker * shuffling->longest;
 
     QUERN_CHECK(quern_job_report(job, worker, "grouping", index, shuffle->batch_count, err));
-    QUERN_CHECK(quern_log_take(job->log, batch->first_segment, batch->end_segment, records, err));
+    QUERN_CHECK(quern_log_take(job->log, batch->first_segment, batch->end_segment, &shuffle->values,
+                               records, err));
     QUERN_CHECK(quern_records_reset(grouped, records->count, err));
     assign_buckets(job, *records, bucket_of, ends);
-    group_by_bucket(*records, *grouped, bucket_of, ends, shuffle->bucket_count);
-    return quern_store_put(job->store, grouped->bytes, records->count * records->stride,
+    QUERN_FOR_STOWAGE(group_by_bucket, shuffle->form, *records, grouped->bytes, bucket_of, ends,
+                      shuffle->bucket_count);
+    return quern_store_put(job->store, grouped->bytes, records->count * shuffle->form.size,
                            &batch->address, err);
 }
 
@@ -135,6 +172,17 @@ static struct slice slice_of(const struct quern_shuffle *shuffle, size_t batch, 
     return (struct slice){first, ends[bucket] - first};
 }
 
+/* `column` has the bits of a key that all of the bucket shares. */
+QUERN_INLINE void unstow_bucket(struct quern_stowage form, const unsigned char *stowed,
+                                uint64_t column, struct quern_records records)
+{
+    for (size_t k = 0; k < records.count; k++) {
+        struct quern_loose_record record = quern_unstow(form, stowed + k * form.size);
+        record.key |= column;
+        quern_record_store(quern_record_at(&records, k), record, form.timed);
+    }
+}
+
 quern_status quern_job_load(struct quern_job *job, size_t bucket, bool take,
                             struct quern_bench *bench, quern_error *err)
 {
@@ -146,15 +194,22 @@ quern_status quern_job_load(struct quern_job *job, size_t bucket, bool take,
     QUERN_CHECK(quern_records_reset(records, total, err));
     QUERN_CHECK(quern_records_reset(&bench->spare, total, err));
 
+    /* They are sorted while they are still small. */
+    struct quern_records stowed = {records->bytes, .stride = shuffle->form.size};
+    struct quern_records spare = {bench->spare.bytes, .stride = shuffle->form.size};
     for (size_t batch = 0; batch < shuffle->batch_count; batch++) {
         const struct slice slice = slice_of(shuffle, batch, bucket);
-        const uint64_t address = shuffle->batches[batch].address + slice.first * records->stride;
+        const uint64_t address = shuffle->batches[batch].address + slice.first * stowed.stride;
         QUERN_CHECK((take ? quern_store_take
-                          : quern_store_get)(job->store, address, slice.count * records->stride,
-                                             quern_record_at(records, records->count), err));
-        records->count += slice.count;
+                          : quern_store_get)(job->store, address, slice.count * stowed.stride,
+                                             stowed.bytes + stowed.count * stowed.stride, err));
+        stowed.count += slice.count;
     }
     const unsigned tile_bits = quern_plan_keys(&job->plan).column_shift;
-    quern_records_sort(records, &bench->spare, tile_bits + shuffle->buckets[bucket].column_bits);
+    quern_records_sort(&stowed, &spare, tile_bits + shuffle->buckets[bucket].column_bits);
+    if (stowed.bytes == records->bytes) quern_records_trade(records, &bench->spare);
+    records->count = stowed.count;
+    QUERN_FOR_STOWAGE(unstow_bucket, shuffle->form, stowed.bytes,
+                      (uint64_t)shuffle->buckets[bucket].column << tile_bits, *records);
     return QUERN_OK;
 }

@@ -10,7 +10,7 @@ void quern_value_set_add_all(struct quern_value_set *set, const struct quern_val
         return;
     }
     for (uint32_t i = 0; i < others->count; i++)
-        quern_value_set_add(set, others->members[i]);
+        (void)quern_value_set_add(set, others->members[i]);
 }
 
 /* Rises with the float that has these bits, and puts -0 before 0. */

@@ -7,7 +7,7 @@
 
 enum { QUERN_VALUE_SLOT_BITS = 11, QUERN_VALUE_SLOTS = 1 << QUERN_VALUE_SLOT_BITS };
 
-/* Zeroed, it is empty. */
+/* Zeroed, it is empty. A value's code is its place among the members. */
 struct quern_value_set {
     uint32_t count; /* above QUERN_MAX_CODED_VALUES once there are too many */
     uint32_t members[QUERN_MAX_CODED_VALUES];
@@ -29,19 +29,26 @@ static inline uint32_t quern_value_slot(const struct quern_value_set *set, uint3
     return slot;
 }
 
-static inline void quern_value_set_add(struct quern_value_set *set, uint32_t bits)
+/* Returns the value's code, which means nothing once there are too many. */
+static inline uint8_t quern_value_set_add(struct quern_value_set *set, uint32_t bits)
 {
-    if (!quern_value_set_coded(set)) return;
     const uint32_t slot = quern_value_slot(set, bits);
-    if (set->slots[slot] != 0) return;
-    if (set->count < QUERN_MAX_CODED_VALUES) set->members[set->count] = bits;
-    set->slots[slot] = ~bits;
-    set->count++;
+    if (set->slots[slot] == 0 && quern_value_set_coded(set)) {
+        if (set->count < QUERN_MAX_CODED_VALUES) set->members[set->count] = bits;
+        set->slots[slot] = ~bits;
+        set->codes[slot] = (uint8_t)set->count++;
+    }
+    return set->codes[slot];
+}
+
+static inline uint8_t quern_value_code(const struct quern_value_set *set, uint32_t bits)
+{
+    return set->codes[quern_value_slot(set, bits)];
 }
 
 void quern_value_set_add_all(struct quern_value_set *set, const struct quern_value_set *others);
 
-/* Sorts the members by value, and gives each its place as its code. */
+/* Sorts the members by value, which changes their codes. */
 void quern_value_set_number(struct quern_value_set *set);
 
 #endif

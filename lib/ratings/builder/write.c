@@ -126,7 +126,7 @@ static quern_status deliver_image(struct quern_job *job, struct quern_writer *wr
 
 quern_status quern_job_write(struct quern_job *job, quern_error *err)
 {
-    const struct quern_value_set *values = &job->log->values;
+    const struct quern_value_set *values = &job->shuffle.values;
     quern_output *file = job->output && !quern_output_is_direct(job->output) ? job->output : NULL;
     struct quern_writer *writer = NULL;
     quern_status st;
