@@ -55,6 +55,8 @@ static uint64_t carve_lane(const quern_evaluator *evaluator, struct quern_lane *
     lane->gradient = carve(&carver, plan->shape->info.parameters, sizeof(double));
     pass->cells = carve(&carver, plan->group * plan->cell_values, value);
     pass->sums = carve(&carver, plan->band_values, value);
+    pass->points = carve(&carver, plan->point_values, value);
+    pass->slots = carve(&carver, plan->slot_values, value);
     pass->planes = carve(&carver, QUERN_PLANES * plan->plane, value);
     pass->gradient = carve(&carver, plan->gradient_values, value);
     pass->cursors = carve(&carver, plan->area + 1, sizeof(uint32_t));
@@ -138,7 +140,8 @@ static quern_status run_lane(void *context, unsigned worker, quern_error *err)
         uint64_t first = sweep->first + g * schedule->group;
         if (worker == 0)
             st = quern_report(evaluator->options.progress, evaluator->options.progress_user,
-                              sweep->phase, first, sweep->source->samples.count, err);
+                              sweep->phase, sweep->total ? sweep->done : first,
+                              sweep->total ? sweep->total : sweep->source->samples.count, err);
         uint64_t mode = quern_float_mode_enter();
         lane->pass.count = quern_min(schedule->group, end - first);
         if (st == QUERN_OK) st = run_group(sweep, lane, first, err);
