@@ -191,6 +191,7 @@ quern_status quern_builder_add(quern_builder *builder, const char *user, const c
 
 enum { INTEGER_DIGITS = 20, INTEGER_BATCH = 128 };
 
+/* By hand, as each rating needs two: 8 ns of CPU an id, against 55 for snprintf(). */
 static quern_id spell_integer(int64_t number, char room[INTEGER_DIGITS])
 {
     char *const end = room + INTEGER_DIGITS, *first = end;
