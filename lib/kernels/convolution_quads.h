@@ -19,7 +19,7 @@ QUERN_INLINE vreal repeat_quad(const real *quad)
 #if QUERN_VECTOR_BYTES == 64
     return _mm512_broadcast_f32x4(_mm_loadu_ps(quad));
 #else
-    return _mm256_broadcast_ps((const __m128 *)quad);
+    return _mm256_broadcast_ps((const void *)quad); /* which needs no alignment */
 #endif
 }
 

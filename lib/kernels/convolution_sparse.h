@@ -59,7 +59,8 @@ QUERN_INLINE void combine_planes(const struct quern_sparse *sparse, const real *
 {
     size_t first = 0;
     for (size_t slices = (sparse->vectors + most - 1) / most; slices > 0; slices--) {
-        size_t width = (sparse->vectors - first) / slices;
+        size_t left = sparse->vectors - first;
+        size_t width = left == slices * most ? most : left / slices; /* a division is slow */
         QUERN_UNROLL
         for (size_t constant = 1; constant <= most; constant++)
             if (width == constant)
