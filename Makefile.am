@@ -51,16 +51,13 @@ include lib/train/local.am
 include lib/batches/local.am
 include lib/cnn/local.am
 
-# The command. It sees the public headers only.
+# The command. It sees the public headers only, and loads its optional libraries as it runs.
 
 bin_PROGRAMS = quern
 quern_SOURCES =
 quern_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/lib/include -I$(srcdir)/tools \
-	$(LIBARCHIVE_CFLAGS) $(LZ4_CFLAGS) $(ZSTD_CFLAGS) $(BZIP2_CFLAGS) $(MATIO_CFLAGS)
-quern_LDADD = libcli.a libquern.a $(LIBARCHIVE_LIBS) $(codec_libs) $(MATIO_LIBS) $(library_libs)
-if HAVE_LIBARCHIVE
-codec_libs = $(ZSTD_LIBS) $(BZIP2_LIBS)
-endif
+	$(LIBARCHIVE_CFLAGS) $(LZ4_CFLAGS) $(ZSTD_CFLAGS) $(BZIP2_CFLAGS) $(MATIO_CFLAGS) $(DUCKDB_CFLAGS)
+quern_LDADD = libcli.a libquern.a $(library_libs) $(DL_LIBS)
 
 include tools/cli.am
 include tools/input.am

@@ -70,30 +70,74 @@ LDFLAGS=$saved_LDFLAGS LIBS=$saved_LIBS
 AC_MSG_RESULT([${BLIS_STATIC_LIBS:-nothing}])
 AC_SUBST([BLIS_STATIC_LIBS])
 
-dnl QUERN_OPTIONAL(NAME, OPTION, MODULES, WHAT IT SERVES, WHAT TO INSTALL, [FURTHER CHECKS])
-dnl The further checks may set have_NAME to no.
+saved_LIBS=$LIBS
+LIBS=
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SUBST([DL_LIBS], [$LIBS])
+LIBS=$saved_LIBS
+
+dnl QUERN_SONAME(NAME, LIBRARY, FUNCTION, LINKER FLAGS, IF MISSING)
+dnl Defines NAME_SONAME, for tools/input/optional.h, as what a program that links the library would
+dnl ask the loader for; and NAME_PATH as that file in a directory given with -L, if there is one.
+AC_CHECK_TOOL([READELF], [readelf], [false])
+AC_DEFUN([QUERN_SONAME], [
+  saved_LIBS=$LIBS soname= sopath=
+  LIBS="$4 $LIBS"
+  AC_MSG_CHECKING([for the shared lib$2])
+  AC_LINK_IFELSE([AC_LANG_CALL([], [$3])],
+    [soname=$(LC_ALL=C $READELF -d conftest$EXEEXT | sed -n '/NEEDED/s/.* .\(lib$2[[.-]].*\).$/\1/p')])
+  for flag in $LDFLAGS $LIBS; do
+    AS_CASE([$flag], [-L/*], [test -f "${flag@%:@-L}/$soname" && sopath=${flag@%:@-L}/$soname && break])
+  done
+  LIBS=$saved_LIBS
+  AC_MSG_RESULT([${sopath:-${soname:-no}}])
+  AS_IF([test -z "$soname"], [$5])
+  AC_DEFINE_UNQUOTED([$1_SONAME], ["$soname"], [The name to load lib$2 by.])
+  AC_DEFINE_UNQUOTED([$1_PATH], ["$sopath"], [Where lib$2 is, if that is not a usual place.])
+])
+
+dnl QUERN_OPTIONAL(NAME, OPTION, WHAT IT SERVES, WHAT TO INSTALL, CHECKS)
+dnl The checks set have_NAME to no if something is missing.
 AC_DEFUN([QUERN_OPTIONAL], [
-  AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $4])])
+  AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $3])])
   have_$1=no
   AS_IF([test "$with_$2" != no], [
-    PKG_CHECK_MODULES([$1], [$3], [have_$1=yes], [:])
-    $6
+    have_$1=yes
+    $5
     AS_IF([test "$have_$1" = yes], [],
-      [test "$with_$2" = yes], [AC_MSG_ERROR([install $5])],
-      [AC_MSG_WARN([building without $4: install $5])])])
+      [test -n "$with_$2"], [AC_MSG_ERROR([install $4])],
+      [AC_MSG_WARN([building without $3: install $4])])])
   AS_IF([test "$have_$1" = yes], [AC_DEFINE([HAVE_$1], [1], [Define to build with $2.])])
   AM_CONDITIONAL([HAVE_$1], [test "$have_$1" = yes])
 ])
-QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [libarchive >= 3.4 zlib >= 1.2.11],
-  [compressed and archived input],
+QUERN_OPTIONAL([LIBARCHIVE], [libarchive], [compressed and archived input],
   [libarchive-dev (3.4 or later), zlib1g-dev (1.2.11), libbz2-dev (1.0) and libzstd-dev (1.4)], [
+  PKG_CHECK_MODULES([LIBARCHIVE], [libarchive >= 3.4 zlib >= 1.2.11], [], [have_LIBARCHIVE=no])
   QUERN_LIBRARY([BZIP2], [bzip2 1.0 or later], [bzlib.h], [bz2], [BZ2_bzDecompress], [1],
     [have_LIBARCHIVE=no])
   QUERN_LIBRARY([ZSTD], [zstd 1.4 or later], [zstd.h], [zstd], [ZSTD_DCtx_setParameter],
-    [ZSTD_VERSION_NUMBER >= 10400], [have_LIBARCHIVE=no])])
-QUERN_OPTIONAL([MATIO], [matio], [matio >= 1.5.18 zlib >= 1.2.11], [.mat input],
-  [libmatio-dev (1.5.18 or later) and zlib1g-dev (1.2.11)])
-QUERN_OPTIONAL([CHECK], [check], [check >= 0.15], [the tests], [the package check (0.15 or later)])
+    [ZSTD_VERSION_NUMBER >= 10400], [have_LIBARCHIVE=no])
+  QUERN_SONAME([LIBARCHIVE], [archive], [archive_read_new], [$LIBARCHIVE_LIBS], [have_LIBARCHIVE=no])
+  QUERN_SONAME([ZLIB], [z], [inflate], [$LIBARCHIVE_LIBS], [have_LIBARCHIVE=no])
+  QUERN_SONAME([BZIP2], [bz2], [BZ2_bzDecompress], [$BZIP2_LIBS], [have_LIBARCHIVE=no])
+  QUERN_SONAME([ZSTD], [zstd], [ZSTD_createDCtx], [$ZSTD_LIBS], [have_LIBARCHIVE=no])])
+QUERN_OPTIONAL([MATIO], [matio], [.mat input],
+  [libmatio-dev (1.5.18 or later) and zlib1g-dev (1.2.11)], [
+  PKG_CHECK_MODULES([MATIO], [matio >= 1.5.18 zlib >= 1.2.11], [], [have_MATIO=no])
+  QUERN_SONAME([MATIO], [matio], [Mat_Open], [$MATIO_LIBS], [have_MATIO=no])
+  AS_IF([test "$have_LIBARCHIVE" = no],
+    [QUERN_SONAME([ZLIB], [z], [inflate], [$MATIO_LIBS], [have_MATIO=no])])])
+QUERN_OPTIONAL([DUCKDB], [duckdb], [Parquet input],
+  [DuckDB's C library (0.10 or later; libduckdb-devel in conda-forge) and give --with-duckdb=PREFIX], [
+  AS_CASE([$with_duckdb], ['' | yes], [], [
+    AS_IF([with_duckdb=$(cd "$with_duckdb" && pwd)], [], [AC_MSG_ERROR([--with-duckdb takes a directory])])
+    DUCKDB_CFLAGS="-idirafter $with_duckdb/include"
+    DUCKDB_LIBS="-L$with_duckdb/lib -Wl,-rpath,$with_duckdb/lib -lduckdb"])
+  QUERN_LIBRARY([DUCKDB], [DuckDB 0.10 or later], [duckdb.h], [duckdb],
+    [duckdb_execute_prepared_streaming], [1], [have_DUCKDB=no])
+  QUERN_SONAME([DUCKDB], [duckdb], [duckdb_open_ext], [$DUCKDB_LIBS], [have_DUCKDB=no])])
+QUERN_OPTIONAL([CHECK], [check], [the tests], [the package check (0.15 or later)],
+  [PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [have_CHECK=no])])
 
 AS_IF([test "$have_MATIO" = yes], [
   saved_CPPFLAGS=$CPPFLAGS

@@ -11,6 +11,17 @@ if ! grep -q 'define HAVE_LIBARCHIVE 1' "$build/config.h"; then
     exit
 fi
 
+# A library is loaded only for the files that need it. An empty file stands in for a lost one.
+soname=$(sed -n 's/^#define ZLIB_SONAME "\(.*\)"/\1/p' "$build/config.h")
+if grep -q 'define ZLIB_PATH ""' "$build/config.h"; then
+    mkdir lost
+    : >"lost/$soname"
+    ok env LD_LIBRARY_PATH="$PWD/lost" quern convert ratings.csv -o got.qrn
+    fails "ratings.gz: reading gzip needs $soname" \
+        env LD_LIBRARY_PATH="$PWD/lost" quern convert ratings.gz -o none.qrn
+    has err 'install zlib'
+fi
+
 reads() {
     ok quern convert "$@" -o got.qrn
     same plain.qrn got.qrn

@@ -27,6 +27,7 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 #else
 
 #include "cnn/mat_check.h"
+#include "input/optional.h"
 
 #include <quern/output.h>
 
@@ -37,6 +38,13 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+// clang-format off
+#define MATIO_FUNCTIONS(F) \
+    F(Mat_Close) F(Mat_GetVersion) F(Mat_LogInitFunc) F(Mat_Open) F(Mat_SizeOf) F(Mat_VarFree) \
+    F(Mat_VarRead)
+// clang-format on
+INPUT_OPTIONAL(matio, MATIO, "matio (on Debian, libmatio-dev)");
 
 enum { VERSION_OFFSET = 124, COPY_BYTES = 64 * 1024 };
 
@@ -168,7 +176,7 @@ static bool is_sound_sparse(const struct matrix *matrix)
 
 static bool is_sound_dense(const matvar_t *variable)
 {
-    size_t bytes = Mat_SizeOf(variable->data_type);
+    size_t bytes = matio.Mat_SizeOf(variable->data_type);
     for (int d = 0; d < variable->rank; d++)
         if (__builtin_mul_overflow(bytes, variable->dims[d], &bytes)) return false;
     return bytes == 0 || (variable->data && bytes <= variable->nbytes);
@@ -178,13 +186,13 @@ static bool is_sound_dense(const matvar_t *variable)
 static quern_status load(mat_t *file, const char *name, const char *variable_name,
                          struct matrix *matrix, quern_error *err)
 {
-    const matvar_t *variable = matrix->variable = Mat_VarRead(file, variable_name);
+    const matvar_t *variable = matrix->variable = matio.Mat_VarRead(file, variable_name);
 
     if (complaint[0]) return damaged(name, complaint, err);
     if (!variable) return QUERN_OK;
     if (variable->class_type < MAT_C_SPARSE || variable->class_type > MAT_C_UINT64 ||
         variable->data_type < MAT_T_INT8 || variable->data_type > MAT_T_UINT64 ||
-        !Mat_SizeOf(variable->data_type) || variable->isComplex || variable->rank < 2)
+        !matio.Mat_SizeOf(variable->data_type) || variable->isComplex || variable->rank < 2)
         return cli_fail(err, QUERN_EINPUT, "%s: %s is not a matrix of real numbers", name,
                         variable_name);
     matrix->rows = variable->dims[0];
@@ -202,7 +210,7 @@ static quern_status load(mat_t *file, const char *name, const char *variable_nam
 
 static void unload(struct matrix *matrix)
 {
-    if (matrix->variable) Mat_VarFree(matrix->variable);
+    if (matrix->variable) matio.Mat_VarFree(matrix->variable);
     free(matrix->cursors);
 }
 
@@ -251,7 +259,7 @@ static mat_t *open_nameless(const char *path, int fd)
     if (pread(fd, version, sizeof version, VERSION_OFFSET) == sizeof version &&
         memchr(version, 2, sizeof version) && readlink(path, spelled, sizeof spelled - 1) > 0)
         stand_in = open(spelled, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    mat_t *file = Mat_Open(path, MAT_ACC_RDONLY);
+    mat_t *file = matio.Mat_Open(path, MAT_ACC_RDONLY);
     if (stand_in >= 0) {
         (void)unlink(spelled);
         (void)close(stand_in);
@@ -268,10 +276,10 @@ static quern_status import_file(quern_image_importer *importer, quern_image_shap
     quern_status st;
 
     complaint[0] = '\0';
-    Mat_LogInitFunc("quern", remember_complaint);
-    mat_t *file = copy < 0 ? Mat_Open(path, MAT_ACC_RDONLY) : open_nameless(path, copy);
+    matio.Mat_LogInitFunc("quern", remember_complaint);
+    mat_t *file = copy < 0 ? matio.Mat_Open(path, MAT_ACC_RDONLY) : open_nameless(path, copy);
     if (!file) return damaged(name, complaint[0] ? complaint : "matio cannot open it", err);
-    if (Mat_GetVersion(file) == MAT_FT_MAT5) CLI_TRY(cnn_check_mat(path, name, &damage, err));
+    if (matio.Mat_GetVersion(file) == MAT_FT_MAT5) CLI_TRY(cnn_check_mat(path, name, &damage, err));
     if (damage) CLI_TRY(damaged(name, damage, err));
     CLI_TRY(load(file, name, "Z", &images, err));
     if (!images.variable) CLI_TRY(load(file, name, "X", &images, err));
@@ -280,7 +288,7 @@ static quern_status import_file(quern_image_importer *importer, quern_image_shap
 done:
     unload(&images);
     unload(&labels);
-    Mat_Close(file);
+    matio.Mat_Close(file);
     return st;
 }
 
@@ -306,6 +314,7 @@ quern_status cnn_import_mat(quern_image_importer *importer,
     char link[32];
     int copy;
 
+    CLI_CHECK(input_load(&matio_library, stream->name, "MATLAB files", err));
     if (input_source_mappable(source) && input_source_can_reopen(source))
         return import_file(importer, options->shape, stream->name, path, -1, err);
 

@@ -1,12 +1,16 @@
 #include "cnn/mat_check.h"
 
 #include "cli/cli.h"
+#include "input/optional.h"
 
 #include <errno.h>
 #include <matio.h>
 #include <stdio.h>
 #include <string.h>
 #include <zlib.h>
+
+#define ZLIB_FUNCTIONS(F) F(inflate) F(inflateEnd) F(inflateInit_)
+INPUT_OPTIONAL(zlib, ZLIB, "zlib (on Debian, zlib1g)");
 
 enum { HEADER_BYTES = 128, TAG_BYTES = 8, BLOCK_BYTES = 32 * 1024 };
 
@@ -32,7 +36,7 @@ static quern_status check_compressed(struct checker *checker, uint32_t left, que
 {
     unsigned char in[BLOCK_BYTES], out[BLOCK_BYTES], tag[TAG_BYTES] = {0};
     z_stream stream = {.next_out = tag, .avail_out = sizeof tag};
-    int result = inflateInit(&stream);
+    int result = zlib.inflateInit_(&stream, ZLIB_VERSION, (int)sizeof stream);
     while (result == Z_OK && !cli_interrupted()) {
         if (!stream.avail_in) {
             stream.next_in = in;
@@ -44,13 +48,13 @@ static quern_status check_compressed(struct checker *checker, uint32_t left, que
             stream.next_out = out;
             stream.avail_out = sizeof out;
         }
-        result = inflate(&stream, Z_NO_FLUSH);
+        result = zlib.inflate(&stream, Z_NO_FLUSH);
     }
     /* Some writers leave out the end of the stream, and the checksum with it. */
     bool unended = result == Z_BUF_ERROR && !left &&
                    stream.total_out == (uLong)TAG_BYTES + tag_word(checker, tag, 1);
     bool ended = result == Z_STREAM_END && left + stream.avail_in < TAG_BYTES;
-    (void)inflateEnd(&stream);
+    (void)zlib.inflateEnd(&stream);
     if (result == Z_OK) return cli_fail(err, QUERN_ECANCELLED, "interrupted");
     if (result == Z_MEM_ERROR) return cli_out_of_memory(err);
     if (feof(checker->file) || fread(in, 1, ended ? left : 0, checker->file) != (ended ? left : 0))
@@ -86,6 +90,7 @@ static quern_status check_elements(struct checker *checker, quern_error *err)
 quern_status cnn_check_mat(const char *path, const char *name, const char **damage,
                            quern_error *err)
 {
+    CLI_CHECK(input_load(&zlib_library, name, "MATLAB files", err));
     struct checker checker = {.file = fopen(path, "rbe")};
     quern_status st = checker.file ? check_elements(&checker, err) : QUERN_OK;
     if (!checker.file || ferror(checker.file))

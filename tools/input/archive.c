@@ -2,6 +2,7 @@
 #include "input/layer.h"
 
 #include "cli/cli.h"
+#include "input/optional.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -10,6 +11,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// clang-format off
+#define LIBARCHIVE_FUNCTIONS(F) \
+    F(archive_entry_filetype) F(archive_entry_hardlink) F(archive_entry_pathname) \
+    F(archive_errno) F(archive_error_string) F(archive_filter_bytes) F(archive_filter_count) \
+    F(archive_read_data) F(archive_read_free) F(archive_read_header_position) F(archive_read_new) \
+    F(archive_read_next_header) F(archive_read_open) F(archive_read_set_seek_callback) \
+    F(archive_read_support_filter_lz4) F(archive_read_support_filter_xz) \
+    F(archive_read_support_format_7zip) F(archive_read_support_format_empty) \
+    F(archive_read_support_format_raw) F(archive_read_support_format_tar) \
+    F(archive_read_support_format_zip)
+// clang-format on
+INPUT_OPTIONAL(libarchive, LIBARCHIVE, "libarchive (on Debian, libarchive13)");
 
 struct unpacker {
     input_layer layer;
@@ -53,12 +67,12 @@ static la_int64_t seek_below(struct archive *archive, void *user, la_int64_t off
 
 static quern_status fail(const struct unpacker *unpacker, quern_error *err)
 {
-    const char *cause = archive_error_string(unpacker->archive);
+    const char *cause = libarchive.archive_error_string(unpacker->archive);
     if (unpacker->failure.status != QUERN_OK) {
         *err = unpacker->failure;
         return err->status;
     }
-    if (archive_errno(unpacker->archive) == ENOMEM) return cli_out_of_memory(err);
+    if (libarchive.archive_errno(unpacker->archive) == ENOMEM) return cli_out_of_memory(err);
     if (cause && (strcasestr(cause, "passphrase") || strcasestr(cause, "encrypt") ||
                   strcasestr(cause, "unsupported")))
         return cli_fail(err, QUERN_EINPUT, "%s: cannot unpack this %s file (%s); unpack it first",
@@ -73,7 +87,7 @@ static quern_status check_end(struct unpacker *unpacker, quern_error *err)
     enum { TAR_BLOCK = 512, TAR_RECORD = 20 * TAR_BLOCK };
     const char *cause = NULL;
     const void *unused;
-    int64_t taken = archive_filter_bytes(unpacker->archive, -1);
+    int64_t taken = libarchive.archive_filter_bytes(unpacker->archive, -1);
     for (la_ssize_t got = 1; got;)
         if ((got = read_below(unpacker->archive, unpacker, &unused)) < 0)
             return fail(unpacker, err);
@@ -82,7 +96,7 @@ static quern_status check_end(struct unpacker *unpacker, quern_error *err)
     } else {
         /* Two blocks of zeros end a tar, or one from some writers. Old ones leave litter between
          * the two blocks and the end of their record. */
-        int64_t mark = taken - archive_read_header_position(unpacker->archive);
+        int64_t mark = taken - libarchive.archive_read_header_position(unpacker->archive);
         int64_t litter = mark > TAR_BLOCK ? (TAR_RECORD - taken % TAR_RECORD) % TAR_RECORD : 0;
         if (mark < TAR_BLOCK)
             cause = "it stops between files, with no mark of its end";
@@ -96,7 +110,7 @@ static quern_status unpacker_read(input_layer *layer, void *buffer, size_t capac
                                   quern_error *err)
 {
     struct unpacker *unpacker = (struct unpacker *)layer;
-    la_ssize_t length = archive_read_data(unpacker->archive, buffer, capacity);
+    la_ssize_t length = libarchive.archive_read_data(unpacker->archive, buffer, capacity);
     if (length < 0) return fail(unpacker, err);
     *got = (size_t)length;
     return !length && unpacker->bare ? check_end(unpacker, err) : QUERN_OK;
@@ -104,20 +118,20 @@ static quern_status unpacker_read(input_layer *layer, void *buffer, size_t capac
 
 static void unpacker_close(input_layer *layer)
 {
-    (void)archive_read_free(((struct unpacker *)layer)->archive);
+    (void)libarchive.archive_read_free(((struct unpacker *)layer)->archive);
 }
 
 /* Only the one decoder is enabled, so that libarchive never turns to an outside program. */
 static int enable(struct archive *archive, const char *format)
 {
-    static const struct {
+    const struct {
         const char *format;
         int (*enable)(struct archive *);
-    } decoders[] = {{"xz", archive_read_support_filter_xz},
-                    {"legacy lz4", archive_read_support_filter_lz4},
-                    {"zip", archive_read_support_format_zip},
-                    {"tar", archive_read_support_format_tar},
-                    {"7z", archive_read_support_format_7zip}};
+    } decoders[] = {{"xz", libarchive.archive_read_support_filter_xz},
+                    {"legacy lz4", libarchive.archive_read_support_filter_lz4},
+                    {"zip", libarchive.archive_read_support_format_zip},
+                    {"tar", libarchive.archive_read_support_format_tar},
+                    {"7z", libarchive.archive_read_support_format_7zip}};
     for (size_t i = 0; i < sizeof decoders / sizeof *decoders; i++)
         if (strcmp(decoders[i].format, format) == 0) return decoders[i].enable(archive);
     return ARCHIVE_FATAL;
@@ -126,6 +140,7 @@ static int enable(struct archive *archive, const char *format)
 static quern_status start(input_layer *below, const char *format, bool bare, input_layer **out,
                           quern_error *err)
 {
+    CLI_CHECK(input_load(&libarchive_library, below->name, format, err));
     struct unpacker *unpacker = calloc(1, sizeof *unpacker);
     if (!unpacker) return cli_out_of_memory(err);
     *out = &unpacker->layer;
@@ -135,16 +150,17 @@ static quern_status start(input_layer *below, const char *format, bool bare, inp
     unpacker->layer.name = below->name;
     unpacker->format = format;
     unpacker->bare = bare;
-    struct archive *archive = unpacker->archive = archive_read_new();
+    struct archive *archive = unpacker->archive = libarchive.archive_read_new();
     if (!archive) return cli_out_of_memory(err);
     if (enable(archive, format) != ARCHIVE_OK)
         return cli_fail(err, QUERN_EINPUT, "%s: this libarchive cannot read %s; unpack it first",
                         below->name, format);
-    if (bare && (archive_read_support_format_raw(archive) != ARCHIVE_OK ||
-                 archive_read_support_format_empty(archive) != ARCHIVE_OK))
+    if (bare && (libarchive.archive_read_support_format_raw(archive) != ARCHIVE_OK ||
+                 libarchive.archive_read_support_format_empty(archive) != ARCHIVE_OK))
         return cli_out_of_memory(err);
-    if (!bare && below->seek) (void)archive_read_set_seek_callback(archive, seek_below);
-    if (archive_read_open(archive, unpacker, NULL, read_below, NULL) == ARCHIVE_OK) return QUERN_OK;
+    if (!bare && below->seek) (void)libarchive.archive_read_set_seek_callback(archive, seek_below);
+    if (libarchive.archive_read_open(archive, unpacker, NULL, read_below, NULL) == ARCHIVE_OK)
+        return QUERN_OK;
     return fail(unpacker, err);
 }
 
@@ -161,7 +177,7 @@ quern_status input_filter_open(input_layer *below, const char *format, input_lay
     quern_status st = start(below, format, true, out, err);
     if (st != QUERN_OK) return st;
     struct unpacker *unpacker = (struct unpacker *)*out;
-    if (archive_filter_count(unpacker->archive) < 2)
+    if (libarchive.archive_filter_count(unpacker->archive) < 2)
         return input_damaged(*out, format, "its header is not valid", err);
     st = input_archive_next(*out, &member, err);
     unpacker->layer.ended = !member;
@@ -174,8 +190,10 @@ static int next_header(struct archive *archive, struct archive_entry **entry, co
 {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     locale_t saved = uselocale(utf8);
-    int result = archive_read_next_header(archive, entry);
-    *name = result == ARCHIVE_OK || result == ARCHIVE_WARN ? archive_entry_pathname(*entry) : NULL;
+    int result = libarchive.archive_read_next_header(archive, entry);
+    *name = result == ARCHIVE_OK || result == ARCHIVE_WARN
+                ? libarchive.archive_entry_pathname(*entry)
+                : NULL;
     (void)uselocale(saved);
     if (utf8) freelocale(utf8);
     return result;
@@ -192,7 +210,8 @@ quern_status input_archive_next(input_layer *layer, const char **member, quern_e
             return unpacker->bare || strcmp(unpacker->format, "tar") == 0 ? check_end(unpacker, err)
                                                                           : QUERN_OK;
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return fail(unpacker, err);
-    } while (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry));
+    } while (libarchive.archive_entry_filetype(entry) != AE_IFREG ||
+             libarchive.archive_entry_hardlink(entry));
     if (!*member) *member = "unnamed";
     return QUERN_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef INPUT_CODEC_H
 #define INPUT_CODEC_H
 
-#include <stddef.h>
+#include "input/optional.h"
 
 /* Each count is at most INT_MAX. */
 struct input_flow {
@@ -36,6 +36,8 @@ typedef struct input_codec {
     input_step (*step)(void *decoder, struct input_flow *flow, const char **cause);
 
     void (*end)(void *decoder);
+
+    input_library *library; /* to be loaded first; NULL if it is linked */
 } input_codec;
 
 /* NULL for a format that is left to libarchive. */

@@ -71,6 +71,7 @@ quern_status input_decompress_open(input_layer *below, const char *format, input
 {
     const input_codec *codec = input_codec_of(format);
     if (!codec) return input_filter_open(below, format, out, err);
+    if (codec->library) CLI_CHECK(input_load(codec->library, below->name, format, err));
     struct decompressor *self = calloc(1, sizeof *self);
     if (!self) return cli_out_of_memory(err);
     self->layer.read = decompress;
