@@ -23,9 +23,9 @@ struct building {
     struct space *spaces; /* by worker */
 };
 
-/* Moves the `kept` heaviest links to the front, by quickselect. Partitioning has no branch on the
+/* Quickselect. Partitioning has no branch on the
  * weights, and sets equal ones apart, as a row may have thousands of them. */
-static void keep_heaviest(struct quern_link *links, size_t count, size_t kept)
+void quern_links_select(struct quern_link *links, size_t count, size_t kept)
 {
     while (kept > 0 && kept < count) {
         const float a = links[0].weight, b = links[count / 2].weight, c = links[count - 1].weight;
@@ -73,8 +73,8 @@ static quern_status build_rows(void *context, uint64_t first, uint64_t end, unsi
             count += other != item;
         }
         const size_t kept = quern_min(count, graph->starts[item + 1] - graph->starts[item]);
-        keep_heaviest(choice, count, kept);
-        keep_heaviest(choice, kept, QUERN_NARROW_GRAPH);
+        quern_links_select(choice, count, kept);
+        quern_links_select(choice, kept, QUERN_NARROW_GRAPH);
         for (size_t i = 0; i < kept; i++)
             graph->links[graph->starts[item] + i] =
                 (struct quern_link){choice[i].item, row.sums[choice[i].item]};

@@ -7,6 +7,9 @@
 /* The two widths that a graph can have. A wide row begins with the links of the narrow one. */
 enum { QUERN_NARROW_GRAPH = 100, QUERN_WIDE_GRAPH = 300 };
 
+/* Moves the `kept` heaviest links to the front, in no order. No weight may be NAN. */
+void quern_links_select(struct quern_link *links, size_t count, size_t kept);
+
 /* One row, as it is added up. */
 struct quern_row_sums {
     float *sums;       /* [items] */

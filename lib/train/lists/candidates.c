@@ -1,38 +1,19 @@
 /* The items that each example is learned on, and what each weight adds to their scores. */
 #include "train/lists/exam.h"
 
+#include "base/random.h"
 #include "base/sizes.h"
 
 #include <string.h>
 
 enum {
     MOST_NOMINATORS = 5,
-    OWN_CHOICES = QUERN_CANDIDATES * 5 / 8, /* of a blend that renominates */
+    ONE_IN = 3, /* of the first candidates stay when a blend renominates */
+    RUN = 256,  /* links that are sifted at once */
     QUESTIONS_PER_TASK = 32
 };
 
 /* ---- Choosing candidates ---- */
-
-static bool is_candidate(const struct quern_example *example, uint32_t item)
-{
-    bool found = false;
-    for (size_t k = 0; k < example->count; k++)
-        found |= example->items[k] == item;
-    return found;
-}
-
-struct nomination {
-    struct quern_example *examples;
-    size_t limit; /* of an example's candidates, once this nominator is done */
-};
-
-static void append(void *context, uint32_t question, const quern_match *best, size_t count)
-{
-    const struct nomination *nomination = context;
-    struct quern_example *example = &nomination->examples[question];
-    for (size_t k = 0; k < count && example->count < nomination->limit; k++)
-        if (!is_candidate(example, best[k].index)) example->items[example->count++] = best[k].index;
-}
 
 /* Blends of one part each. A little popularity fills the lists of those that reach few items. */
 static size_t list_nominators(const struct quern_exam *exam, const struct quern_blend *blend,
@@ -64,36 +45,26 @@ quern_status quern_exam_nominate(struct quern_exam *exam, const struct quern_ble
     struct quern_blend_weights nominators[MOST_NOMINATORS];
     const size_t count = list_nominators(exam, blend, nominators);
     for (size_t i = 0; i < count; i++) {
-        struct quern_blend blends[2] = {*blend, *blend};
-        struct nomination nomination = {exam->examples, QUERN_CANDIDATES * (i + 1) / count};
-        blends[0].weights = blends[1].weights = nominators[i];
-        QUERN_CHECK(quern_exam_rank(exam, blends, nomination.limit, append, &nomination, job, err));
+        struct quern_blend part = *blend;
+        part.weights = nominators[i];
+        QUERN_CHECK(quern_exam_add_best(exam, &part, QUERN_CANDIDATES * (i + 1) / count, job, err));
     }
     return QUERN_OK;
 }
 
-/* Those that stay are taken evenly from all nominators. Which ones must not depend on whether they
- * are hits, which tabulating moves to the front, so it goes by the items' numbers. */
-static void replace(void *context, uint32_t question, const quern_match *best, size_t count)
-{
-    struct quern_example *example = (struct quern_example *)context + question;
-    uint32_t before[QUERN_CANDIDATES];
-    const size_t total = example->count;
-    memcpy(before, example->items, sizeof before);
-    example->count = 0;
-    for (size_t k = 0; k < count; k++)
-        example->items[example->count++] = best[k].index;
-    for (uint32_t turn = 0; turn < 16; turn++)
-        for (size_t k = 0; k < total && example->count < QUERN_CANDIDATES; k++)
-            if ((before[k] + question) % 16 == turn && !is_candidate(example, before[k]))
-                example->items[example->count++] = before[k];
-}
-
+/* Which of the old candidates stay must not depend on whether they are hits, so it goes by lot. */
 quern_status quern_exam_renominate(struct quern_exam *exam, const struct quern_blend *blend,
                                    const struct quern_job *job, quern_error *err)
 {
-    const struct quern_blend blends[2] = {*blend, *blend};
-    return quern_exam_rank(exam, blends, OWN_CHOICES, replace, exam->examples, job, err);
+    for (uint32_t question = 0; question < exam->slice.histories.users; question++) {
+        struct quern_example *example = &exam->examples[question];
+        const size_t total = example->count;
+        example->count = 0;
+        for (size_t k = 0; k < total; k++)
+            if (quern_mix((uint64_t)question << 32 | example->items[k]) % ONE_IN == 0)
+                example->items[example->count++] = example->items[k];
+    }
+    return quern_exam_add_best(exam, blend, QUERN_CANDIDATES, job, err);
 }
 
 /* ---- Tabulating ---- */
@@ -133,6 +104,21 @@ static void add_profiles(float *restrict sums, const float *restrict weights, fl
         sums[profile] += factor * weights[profile];
 }
 
+/* The links that lead to candidates are listed first, as a branch on each could not be foreseen. */
+static void sum_run(const struct quern_link *links, size_t count, const float *weights,
+                    const uint16_t *slots, struct sums *sums, size_t column)
+{
+    struct quern_link found[RUN];
+    size_t total = 0;
+    for (size_t k = 0; k < count; k++) {
+        const uint32_t slot = slots[links[k].item];
+        found[total] = (struct quern_link){slot, links[k].weight};
+        total += slot != 0;
+    }
+    for (size_t k = 0; k < total; k++)
+        add_profiles(sums->of[found[k].item] + column, weights, found[k].weight);
+}
+
 static void sum_links(const struct tabulation *all, struct quern_walk walk, const uint16_t *slots,
                       struct sums *sums)
 {
@@ -141,11 +127,9 @@ static void sum_links(const struct tabulation *all, struct quern_walk walk, cons
             const struct quern_link *links = NULL;
             const size_t count =
                 quern_graph_row(&all->exam->parts.graphs[graph], entry.item, &links);
-            const size_t column = QUERN_WEIGHT(links) + graph * QUERN_PROFILES;
-            for (size_t k = 0; k < count; k++)
-                if (slots[links[k].item])
-                    add_profiles(sums->of[slots[links[k].item]] + column, entry.weights,
-                                 links[k].weight);
+            for (size_t first = 0; first < count; first += RUN)
+                sum_run(links + first, quern_min(RUN, count - first), entry.weights, slots, sums,
+                        QUERN_WEIGHT(links) + graph * QUERN_PROFILES);
         }
         float *own = sums->of[slots[entry.item]] + QUERN_WEIGHT(repeats);
         add_profiles(own, entry.weights, 1);

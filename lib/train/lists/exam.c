@@ -7,10 +7,11 @@
 #include "eval/evaluation.h"
 #include "kernels/gemm.h"
 #include "serve/heap.h"
+#include "solvers/neighbours/graph.h"
 
 #include <string.h>
 
-enum { MOST_BLOCK = 192, LEAST_BLOCK = 12, BLOCK_FLOATS = 6 << 20 };
+enum { MOST_BLOCK = 192, LEAST_BLOCK = 12, BLOCK_FLOATS = 6 << 20, ROOM = 3 * QUERN_CANDIDATES };
 
 quern_status quern_exam_open(struct quern_exam *exam, const struct quern_blend *blend,
                              const struct quern_events *histories, const struct quern_job *job,
@@ -48,8 +49,7 @@ struct ranking {
     struct quern_item_rows rows;
     size_t items, top, block;
     float *scores, *vectors; /* by worker: [block][items], [block][rank] */
-    quern_answer_fn answer;
-    void *context;
+    double *ndcg;            /* if it is NULL, the best items become candidates */
 };
 
 static struct quern_walk walk_of(const struct ranking *ranking, uint64_t question)
@@ -75,25 +75,62 @@ static void add_links(const struct ranking *ranking, struct quern_walk walk, flo
     }
 }
 
+/* Items that may be among the best pile up, and are thinned out when there is no more room. */
+static size_t find_best(const float *scores, struct quern_item_scales scales, uint32_t items,
+                        size_t top, struct quern_link best[ROOM])
+{
+    const size_t room = quern_min(4 * top + 64, ROOM);
+    size_t count = 0;
+    float least = -INFINITY;
+    for (uint32_t item = 0; top > 0 && item < items; item++) {
+        const float score = scales.gains[item] * scores[item] + scales.priors[item];
+        if (!(score > least)) continue;
+        best[count++] = (struct quern_link){item, score};
+        if (count < room) continue;
+        quern_links_select(best, count, top);
+        least = best[0].weight;
+        for (count = 1; count < top; count++)
+            least = best[count].weight < least ? best[count].weight : least;
+    }
+    quern_links_select(best, count, top);
+    return quern_min(count, top);
+}
+
+static double gain_of(const struct quern_slice *slice, uint64_t question,
+                      const struct quern_link *best, size_t count)
+{
+    const uint32_t *answers = slice->answers + slice->questions[question].first;
+    quern_match list[QUERN_BLEND_TOP];
+    size_t length = 0;
+    double gain = 0;
+    for (size_t k = 0; k < count; k++)
+        quern_heap_offer(list, &length, count, (quern_match){best[k].item, best[k].weight});
+    quern_heap_sort(list, length);
+    for (size_t place = 0; place < length; place++)
+        for (size_t k = 0; k < slice->questions[question].count; k++)
+            if (answers[k] == list[place].index) gain += quern_discount(place);
+    return gain;
+}
+
 /* `scores` has the factors' part. */
 static void finish_question(const struct ranking *ranking, uint64_t question, float *scores)
 {
-    const struct quern_item_scales scales = ranking->scales[ranking->exam->examples[question].fold];
+    struct quern_example *example = &ranking->exam->examples[question];
     const struct quern_walk walk = walk_of(ranking, question);
-    quern_match best[QUERN_CANDIDATES];
-    size_t count = 0;
-    float least = -INFINITY;
+    const size_t had = ranking->ndcg ? 0 : example->count;
+    struct quern_link best[ROOM];
     add_links(ranking, walk, scores);
     for (size_t k = 0; !walk.blend->repeats && k < walk.history.count; k++)
         scores[walk.history.items[k]] = -INFINITY;
-    for (uint32_t item = 0, items = (uint32_t)ranking->items; item < items; item++) {
-        const float score = scales.gains[item] * scores[item] + scales.priors[item];
-        if (!(score > least)) continue;
-        quern_heap_offer(best, &count, ranking->top, (quern_match){item, score});
-        if (count == ranking->top) least = best[0].score;
-    }
-    quern_heap_sort(best, count);
-    ranking->answer(ranking->context, (uint32_t)question, best, count);
+    for (size_t k = 0; k < had; k++)
+        scores[example->items[k]] = -INFINITY;
+    const size_t count = find_best(scores, ranking->scales[example->fold], (uint32_t)ranking->items,
+                                   ranking->top - had, best);
+    if (ranking->ndcg)
+        ranking->ndcg[question] =
+            gain_of(&ranking->exam->slice, question, best, count) / example->ideal;
+    for (size_t k = 0; !ranking->ndcg && k < count; k++)
+        example->items[example->count++] = best[k].item;
 }
 
 static quern_status rank_block(void *context, uint64_t first, uint64_t end, unsigned worker,
@@ -121,9 +158,9 @@ static quern_status rank_block(void *context, uint64_t first, uint64_t end, unsi
     return QUERN_OK;
 }
 
-quern_status quern_exam_rank(const struct quern_exam *exam, const struct quern_blend blends[2],
-                             size_t top, quern_answer_fn answer, void *context,
-                             const struct quern_job *job, quern_error *err)
+static quern_status rank_all(const struct quern_exam *exam, const struct quern_blend blends[2],
+                             size_t top, double *ndcg, const struct quern_job *job,
+                             quern_error *err)
 {
     const uint32_t items = exam->slice.histories.item_count;
     const uint32_t rank = (uint32_t)quern_min(
@@ -136,10 +173,9 @@ quern_status quern_exam_rank(const struct quern_exam *exam, const struct quern_b
                                        exam->parts.stride, rank},
                               items,
                               top,
-                              block,
-                              .answer = answer,
-                              context};
+                              block};
     quern_status st;
+    ranking.ndcg = ndcg;
     for (int fold = 0; fold < 2; fold++) {
         ranking.blends[fold].now = exam->now;
         QUERN_TRY(
@@ -160,27 +196,15 @@ done:
     return st;
 }
 
-struct grading {
-    const struct quern_exam *exam;
-    double *ndcg;
-};
-
-static void grade(void *context, uint32_t question, const quern_match *best, size_t count)
+quern_status quern_exam_add_best(struct quern_exam *exam, const struct quern_blend *blend,
+                                 size_t limit, const struct quern_job *job, quern_error *err)
 {
-    const struct grading *grading = context;
-    const struct quern_slice *slice = &grading->exam->slice;
-    const uint32_t *answers = slice->answers + slice->questions[question].first;
-    double gain = 0;
-    for (size_t place = 0; place < count; place++)
-        for (size_t k = 0; k < slice->questions[question].count; k++)
-            if (answers[k] == best[place].index) gain += quern_discount(place);
-    grading->ndcg[question] = gain / grading->exam->examples[question].ideal;
+    const struct quern_blend blends[2] = {*blend, *blend};
+    return rank_all(exam, blends, limit, NULL, job, err);
 }
 
 quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
                               double *ndcg, const struct quern_job *job, quern_error *err)
 {
-    struct grading grading = {exam};
-    grading.ndcg = ndcg;
-    return quern_exam_rank(exam, blends, QUERN_BLEND_TOP, grade, &grading, job, err);
+    return rank_all(exam, blends, QUERN_BLEND_TOP, ndcg, job, err);
 }

@@ -24,16 +24,12 @@ quern_status quern_exam_open(struct quern_exam *exam, const struct quern_blend *
 /* Accepts a zeroed exam, and leaves it so. */
 void quern_exam_release(struct quern_exam *exam);
 
-/* Receives the best items for a question, best first. Threads call it at once. */
-typedef void (*quern_answer_fn)(void *context, uint32_t question, const quern_match *best,
-                                size_t count);
+/* Ranks all items for each question. Its example gets the best of those that it lacks, until it has
+ * `limit` candidates. */
+quern_status quern_exam_add_best(struct quern_exam *exam, const struct quern_blend *blend,
+                                 size_t limit, const struct quern_job *job, quern_error *err);
 
-/* Ranks all items for each question, by blends[its fold]. `top` is at most QUERN_CANDIDATES. */
-quern_status quern_exam_rank(const struct quern_exam *exam, const struct quern_blend blends[2],
-                             size_t top, quern_answer_fn answer, void *context,
-                             const struct quern_job *job, quern_error *err);
-
-/* Sets ndcg[question], at QUERN_BLEND_TOP. */
+/* Sets ndcg[question], at QUERN_BLEND_TOP, ranking all items by blends[its fold]. */
 quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
                               double *ndcg, const struct quern_job *job, quern_error *err);
 
