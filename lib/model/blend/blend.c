@@ -118,8 +118,7 @@ quern_status quern_item_scales_set(struct quern_item_scales *scales,
             prior += weights->trends[trend] * facts[item].trends[trend];
         scales->weights[item] = quern_blend_factor(&rarity, traits, 1);
         scales->gains[item] = quern_blend_factor(weights->gain_powers, traits, QUERN_TRENDS);
-        scales->priors[item] =
-            prior * quern_blend_factor(weights->prior_powers, traits, QUERN_TRENDS);
+        scales->priors[item] = prior;
     }
     return QUERN_OK;
 }

@@ -49,7 +49,7 @@ struct quern_blend_weights {
     float links[QUERN_GRAPHS][QUERN_PROFILES];
     float repeats[2][QUERN_PROFILES]; /* by strength, and by amount */
     float trends[QUERN_TRENDS];
-    float gain_powers[QUERN_TRENDS], prior_powers[QUERN_TRENDS]; /* of an item's traits */
+    float gain_powers[QUERN_TRENDS]; /* of an item's traits */
     float user_powers[QUERN_USER_TRAITS];
 };
 

@@ -51,11 +51,9 @@ static const struct property own_properties[] = {
 static const struct {
     const char *name;
     size_t offset, bytes;
-} weight_columns[] = {
-    {"band_weights", WEIGHTS(bands)},      {"link_weights", WEIGHTS(links)},
-    {"repeat_weights", WEIGHTS(repeats)},  {"trend_weights", WEIGHTS(trends)},
-    {"gain_powers", WEIGHTS(gain_powers)}, {"prior_powers", WEIGHTS(prior_powers)},
-    {"user_powers", WEIGHTS(user_powers)}};
+} weight_columns[] = {{"band_weights", WEIGHTS(bands)},      {"link_weights", WEIGHTS(links)},
+                      {"repeat_weights", WEIGHTS(repeats)},  {"trend_weights", WEIGHTS(trends)},
+                      {"gain_powers", WEIGHTS(gain_powers)}, {"user_powers", WEIGHTS(user_powers)}};
 
 const char *quern_blend_weights_column(size_t index)
 {

@@ -11,29 +11,13 @@ struct pass {
     const struct quern_row_kernels *kernels;
     size_t count, kinds; /* candidates; trends and traits in use */
     float trends[QUERN_TRENDS][QUERN_CANDIDATES], traits[QUERN_TRENDS][QUERN_CANDIDATES];
-    float gains[2][QUERN_CANDIDATES], terms[2][QUERN_CANDIDATES]; /* of the history, of the prior */
+    float gains[QUERN_CANDIDATES], personal[QUERN_CANDIDATES]; /* the score less the prior */
     float scores[QUERN_CANDIDATES], slopes[QUERN_CANDIDATES];
 };
 
 static struct quern_picked rows_of(const struct pass *pass, const float *rows, size_t count)
 {
     return (struct quern_picked){rows, QUERN_CANDIDATES, pass->count, NULL, count};
-}
-
-/* One of the two terms of a score: factor * exp(powers . traits) * (weights . rows). */
-static void find_term(struct pass *pass, int term, struct quern_picked rows, const float *weights,
-                      const float *powers, float factor)
-{
-    const struct quern_picked traits = rows_of(pass, pass->traits[0], pass->kinds);
-    float *gains = pass->gains[term], *terms = pass->terms[term];
-    memset(gains, 0, pass->count * sizeof *gains);
-    memset(terms, 0, pass->count * sizeof *terms);
-    pass->kernels->combine(&traits, powers, gains);
-    pass->kernels->combine(&rows, weights, terms);
-    for (size_t j = 0; j < pass->count; j++) {
-        gains[j] = factor * quern_bounded_exp(gains[j]);
-        terms[j] *= gains[j];
-    }
 }
 
 static void score(struct pass *pass, const struct quern_weights_problem *problem,
@@ -50,12 +34,19 @@ static void score(struct pass *pass, const struct quern_weights_problem *problem
     }
     for (size_t k = 0; k < problem->column_count; k++)
         picked[k] = weights->all[problem->columns[k]];
-    find_term(pass, 0, rows_of(pass, example->sums, problem->column_count), picked,
-              named->gain_powers,
-              quern_blend_factor(named->user_powers, example->traits, QUERN_USER_TRAITS));
-    find_term(pass, 1, rows_of(pass, pass->trends[0], pass->kinds), named->trends,
-              named->prior_powers, 1);
-    pass->kernels->blend(1, pass->terms[0], 1, pass->terms[1], pass->count, pass->scores);
+    const struct quern_picked sums = rows_of(pass, example->sums, problem->column_count);
+    const struct quern_picked traits = rows_of(pass, pass->traits[0], pass->kinds);
+    const struct quern_picked trends = rows_of(pass, pass->trends[0], pass->kinds);
+    const float scale = quern_blend_factor(named->user_powers, example->traits, QUERN_USER_TRAITS);
+    memset(pass->gains, 0, sizeof pass->gains);
+    memset(pass->personal, 0, sizeof pass->personal);
+    pass->kernels->combine(&traits, named->gain_powers, pass->gains);
+    pass->kernels->combine(&sums, picked, pass->personal);
+    for (size_t j = 0; j < pass->count; j++) {
+        pass->gains[j] = scale * quern_bounded_exp(pass->gains[j]);
+        pass->scores[j] = pass->personal[j] *= pass->gains[j];
+    }
+    pass->kernels->combine(&trends, named->trends, pass->scores);
 }
 
 /* Returns the discounted gain, and sets pass->slopes to its derivative by each score. */
@@ -84,20 +75,28 @@ static float judge(struct pass *pass, size_t hits)
     return gain;
 }
 
-/* Sets the slopes by a term's weights and by its powers, and returns that by its factor's log. */
-static float differentiate(struct pass *pass, int term, struct quern_picked rows, float *by_weights,
-                           float *by_powers)
+static union quern_weight_array differentiate(struct pass *pass,
+                                              const struct quern_weights_problem *problem,
+                                              const struct quern_example *example)
 {
+    const struct quern_picked sums = rows_of(pass, example->sums, problem->column_count);
     const struct quern_picked traits = rows_of(pass, pass->traits[0], pass->kinds);
-    float sum = 0;
+    const struct quern_picked trends = rows_of(pass, pass->trends[0], pass->kinds);
+    const float by_scale = pass->kernels->dot(pass->personal, pass->slopes, pass->count);
+    union quern_weight_array slopes = {.all = {0}};
+    float by_columns[QUERN_HISTORY_WEIGHTS];
     for (size_t j = 0; j < pass->count; j++) {
-        pass->gains[term][j] *= pass->slopes[j];
-        pass->terms[term][j] *= pass->slopes[j];
-        sum += pass->terms[term][j];
+        pass->gains[j] *= pass->slopes[j];
+        pass->personal[j] *= pass->slopes[j];
     }
-    pass->kernels->dots(&rows, pass->gains[term], by_weights);
-    pass->kernels->dots(&traits, pass->terms[term], by_powers);
-    return sum;
+    pass->kernels->dots(&sums, pass->gains, by_columns);
+    pass->kernels->dots(&traits, pass->personal, slopes.named.gain_powers);
+    pass->kernels->dots(&trends, pass->slopes, slopes.named.trends);
+    for (size_t k = 0; k < problem->column_count; k++)
+        slopes.all[problem->columns[k]] = by_columns[k];
+    for (size_t k = 0; k < QUERN_USER_TRAITS; k++)
+        slopes.named.user_powers[k] = by_scale * example->traits[k];
+    return slopes;
 }
 
 float quern_example_gain(const struct quern_row_kernels *kernels,
@@ -114,17 +113,7 @@ float quern_example_gain(const struct quern_row_kernels *kernels,
     const float gain = judge(&pass, example->hits) / example->ideal;
     if (!gradient) return gain;
 
-    union quern_weight_array own = {.all = {0}};
-    float by_columns[QUERN_HISTORY_WEIGHTS];
-    const float by_history =
-        differentiate(&pass, 0, rows_of(&pass, example->sums, problem->column_count), by_columns,
-                      own.named.gain_powers);
-    differentiate(&pass, 1, rows_of(&pass, pass.trends[0], pass.kinds), own.named.trends,
-                  own.named.prior_powers);
-    for (size_t k = 0; k < problem->column_count; k++)
-        own.all[problem->columns[k]] = by_columns[k];
-    for (size_t k = 0; k < QUERN_USER_TRAITS; k++)
-        own.named.user_powers[k] = by_history * example->traits[k];
+    const union quern_weight_array own = differentiate(&pass, problem, example);
     kernels->blend(1, gradient->all, scale / example->ideal, own.all, QUERN_WEIGHTS, gradient->all);
     return gain;
 }

@@ -154,7 +154,6 @@ static quern_status drop_parts(struct search *search, quern_error *err)
     trial = search->kept;
     drop(&trial, QUERN_WEIGHT(trends) + 1, QUERN_TRENDS - 1);
     drop(&trial, QUERN_WEIGHT(gain_powers) + 1, QUERN_TRENDS - 1);
-    drop(&trial, QUERN_WEIGHT(prior_powers) + 1, QUERN_TRENDS - 1);
     return attempt(search, trial, -LEAST_GAIN, &kept, err);
 }
 
