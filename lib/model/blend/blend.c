@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+/* In every prior, so that items which a history does not reach are still in a sensible order. */
+static const float LEAST_POPULARITY = 1e-6F;
 static const double MOST_RATIO = 1e6;   /* of a count to the usual one */
 static const double UNSEEN_EVENTS = .5; /* added to both sides of a lift, against chance */
 
@@ -113,7 +115,7 @@ quern_status quern_item_scales_set(struct quern_item_scales *scales,
     scales->priors = scales->gains + items;
     for (uint32_t item = 0; item < items; item++) {
         const float *traits = facts[item].traits;
-        float prior = 0;
+        float prior = LEAST_POPULARITY * facts[item].trends[0];
         for (int trend = 0; trend < QUERN_TRENDS; trend++)
             prior += weights->trends[trend] * facts[item].trends[trend];
         scales->weights[item] = quern_blend_factor(&rarity, traits, 1);

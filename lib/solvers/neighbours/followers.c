@@ -5,7 +5,7 @@
 enum { WINDOW = 8 }; /* places on either side of an event */
 
 static const float DECAY = .7F;    /* from one place to the next */
-static const float BACKWARD = .4F; /* what came before says less about what comes next */
+static const float BACKWARD = .3F; /* what came before says less about what comes next */
 
 struct sequences {
     const struct quern_blend *blend;

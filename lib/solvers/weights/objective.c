@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-static const float WIDTH = .4F;       /* of a slope on either side, as a share of the score */
+static const float WIDTH = .12F;      /* of a slope on either side, as a share of the score */
 static const float FLOOR_SHARE = .5F; /* of the usual score, which keeps that width above 0 */
 
 /* An example's scores, and what its gradient needs again. */

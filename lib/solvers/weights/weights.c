@@ -12,6 +12,9 @@
 enum { BATCH = 64, LEAST_STEPS = 40, MOST_STEPS = 400, MEASURED_EXAMPLES = 512, BOTH_FOLDS = -1 };
 
 static const float LINEAR_STEP = .1F, POWER_STEP = .04F, MOST_POWER = 3;
+/* The share of the gain that a power of 1 must earn. Without it Adam would move those on which the
+ * examples say next to nothing as fast as any. */
+static const float POWER_COST = .01F;
 static const float FIRST_POWER = .25F; /* of popularity, which undoes part of the items' damping */
 
 /* The examples of a set that a run learns from. */
@@ -144,8 +147,8 @@ static void ascend(const struct run *run, struct quern_random random)
                            sqrtf(1 - powf(.98F, (float)step)) / (1 - powf(.9F, (float)step));
         for (size_t k = 0; k < QUERN_WEIGHTS; k++) {
             if (run->sizes[k] == 0) continue;
-            const float slope = gradient.all[k] / run->sizes[k];
-            float *weight = &run->weights->all[k];
+            float *weight = &run->weights->all[k], slope = gradient.all[k] / run->sizes[k];
+            if (k > QUERN_WEIGHT(gain_powers)) slope -= 2 * POWER_COST * *weight;
             const float reach = k < QUERN_LINEAR_WEIGHTS
                                     ? LINEAR_STEP * (fabsf(*weight) + .3F / terms / run->sizes[k])
                                     : POWER_STEP;

@@ -1,26 +1,25 @@
 /* The items that each example is learned on, and what each weight adds to their scores. */
 #include "train/lists/exam.h"
 
-#include "base/random.h"
 #include "base/sizes.h"
 
 #include <string.h>
 
 enum {
     MOST_NOMINATORS = 5,
-    ONE_IN = 3, /* of the first candidates stay when a blend renominates */
-    RUN = 256,  /* links that are sifted at once */
+    NOMINEES = QUERN_CANDIDATES * 3 / 4,
+    RUN = 256, /* links that are sifted at once */
     QUESTIONS_PER_TASK = 32
 };
 
 /* ---- Choosing candidates ---- */
 
-/* Blends of one part each. A little popularity fills the lists of those that reach few items. */
+/* Blends of one part each. */
 static size_t list_nominators(const struct quern_exam *exam, const struct quern_blend *blend,
                               struct quern_blend_weights *all)
 {
     const float recent = blend->timed ? 1 : 0;
-    const struct quern_blend_weights plain = {.trends = {1e-6F}, .gain_powers = {.25F}};
+    const struct quern_blend_weights plain = {.gain_powers = {.25F}};
     size_t count = 0;
     for (size_t i = 0; i < MOST_NOMINATORS; i++)
         all[i] = plain;
@@ -47,24 +46,9 @@ quern_status quern_exam_nominate(struct quern_exam *exam, const struct quern_ble
     for (size_t i = 0; i < count; i++) {
         struct quern_blend part = *blend;
         part.weights = nominators[i];
-        QUERN_CHECK(quern_exam_add_best(exam, &part, QUERN_CANDIDATES * (i + 1) / count, job, err));
+        QUERN_CHECK(quern_exam_add_best(exam, &part, NOMINEES * (i + 1) / count, job, err));
     }
     return QUERN_OK;
-}
-
-/* Which of the old candidates stay must not depend on whether they are hits, so it goes by lot. */
-quern_status quern_exam_renominate(struct quern_exam *exam, const struct quern_blend *blend,
-                                   const struct quern_job *job, quern_error *err)
-{
-    for (uint32_t question = 0; question < exam->slice.histories.users; question++) {
-        struct quern_example *example = &exam->examples[question];
-        const size_t total = example->count;
-        example->count = 0;
-        for (size_t k = 0; k < total; k++)
-            if (quern_mix((uint64_t)question << 32 | example->items[k]) % ONE_IN == 0)
-                example->items[example->count++] = example->items[k];
-    }
-    return quern_exam_add_best(exam, blend, QUERN_CANDIDATES, job, err);
 }
 
 /* ---- Tabulating ---- */

@@ -9,7 +9,7 @@
 enum { LEAST_RANK = 8, CONVINCING_LISTS = 100 };
 
 /* A part or a change must add this share to the held-out gain. */
-static const double LEAST_GAIN = .002;
+static const double LEAST_GAIN = .001;
 /* Of the objective, for the kind of future that the data looks less like. Near the best blend for
  * the main kind, a small share costs that kind almost nothing and helps the other a lot. */
 static const double SECOND_SHARE = .12;
@@ -94,17 +94,19 @@ static quern_status attempt_change(struct search *search, const struct quern_ble
     return QUERN_OK;
 }
 
+/* Weights may favour items that no part nominated, and on which they have never been judged. So
+ * those join the candidates, and learning goes on. */
 static quern_status learn_first(struct search *search, quern_error *err)
 {
     struct quern_choice *choice = search->choice;
     bool kept;
-    for (int round = 0; round < 2; round++) {
-        for (size_t i = 0; i < choice->exam_count; i++)
-            QUERN_CHECK((round == 0 ? quern_exam_nominate : quern_exam_renominate)(
-                &choice->exams[i], &choice->blend, search->job, err));
-        QUERN_CHECK(attempt_change(search, &choice->blend, choice->width, -INFINITY, &kept, err));
-    }
-    return QUERN_OK;
+    for (size_t i = 0; i < choice->exam_count; i++)
+        QUERN_CHECK(quern_exam_nominate(&choice->exams[i], &choice->blend, search->job, err));
+    QUERN_CHECK(attempt_change(search, &choice->blend, choice->width, -INFINITY, &kept, err));
+    for (size_t i = 0; i < choice->exam_count; i++)
+        QUERN_CHECK(quern_exam_add_best(&choice->exams[i], &choice->blend, QUERN_CANDIDATES,
+                                        search->job, err));
+    return attempt_change(search, &choice->blend, choice->width, -INFINITY, &kept, err);
 }
 
 static void drop(struct quern_weights_trial *trial, size_t first, size_t count)

@@ -33,14 +33,10 @@ quern_status quern_exam_add_best(struct quern_exam *exam, const struct quern_ble
 quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
                               double *ndcg, const struct quern_job *job, quern_error *err);
 
-/* Gives each example the items that each part would put first by itself. */
+/* Gives each example the items that each part would put first by itself, and leaves room for
+ * more. */
 quern_status quern_exam_nominate(struct quern_exam *exam, const struct quern_blend *blend,
                                  const struct quern_job *job, quern_error *err);
-
-/* Makes room among the candidates for those that the blend puts first. Weights that were learned
- * on the others may favour items that they have never been judged on. */
-quern_status quern_exam_renominate(struct quern_exam *exam, const struct quern_blend *blend,
-                                   const struct quern_job *job, quern_error *err);
 
 /* Fills in the examples' hits and sums, for the problem's columns. */
 quern_status quern_exam_tabulate(struct quern_exam *exam, const struct quern_blend *blend,
