@@ -29,10 +29,11 @@ def fashion(bench: Bench) -> Path:
 
 def beside_release_1(bench: Bench, work: str, *words: Word) -> Row:
     folder = os.environ.get("QUERN_RELEASE_1")
-    old = shutil.which(Path(folder, "build", "quern")) if folder else None
+    old = Path(folder or "", "build", "quern")
     command = bench.command(*words)
     ours, theirs = bench.interleave(
-        lambda: run(*command).seconds, (lambda: run(old, *command[1:]).seconds) if old else None
+        lambda: run(*command).seconds,
+        (lambda: run(old, *command[1:]).seconds) if folder and old.exists() else None,
     )
     return Row(work, "s", ours, "release 1", theirs, goal=1.3)
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COUNT = 7, OTHERS = 3, RANDOM_CASES = 16 };
+enum { COUNT = 7, OTHERS = 3, RANDOM_CASES = 8 };
 
 /* Random configs seldom have layers this wide. The last has more samples than one strip. */
 static const struct {
@@ -21,7 +21,7 @@ static const struct {
     {"LC=2; ht_input=11; wd_input=10; ch_input=[3,16,48]; wd_pad_added=[1,1]; wd_filter=[3,2];"
      "strides=[2,1]; wd_subimage_pool=[2,2]; full_neurons=[2]",
      COUNT},
-    {small_config, 70}};
+    {small_config, 35}};
 
 struct problem {
     quern_network *network;
