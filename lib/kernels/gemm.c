@@ -48,3 +48,14 @@ static void *readable(const void *operand)
 
 DEFINE_GEMM(quern_gemm_f32, float, bli_sgemm_ex)
 DEFINE_GEMM(quern_gemm_f64, double, bli_dgemm_ex)
+
+void quern_syrk_f32(size_t n, size_t k, const float *a, size_t a_row, float *c)
+{
+    if (n == 0) return;
+    rntm_t runtime = one_thread();
+    size_t a_column = 1;
+    float one = 1, zero = 0;
+    separate_strides(k, n, &a_row, &a_column);
+    bli_ssyrk_ex(BLIS_LOWER, BLIS_TRANSPOSE, (dim_t)n, (dim_t)k, &one, readable(a), (inc_t)a_row,
+                 (inc_t)a_column, &zero, c, (inc_t)n, 1, NULL, &runtime);
+}

@@ -18,4 +18,7 @@ void quern_gemm_f64(size_t m, size_t n, size_t k, double alpha, const double *a,
                     size_t a_column, const double *b, size_t b_row, size_t b_column, double beta,
                     double *c, size_t c_row, size_t c_column);
 
+/* The lower triangle of C = A' A, for A of k x n. Both are stored by rows, and C has no gaps. */
+void quern_syrk_f32(size_t n, size_t k, const float *a, size_t a_row, float *c);
+
 #endif

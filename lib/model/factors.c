@@ -54,8 +54,10 @@ void quern_factors_copy(struct quern_factors *to, const struct quern_factors *fr
 
 void quern_gram(const float *rows, size_t stride, uint32_t rank, size_t count, float *gram)
 {
-    if (rank == 0) return;
-    quern_gemm_f32(rank, rank, count, 1, rows, 1, stride, rows, stride, 1, 0, gram, rank, 1);
+    quern_syrk_f32(rank, count, rows, stride, gram);
+    for (size_t i = 0; i < rank; i++)
+        for (size_t j = 0; j < i; j++)
+            gram[j * rank + i] = gram[i * rank + j];
 }
 
 float quern_norm(const struct quern_row_kernels *kernels, const float *row, uint32_t rank)

@@ -3,6 +3,7 @@
 #define QUERN_SOLVERS_HALF_SWEEP_H
 
 #include "model/factors.h"
+#include "solvers/bands.h"
 #include "solvers/row_solver.h"
 
 static inline quern_model_rows quern_rows_of(const struct quern_factors *factors, quern_side side,
@@ -15,6 +16,7 @@ struct quern_half_sweep {
     /* The ratings, their side and which rows to solve. The first rows of the factors are its ids.
      */
     struct quern_csr_request ratings;
+    const struct quern_csr *kept; /* as in quern_bands; only without `counts` */
     const quern_model_spec *spec;
     struct quern_factors *factors;
     /* By side, or NULL. With them, a rating counts only if its other row's count is above 0; a row
@@ -26,14 +28,8 @@ struct quern_half_sweep {
     const char *phase;
 };
 
-/* What a half sweep adds up, over the rows that it solved. */
-struct quern_swept {
-    uint64_t rows, ratings;
-    double
-        loss; /* as quern_row_solver_loss() gives it; only over the items, and if steps is not 0 */
-};
-
-/* Holds a few million ratings at a time. The result does not depend on the number of threads. */
+/* Holds a few million ratings at a time. The result does not depend on the number of threads. The
+ * loss is that of quern_row_solver_loss(), and is added up only for items, if steps is not 0. */
 quern_status quern_half_sweep(const struct quern_half_sweep *sweep, struct quern_workers *workers,
                               struct quern_swept *out, quern_error *err);
 

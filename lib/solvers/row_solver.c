@@ -61,6 +61,22 @@ void quern_row_solver_release(struct quern_row_solver *solver)
     solver->vectors = NULL;
 }
 
+quern_status quern_row_solvers_create(unsigned count, uint32_t rank, struct quern_row_solver **out,
+                                      quern_error *err)
+{
+    QUERN_CHECK(QUERN_NEW(*out, count, err));
+    for (unsigned i = 0; i < count; i++)
+        QUERN_CHECK(quern_row_solver_init(*out + i, rank, err));
+    return QUERN_OK;
+}
+
+void quern_row_solvers_free(struct quern_row_solver *solvers, unsigned count)
+{
+    for (unsigned i = 0; solvers && i < count; i++)
+        quern_row_solver_release(&solvers[i]);
+    quern_free(solvers);
+}
+
 quern_status quern_row_solver_reserve(struct quern_row_solver *solver, const quern_model_spec *spec,
                                       size_t ratings, quern_error *err)
 {

@@ -61,14 +61,20 @@ struct quern_row_solver {
     const struct quern_row_kernels *kernels;
     struct quern_terms terms;
     size_t capacity; /* in terms */
-    float *vectors;
-    float *learned; /* for quern_learned_solve(), if the spec's solver is Gibbs */
+    float *vectors;  /* room for five, each as wide as a padded row */
+    float *learned;  /* for quern_learned_solve(), if the spec's solver is Gibbs */
+    char gap[64];    /* so that no two of an array share a cache line */
 };
 
 /* Release the solver after a failure too. */
 quern_status quern_row_solver_init(struct quern_row_solver *solver, uint32_t rank,
                                    quern_error *err);
 void quern_row_solver_release(struct quern_row_solver *solver);
+
+/* The same for an array of them, one for each thread. It may be NULL when it is freed. */
+quern_status quern_row_solvers_create(unsigned count, uint32_t rank, struct quern_row_solver **out,
+                                      quern_error *err);
+void quern_row_solvers_free(struct quern_row_solver *solvers, unsigned count);
 
 /* Makes room for a row with this many ratings. */
 quern_status quern_row_solver_reserve(struct quern_row_solver *solver, const quern_model_spec *spec,

@@ -2,16 +2,24 @@
  * result does not depend on the number of threads. */
 #include "base/machine.h"
 #include "base/sizes.h"
+#include "solvers/als/implicit.h"
 #include "solvers/defaults.h"
-#include "solvers/half_sweep.h"
 #include "solvers/run.h"
 
 #include <math.h>
 
 enum { RANK = 64, EPOCHS = 12, SAMPLED_RATINGS = 1 << 20 };
 
-/* The other side is about to move, so a row need not converge. */
-enum { STEPS = 3 };
+/* The other side is about to move, so a row need not converge. Two preconditioned steps
+ * lower the loss as far as three plain ones. */
+enum { STEPS = 3, PRECONDITIONED_STEPS = 2 };
+
+/* Ratings are decoded only once if that takes no more than this, nor this part of the memory. */
+enum { KEPT_BYTES = 256 << 20, KEPT_PART = 16 };
+
+struct state {
+    struct quern_csr kept[2]; /* by side; without `starts` if it is decoded for each sweep */
+};
 
 /* The mean confidence that a rating adds, for each unit of the setting. Ids are stored in the order
  * of their hashes, so the first ratings are a fair sample. */
@@ -70,24 +78,75 @@ static quern_status choose_defaults(const struct quern_problem *problem,
     return quern_defaults_for_values(problem, options, QUERN_FULL_GROWTH, err);
 }
 
-static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_error *err)
+static struct quern_csr_request ratings_by(struct quern_run *run, quern_side side)
+{
+    const struct quern_problem *problem = &run->problem;
+    return (struct quern_csr_request){.data = problem->data.ratings,
+                                      .side = side,
+                                      .sample = problem->data.sample,
+                                      .values = problem->info->min != 1 || problem->info->max != 1,
+                                      .progress = quern_run_may_go_on,
+                                      .progress_user = run};
+}
+
+static quern_status start(struct quern_run *run, quern_error *err)
 {
     const struct quern_scan *data = &run->problem.data;
-    const double began = quern_seconds();
-    struct quern_half_sweep sweep = {.ratings = {.data = data->ratings,
-                                                 .sample = data->sample,
-                                                 .progress = quern_run_may_go_on,
-                                                 .progress_user = run},
-                                     .spec = &run->spec,
-                                     .factors = &run->factors,
-                                     .steps = STEPS};
-    struct quern_swept swept;
-    quern_status st = QUERN_OK;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS && st == QUERN_OK; side++) {
-        sweep.ratings.side = side;
-        sweep.phase = side == QUERN_USERS ? "solving for users" : "solving for items";
-        st = quern_half_sweep(&sweep, data->workers, &swept, err);
+    const quern_ratings_info *info = run->problem.info;
+    uint64_t room = quern_min(KEPT_BYTES, quern_machine_memory() / KEPT_PART);
+    struct state *state;
+    QUERN_CHECK(QUERN_NEW(state, 1, err));
+    run->state = state;
+    /* Items first: the file is in the order of users, so they are the slower to gather. */
+    for (int side = QUERN_ITEMS; side >= QUERN_USERS; side--) {
+        const struct quern_csr_request request = ratings_by(run, (quern_side)side);
+        const uint64_t bytes = quern_add(quern_mul(info->count, request.values ? 8 : 4),
+                                         12ULL * quern_id_count(info, request.side));
+        if (bytes > room) continue;
+        room -= bytes;
+        QUERN_CHECK(quern_csr_gather(&state->kept[side], &request, data->workers, err));
     }
+    return QUERN_OK;
+}
+
+static void free_state(struct quern_run *run)
+{
+    struct state *state = run->state;
+    quern_csr_release(&state->kept[QUERN_USERS]);
+    quern_csr_release(&state->kept[QUERN_ITEMS]);
+    quern_free(state);
+}
+
+/* The rows that only an earlier model has must stay as they are. */
+static bool may_rotate(const struct quern_run *run)
+{
+    const quern_ratings_info *info = run->problem.info;
+    return quern_implicit_fits(&run->spec) && run->factors.count[QUERN_USERS] == info->users &&
+           run->factors.count[QUERN_ITEMS] == info->items;
+}
+
+static quern_status sweep_side(struct quern_run *run, quern_side side, struct quern_swept *swept,
+                               quern_error *err)
+{
+    const struct state *state = run->state;
+    const bool rotates = may_rotate(run);
+    const struct quern_half_sweep sweep = {
+        .ratings = ratings_by(run, side),
+        .kept = state->kept[side].starts ? &state->kept[side] : NULL,
+        .spec = &run->spec,
+        .factors = &run->factors,
+        .steps = rotates ? PRECONDITIONED_STEPS : STEPS,
+        .phase = side == QUERN_USERS ? "solving for users" : "solving for items"};
+    return (rotates ? quern_implicit_sweep : quern_half_sweep)(&sweep, run->problem.data.workers,
+                                                               swept, err);
+}
+
+static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_error *err)
+{
+    const double began = quern_seconds();
+    struct quern_swept swept;
+    quern_status st = sweep_side(run, QUERN_USERS, &swept, err);
+    if (st == QUERN_OK) st = sweep_side(run, QUERN_ITEMS, &swept, err);
     report->update = quern_seconds() - began;
     if (st != QUERN_OK) return quern_run_excuse(run, st);
     report->updates = run->problem.info->count;
@@ -105,4 +164,6 @@ const struct quern_solver_table quern_als_solver = {.implicit_loss = QUERN_LOSS_
                                                     .remedy = "use a larger penalty (`l2`)",
                                                     .fits = fits,
                                                     .choose_defaults = choose_defaults,
-                                                    .epoch = run_epoch};
+                                                    .epoch = run_epoch,
+                                                    .start = start,
+                                                    .free = free_state};
