@@ -20,6 +20,7 @@ struct quern_survey {
     const float *gains;        /* [count], finite, in the file; only for kinds with a sparse part */
     const float *trend;        /* [count], finite, in the file: only for kinds that store a trend */
     float *gram;               /* [rank][rank], for fitting baskets under the confidence loss */
+    _Atomic(struct quern_sketch *) sketch; /* one allocation, made for the first ranker */
 };
 
 /* Its arrays may lie in the scratch memory, and then last until the next query is prepared there.

@@ -159,6 +159,7 @@ static void free_survey(struct quern_survey *survey)
     if (!survey) return;
     quern_free(survey->norms);
     quern_free(survey->gram);
+    quern_free(survey->sketch);
     quern_free(survey);
 }
 

@@ -1,9 +1,11 @@
 #include "serve/catalogue.h"
 
+#include "base/machine.h"
 #include "base/options.h"
 #include "base/sizes.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Members are bucketed by norm and bias, so that likely winners are scored first. That is quicker
  * than sorting, and keeps each bucket in the order of memory. */
@@ -98,17 +100,66 @@ static void order_members(struct quern_catalogue *catalogue)
     }
 }
 
+static float larger(float a, float b)
+{
+    return a > b ? a : b;
+}
+
 static void find_bounds(struct quern_catalogue *catalogue)
 {
-    float norm = 0, bias = -INFINITY, size = 0;
-    for (uint32_t at = catalogue->count; at-- > 0;) {
-        if (catalogue->norms[at] > norm) norm = catalogue->norms[at];
-        if (catalogue->biases[at] > bias) bias = catalogue->biases[at];
-        if (fabsf(catalogue->biases[at]) > size) size = fabsf(catalogue->biases[at]);
-        catalogue->later_norm[at / QUERN_TILE] = norm;
-        catalogue->later_bias[at / QUERN_TILE] = bias;
+    float later_norm = 0, later_bias = -INFINITY, size = 0;
+    for (size_t strip = quern_div_up(catalogue->count, QUERN_STRIP); strip-- > 0;) {
+        const size_t first = strip * QUERN_STRIP;
+        float norm = 0, bias = -INFINITY;
+        for (size_t at = first; at < quern_min(first + QUERN_STRIP, catalogue->count); at++) {
+            norm = larger(catalogue->norms[at], norm);
+            bias = larger(catalogue->biases[at], bias);
+            size = larger(fabsf(catalogue->biases[at]), size);
+        }
+        catalogue->strip_norms[strip] = norm;
+        catalogue->strip_biases[strip] = bias;
+        catalogue->later_norm[first / QUERN_TILE] = later_norm = larger(norm, later_norm);
+        catalogue->later_bias[first / QUERN_TILE] = later_bias = larger(bias, later_bias);
     }
     catalogue->bias_size = size;
+}
+
+/* By falling norm, as far as buckets tell. */
+static void order_band(const struct quern_catalogue *catalogue, size_t first, size_t count)
+{
+    uint32_t *members = catalogue->members + first, old_members[QUERN_BAND];
+    float *norms = catalogue->norms + first, old_norms[QUERN_BAND];
+    float *biases = catalogue->biases + first, old_biases[QUERN_BAND];
+    memcpy(old_members, members, count * sizeof *members);
+    memcpy(old_norms, norms, count * sizeof *norms);
+    memcpy(old_biases, biases, count * sizeof *biases);
+    float most = FLT_MIN;
+    for (size_t i = 0; i < count; i++)
+        most = larger(norms[i], most);
+    const double scale = (BUCKETS - 1.0) / most;
+    uint8_t buckets[QUERN_BAND];
+    uint16_t starts[BUCKETS + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        buckets[i] = (uint8_t)(((double)most - norms[i]) * scale);
+        starts[buckets[i] + 1]++;
+    }
+    for (size_t i = 0; i < BUCKETS; i++)
+        starts[i + 1] = (uint16_t)(starts[i + 1] + starts[i]);
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = starts[buckets[i]]++;
+        members[at] = old_members[i];
+        norms[at] = old_norms[i];
+        biases[at] = old_biases[i];
+    }
+}
+
+void quern_catalogue_tighten(struct quern_catalogue *catalogue)
+{
+    const uint64_t mode = quern_float_mode_enter();
+    for (size_t first = 0; first < catalogue->count; first += QUERN_BAND)
+        order_band(catalogue, first, quern_min(QUERN_BAND, catalogue->count - first));
+    quern_float_mode_restore(mode);
+    find_bounds(catalogue);
 }
 
 quern_status quern_catalogue_init(struct quern_catalogue *catalogue, const quern_model *model,
@@ -116,7 +167,8 @@ quern_status quern_catalogue_init(struct quern_catalogue *catalogue, const quern
                                   quern_error *err)
 {
     const uint32_t total = quern_model_ids(model, side)->count;
-    const uint64_t tiles = quern_div_up(total, QUERN_TILE);
+    const uint64_t tiles = quern_div_up(total, QUERN_TILE),
+                   strips = quern_div_up(total, QUERN_STRIP);
     *catalogue = (struct quern_catalogue){
         .model = model, .rank = model->spec.rank, .total = total, .cosine = cosine};
     QUERN_CHECK(quern_model_survey(model, side, &catalogue->survey, err));
@@ -126,8 +178,12 @@ quern_status quern_catalogue_init(struct quern_catalogue *catalogue, const quern
     QUERN_CHECK(QUERN_NEW_ALIGNED(catalogue->biases, total, err));
     QUERN_CHECK(QUERN_NEW(catalogue->later_norm, tiles, err));
     QUERN_CHECK(QUERN_NEW(catalogue->later_bias, tiles, err));
+    QUERN_CHECK(QUERN_NEW(catalogue->strip_norms, strips, err));
+    QUERN_CHECK(QUERN_NEW(catalogue->strip_biases, strips, err));
     if (filter) apply_filter(catalogue, filter);
+    const uint64_t mode = quern_float_mode_enter(); /* so that every thread finds the same order */
     order_members(catalogue);
+    quern_float_mode_restore(mode);
     find_bounds(catalogue);
     return QUERN_OK;
 }
@@ -140,4 +196,6 @@ void quern_catalogue_release(struct quern_catalogue *catalogue)
     quern_free(catalogue->biases);
     quern_free(catalogue->later_norm);
     quern_free(catalogue->later_bias);
+    quern_free(catalogue->strip_norms);
+    quern_free(catalogue->strip_biases);
 }

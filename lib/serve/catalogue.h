@@ -2,11 +2,15 @@
 #ifndef QUERN_SERVE_CATALOGUE_H
 #define QUERN_SERVE_CATALOGUE_H
 
+#include "kernels/bytes.h"
 #include "model/model.h"
 
 #include <float.h>
 
-enum { QUERN_TILE = 256 }; /* members that are estimated at once */
+enum {
+    QUERN_TILE = 256, /* members that are estimated at once */
+    QUERN_BAND = 2048 /* members whose strips are bounded at once */
+};
 
 /* Threads may share it. */
 struct quern_catalogue {
@@ -15,10 +19,12 @@ struct quern_catalogue {
     uint32_t rank, total; /* of the side */
     bool cosine;
     uint32_t count, *members;
-    uint64_t *outside;              /* a bit for each row that is no member */
-    float *norms, *biases;          /* of each member; under `cosine`, 1 and 0 */
-    float *later_norm, *later_bias; /* for each tile, the largest in it and in all that follow */
-    float bias_size;                /* the largest magnitude */
+    uint64_t *outside;                 /* a bit for each row that is no member */
+    float *norms, *biases;             /* of each member; under `cosine`, 1 and 0 */
+    float *later_norm, *later_bias;    /* for each tile, the largest in it and in all that follow */
+    float *strip_norms, *strip_biases; /* for each strip, the largest in it */
+    float bias_size;                   /* the largest magnitude */
+    const struct quern_sketch *sketch; /* may be NULL */
 };
 
 /* Release the catalogue after a failure too. `filter` must have been loaded, or be NULL. */
@@ -26,6 +32,11 @@ quern_status quern_catalogue_init(struct quern_catalogue *catalogue, const quern
                                   quern_side side, bool cosine, const quern_filter *filter,
                                   quern_error *err);
 void quern_catalogue_release(struct quern_catalogue *catalogue);
+
+/* Orders each band by norm. Its members are alike in promise, so those of a strip are then alike in
+ * norm and in bias, and its bounds are close. That repays a catalogue that serves single queries.
+ */
+void quern_catalogue_tighten(struct quern_catalogue *catalogue);
 
 /* Copies `given` (may be NULL) and checks its indices against the model. The copy also leaves out
  * the ids that an implicit model knows nothing about. */

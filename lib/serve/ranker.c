@@ -2,6 +2,7 @@
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "serve/groups.h"
+#include "serve/sketch.h"
 #include "solvers/gibbs/learned.h"
 
 #include <math.h>
@@ -29,6 +30,8 @@ static quern_status prepare(quern_ranker *ranker, quern_error *err)
     const quern_model *model = ranker->model;
     uint32_t rank = model->spec.rank, items = model->info.items;
     QUERN_CHECK(quern_catalogue_init(&ranker->catalogue, model, QUERN_ITEMS, false, NULL, err));
+    quern_catalogue_tighten(&ranker->catalogue);
+    QUERN_CHECK(quern_sketch_attach(&ranker->catalogue, err));
     ranker->search.catalogue = &ranker->catalogue;
     ranker->scratch = quern_alloc_zeroed(model->scratch_bytes, 1, err);
     if (!ranker->scratch) return QUERN_ENOMEM;

@@ -1,6 +1,7 @@
 #include "serve/top_n.h"
 
 #include "base/sizes.h"
+#include "serve/sketch.h"
 
 #include <float.h>
 #include <math.h>
@@ -188,7 +189,8 @@ bool quern_search_may_improve(const struct quern_search *search, size_t first)
     return most + margin(search, first) >= least_key(search);
 }
 
-/* Offers those of a tile's members whose key, by `estimates` of the products, may be enough. */
+/* Offers those of up to a tile of members whose key, by `estimates` of the products, may be enough.
+ */
 static void sift(struct quern_search *search, size_t first, size_t count, const float *estimates)
 {
     const struct quern_catalogue *catalogue = search->catalogue;
@@ -214,6 +216,36 @@ static void sift(struct quern_search *search, size_t first, size_t count, const 
     }
 }
 
+/* Tries a band's strips, but for those that their largest norm and bias rule out. */
+static void search_band(struct quern_search *search, const struct quern_sketch_query *query,
+                        size_t first)
+{
+    const struct quern_catalogue *catalogue = search->catalogue;
+    const struct quern_row_kernels *kernels = catalogue->model->kernels;
+    const size_t strips =
+        quern_div_up(quern_min(QUERN_BAND, catalogue->count - first), QUERN_STRIP);
+    const float slack = margin(search, first);
+    float most[QUERN_BAND / QUERN_STRIP];
+    uint32_t found[QUERN_BAND / QUERN_STRIP];
+    kernels->blend(search->norm, catalogue->strip_norms + first / QUERN_STRIP,
+                   search->query.prior_weight, catalogue->strip_biases + first / QUERN_STRIP,
+                   strips, most);
+    const size_t total =
+        kernels->collect(most, quern_zero_row, strips, least_key(search) - slack, found);
+    for (size_t i = 0; i < total; i++) {
+        if (most[found[i]] < least_key(search) - slack) continue;
+        const size_t at = first + (size_t)found[i] * QUERN_STRIP;
+        const size_t next = first + (size_t)found[quern_min(i + 1, total - 1)] * QUERN_STRIP;
+        const size_t count = quern_min(QUERN_STRIP, catalogue->count - at);
+        const float *norms = catalogue->norms + at;
+        float bounds[QUERN_STRIP];
+        __builtin_prefetch(catalogue->biases + next);
+        if (!query || !quern_sketch_bound(catalogue, query, at, next, bounds))
+            kernels->blend(search->norm, norms, 0, norms, count, bounds);
+        sift(search, at, count, bounds);
+    }
+}
+
 void quern_search_run(struct quern_search *search)
 {
     const struct quern_catalogue *catalogue = search->catalogue;
@@ -221,15 +253,12 @@ void quern_search_run(struct quern_search *search)
         const quern_match match = {catalogue->members[at], search->fixed[catalogue->members[at]]};
         if (match.score >= least_key(search) && allowed(search, match.index)) offer(search, match);
     }
-    for (size_t first = 0;
-         !search->fixed && first < catalogue->count && quern_search_may_improve(search, first);
-         first += QUERN_TILE) {
-        size_t count = quern_min(QUERN_TILE, catalogue->count - first);
-        const float *norms = catalogue->norms + first;
-        float bounds[QUERN_TILE];
-        catalogue->model->kernels->blend(search->norm, norms, 0, norms, count, bounds);
-        sift(search, first, count, bounds);
-    }
+    if (search->fixed) return;
+    struct quern_sketch_query query;
+    const bool sketched = quern_sketch_prepare(catalogue, search->vector, search->norm, &query);
+    for (size_t first = 0; first < catalogue->count && quern_search_may_improve(search, first);
+         first += QUERN_BAND)
+        search_band(search, sketched ? &query : NULL, first);
 }
 
 /* Counts a tile's members for the targets by estimates of their keys, unless too many of those are
