@@ -50,7 +50,7 @@ static const struct scenario {
 } scenarios[] = {{64, false, {1, 1}},         {19, true, {1, 1}},
                  {1, false, {1, 1}},          {0, false, {1, 1}},
                  {7, false, {1e-14F, 1e14F}}, {7, false, {1e14F, 1e-17F}},
-                 {7, false, {1e36F, 1e-36F}}, {7, false, {1e-30F, 1e30F}}};
+                 {7, false, {1e37F, 1e-25F}}, {7, false, {1e-30F, 1e30F}}};
 
 static quern_model *model_for(const struct scenario *scenario)
 {

@@ -251,6 +251,8 @@ static quern_model *train(const quern_ratings *data, const quern_model_spec *spe
                             .factors = random_factors(data, spec, false)};
     quern_epoch report;
     ASSERT_OK(quern_workers_create(threads, 0, &run.problem.data.workers, &err));
+    run.solver = &quern_als_solver;
+    ASSERT_OK(quern_als_solver.start(&run, &err));
     for (int sweep = 0; sweep < 150; sweep++)
         ASSERT_OK(quern_als_solver.epoch(&run, &report, &err));
     *loss = report.train_loss;
