@@ -53,6 +53,7 @@ struct job {
     struct quern_catalogue catalogue;
     uint32_t *users, user_count;          /* of the data, who have held-out ratings */
     struct baseline popularity, trending; /* the latter has no keys if there are no times */
+    struct baseline own_trend;            /* the model's, if it stores one */
     float *trend;                         /* worked out from the excluded data */
     quern_filter filter;
     size_t block_size, words; /* in a bitmap of the items */
@@ -265,7 +266,8 @@ static quern_status start_user(struct space *space, uint32_t index, struct quern
         quern_search_sparse(search);
         quern_float_mode_restore(mode);
     } else {
-        add_baseline(space, MODEL, &job->popularity, *search, user);
+        const bool by_trend = search->query.by_trend && job->own_trend.keys;
+        add_baseline(space, MODEL, by_trend ? &job->own_trend : &job->popularity, *search, user);
     }
     return user->targets >= QUERN_MANY_TARGETS ? check_in(space, err) : QUERN_OK;
 }
@@ -392,6 +394,8 @@ static quern_status prepare_baselines(struct job *job, quern_error *err)
     const struct quern_catalogue *catalogue = &job->catalogue;
     const quern_ratings *exclude = job->on.options.exclude;
     QUERN_CHECK(order_baseline(catalogue, catalogue->survey->popularity, &job->popularity, err));
+    if (catalogue->survey->trend)
+        QUERN_CHECK(order_baseline(catalogue, catalogue->survey->trend, &job->own_trend, err));
     if (job->on.scope.no_trending) return QUERN_OK;
     if (exclude && quern_ratings_describe(exclude)->timed) QUERN_CHECK(count_trend(job, err));
     const float *trend = job->trend ? job->trend : catalogue->survey->trend;
@@ -453,6 +457,7 @@ static void release(struct job *job)
     quern_free(job->users);
     quern_free(job->popularity.falling);
     quern_free(job->trending.falling);
+    quern_free(job->own_trend.falling);
     quern_free(job->trend);
     quern_csr_release(&job->held);
     quern_catalogue_release(&job->catalogue);

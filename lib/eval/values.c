@@ -45,7 +45,7 @@ static quern_status count_overlap(const struct job *job, const struct quern_chun
         if (i == 0 || user != chunk->users[i - 1]) {
             uint32_t known = job->on.in_model[QUERN_USERS][user];
             seen_count = 0;
-            if (known != QUERN_NO_INDEX)
+            if (known != QUERN_NO_INDEX && !job->on.model->repeats)
                 QUERN_CHECK(quern_model_seen(job->on.model, known, &seen, &seen_count, err));
             if (job->in_excluded[QUERN_USERS])
                 listed = quern_csr_row(&job->on.exclusion.csr, job->in_excluded[QUERN_USERS][user]);
@@ -110,6 +110,7 @@ static quern_status tally_strip(const struct job *job, const struct quern_chunk 
         tally->unknown[QUERN_ITEMS] += no_item;
         tally->either_unknown += no_user || no_item;
     }
+    if (job->on.model->info.implicit) return QUERN_OK; /* its scores are no values */
     const struct quern_timed_pairs pairs = {count, users, items,
                                             chunk->times ? chunk->times + first : NULL};
     QUERN_CHECK(quern_model_predict_timed(job->on.model, &pairs, false, predictions, NULL, err));

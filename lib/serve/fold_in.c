@@ -3,10 +3,12 @@
 #include "base/sizes.h"
 #include "model/build.h"
 #include "model/model.h"
+#include "serve/fold_in_blend.h"
 #include "serve/place.h"
 #include "solvers/gibbs/learned.h"
 #include "solvers/half_sweep.h"
 
+#include <quern/blend.h>
 #include <quern/fold_in.h>
 
 #include <string.h>
@@ -283,7 +285,8 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     const bool described = options.features[QUERN_USERS] || options.features[QUERN_ITEMS];
     if (!data && !described) return QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in");
     if (data)
-        QUERN_CHECK(fold_in_ratings(model, data, &options, described ? &rated : out, &counts, err));
+        QUERN_CHECK((quern_model_blend(model) ? quern_fold_in_blend : fold_in_ratings)(
+            model, data, &options, described ? &rated : out, &counts, err));
     if (described) {
         quern_fold_in_report placed = {0};
         const quern_status st =

@@ -136,6 +136,7 @@ void quern_capped_bar(const struct quern_capped *list, struct quern_search *sear
         const uint32_t index = list->matches[i].index;
         quern_bit_set(list->marks, index);
         quern_bit_set(search->barred, index);
+        if (!all) continue;
         for (uint32_t at = all->member_starts[index]; at < all->member_starts[index + 1]; at++) {
             const uint32_t *starts = &all->group_starts[all->groups[at]];
             if (taken(list, i + 1, all->groups[at]) == list->filter->per_group)

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "kernels/gemm.h"
 #include "serve/block.h"
+#include "serve/cooccurrence.h"
 #include "serve/exclusion.h"
 #include "serve/groups.h"
 
@@ -20,6 +21,7 @@ struct listing {
 
     struct quern_catalogue catalogue;
     struct quern_exclusion exclusion;
+    struct quern_cooccurrence cooccurrence; /* if histories come before factors in comparing */
     struct quern_workers *workers;
     struct quern_block *blocks;    /* one for each worker */
     uint64_t *marks;               /* a bitmap for each worker */
@@ -65,6 +67,7 @@ static quern_status start_similar(struct quern_search *search, uint32_t index, q
 struct pending {
     size_t slot;
     uint32_t floor; /* the ratings that a neighbour needs */
+    size_t shared;  /* the matches that co-occurrence found */
 };
 
 static struct quern_capped capped(const struct listing *job, unsigned worker, size_t slot)
@@ -86,7 +89,7 @@ static quern_status start_pass(const struct listing *job, unsigned worker, struc
                                                        job->blocks[worker].scratch, err));
     list->known = search->query.known;
     search->top = list->known || !(job->similar || job->options.skip_unknown) ? job->depth : 0;
-    if (job->similar) /* the neighbours of a rare item may be as rare */
+    if (job->similar && !job->cooccurrence.norms) /* the neighbours of a rare item may be as rare */
         pending->floor =
             list->known
                 ? (uint32_t)quern_min(pending->floor, job->catalogue.survey->rows.counts[index])
@@ -100,6 +103,35 @@ static quern_status start_pass(const struct listing *job, unsigned worker, struc
     return QUERN_OK;
 }
 
+/* Begins a list with the ids that co-occur with its own, and sets *lacking if factors could add
+ * more. */
+static quern_status list_cooccurring(const struct listing *job, unsigned worker,
+                                     struct pending *pending, struct quern_search *search,
+                                     bool *lacking, quern_error *err)
+{
+    quern_list *list = &job->lists[pending->slot];
+    struct quern_capped so_far = capped(job, worker, pending->slot);
+    uint32_t index;
+    QUERN_CHECK(identify(job, job->round_first + pending->slot, &list->id, &index, err));
+    const struct quern_likeness *likeness =
+        quern_cooccurrence_of(&job->cooccurrence, index, worker);
+    do {
+        QUERN_CHECK(quern_search_start(search, &(struct quern_query){0}, err));
+        search->fixed = likeness->keys;
+        search->top = job->depth;
+        search->min_ratings = 0;
+        quern_bits_set(search->barred, &index, 1, NULL);
+        quern_capped_bar(&so_far, search);
+        quern_search_among(search, likeness->listed, likeness->count);
+        quern_search_sort(search);
+    } while (!quern_capped_admit(&so_far, search));
+    list->known = index != QUERN_NO_INDEX && job->catalogue.survey->rows.counts[index] > 0;
+    list->matches = so_far.matches;
+    list->count = pending->shared = so_far.count;
+    *lacking = list->known && list->count < job->top && job->catalogue.survey->norms[index] > 0;
+    return QUERN_OK;
+}
+
 /* Returns whether the list is complete. One that the floor left short starts again with half of it.
  */
 static bool end_pass(const struct listing *job, unsigned worker, struct pending *pending,
@@ -110,10 +142,16 @@ static bool end_pass(const struct listing *job, unsigned worker, struct pending 
     const bool complete = quern_capped_admit(&so_far, search);
     list->matches = so_far.matches;
     list->count = so_far.count;
-    if (!complete || list->count == job->top || pending->floor == 0) return complete;
-    pending->floor /= 2;
-    list->count = 0;
-    return false;
+    if (!complete) return false;
+    if (list->count < job->top && pending->floor > 0) {
+        pending->floor /= 2;
+        list->count = pending->shared;
+        return false;
+    }
+    /* Ids that do not co-occur score below all that do. */
+    for (size_t k = pending->shared; job->cooccurrence.norms && k < list->count; k++)
+        so_far.matches[k].score = (so_far.matches[k].score - 1) / 2;
+    return true;
 }
 
 static quern_status make_block(void *context, uint64_t index, unsigned worker, quern_error *err)
@@ -122,10 +160,15 @@ static quern_status make_block(void *context, uint64_t index, unsigned worker, q
     struct quern_block *block = &job->blocks[worker];
     struct pending pending[QUERN_BLOCK_SEARCHES];
     const uint64_t first = job->round_first + index * job->block_size;
-    size_t count = quern_min(job->block_size, job->count - first);
-    for (size_t i = 0; i < count; i++) {
-        pending[i] = (struct pending){index * job->block_size + i, job->floor};
-        job->lists[pending[i].slot].count = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < quern_min(job->block_size, job->count - first); i++) {
+        bool lacking = true;
+        pending[count] = (struct pending){index * job->block_size + i, job->floor};
+        job->lists[pending[count].slot].count = 0;
+        if (job->cooccurrence.norms)
+            QUERN_CHECK(
+                list_cooccurring(job, worker, &pending[count], block->searches, &lacking, err));
+        count += lacking;
     }
     while (count > 0) {
         size_t left = 0;
@@ -170,7 +213,8 @@ static quern_status require_ids(const struct listing *job, quern_error *err)
 
 static quern_status check_similar(const struct listing *job, quern_error *err)
 {
-    if (job->model->spec.rank == 0 || !job->model->sides[job->side].factors)
+    if (!quern_model_blend(job->model) &&
+        (job->model->spec.rank == 0 || !job->model->sides[job->side].factors))
         return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has no factors to compare; train one with a rank of 1 or more",
                           quern_file_name(job->model->file));
@@ -244,6 +288,9 @@ static quern_status prepare(struct listing *job, const quern_list_options *optio
     uint64_t blocks = quern_max(1, quern_div_up(job->count, job->block_size));
     QUERN_CHECK(quern_workers_create(job->options.threads, blocks, &job->workers, err));
     QUERN_CHECK(load_exclusion(job, err));
+    const struct quern_job team = {job->workers, job->options.progress, job->options.progress_user};
+    if (job->similar && quern_model_blend(model))
+        QUERN_CHECK(quern_cooccurrence_init(&job->cooccurrence, model, job->side, &team, err));
 
     unsigned threads = quern_workers_count(job->workers);
     uint64_t block_bytes = job->block_size * (job->top * sizeof(quern_match) + sizeof(quern_list));
@@ -268,6 +315,7 @@ static void release(struct listing *job)
     quern_free(job->lists);
     quern_free(job->matches);
     quern_workers_free(job->workers);
+    quern_cooccurrence_release(&job->cooccurrence);
     quern_exclusion_release(&job->exclusion);
     quern_catalogue_release(&job->catalogue);
 }

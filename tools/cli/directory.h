@@ -6,7 +6,7 @@
 
 #include <quern/output.h>
 
-enum { CLI_DIRECTORY_FILES = 16 };
+enum { CLI_DIRECTORY_FILES = 48 };
 
 typedef struct {
     const char *path;

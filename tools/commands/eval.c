@@ -1,5 +1,6 @@
 /* quern eval: how well a model does on held-out ratings. */
 #include "commands/commands.h"
+#include "serving/blends.h"
 #include "serving/exclusions.h"
 #include "serving/models.h"
 
@@ -77,8 +78,8 @@ static void put_trending(cli_writer *out, const quern_ranking_figures *trending)
     put_if_any(out, "trending_coverage", trending->coverage);
 }
 
-static void explain_ranking(const cli_context *cli, const quern_ranking_metrics *ranking,
-                            bool excludes)
+static void explain_ranking(const cli_context *cli, const quern_model *model,
+                            const quern_ranking_metrics *ranking, bool excludes)
 {
     if (!excludes)
         cli_warn("the items that users had in training crowd their lists; pass the training data "
@@ -87,8 +88,9 @@ static void explain_ranking(const cli_context *cli, const quern_ranking_metrics 
         cli_warn("the model knows none of the users; check the order of the columns and the "
                  "spelling of the ids");
     else if (ranking->unknown_users > 0)
-        cli_note(cli, "%s of %s users are unknown, and got the best items overall",
-                 cli_count(ranking->unknown_users).text, cli_count(ranking->users).text);
+        cli_note(cli, "%s of %s users are unknown, and got %s",
+                 cli_count(ranking->unknown_users).text, cli_count(ranking->users).text,
+                 serving_default_list(model));
     if (ranking->filtered > 0)
         cli_note(cli, "%s relevant pairs have an item that may not be offered, and are left out",
                  cli_count(ranking->filtered).text);
@@ -117,11 +119,15 @@ static quern_status evaluate(cli_context *cli, const struct settings *settings,
     if (ranked) CLI_CHECK(quern_eval_ranking(model, data, &settings->eval, &ranking, err));
 
     if (valued)
-        report_unknown_rows(cli, settings->data,
+        report_unknown_rows(cli, model, settings->data,
                             (unknown_rows){values.ratings, values.unknown_users,
                                            values.unknown_items, values.unknown});
-    if (ranked) explain_ranking(cli, &ranking, excludes);
-    if (values.overlap > 0)
+    if (ranked) explain_ranking(cli, model, &ranking, excludes);
+    if (values.overlap > 0 && quern_model_blend(model))
+        cli_note(cli, "%s of %s pairs are in the training data too, and are left out%s",
+                 cli_count(values.overlap).text, cli_count(values.ratings).text,
+                 settings->eval.exclude ? "" : "; a model from train --repeats would offer them");
+    else if (values.overlap > 0)
         cli_warn("%s of %s pairs are in the training data too%s%s", cli_count(values.overlap).text,
                  cli_count(values.ratings).text, valued ? "; they flatter the errors" : "",
                  ranked ? "; they are left out of the rankings" : "");
@@ -200,9 +206,9 @@ const cli_command command_eval = {
         "ndcg, map, hit_rate, auc, mpr and coverage.\n"
         "Each figure is followed by that of a baseline: the mean for errors, and popularity for "
         "rankings. Ties never favour a held-out item, and one that the model lacks is a miss.\n"
-        "Standard errors follow, as stderr_rmse and stderr_ndcg. If the training data of --exclude "
-        "has times, "
-        "the figures of ranking by what is trending come last, as trending_ndcg and so on.",
+        "Standard errors follow, as stderr_rmse and stderr_ndcg. If a model for lists, or the "
+        "training data of --exclude, has times, the figures of ranking by what is trending come "
+        "last, as trending_ndcg and so on.",
     .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)},
                                        {"DATA", CLI_INPUT, CLI_FIELD(struct settings, data),
                                         .help = "held-out ratings, as text or .qrn"},

@@ -3,6 +3,7 @@
 #include "commands/commands.h"
 #include "serving/models.h"
 
+#include <quern/blend.h>
 #include <quern/npy.h>
 
 #include <string.h>
@@ -164,6 +165,49 @@ static quern_status write_file(const struct source *source, int file, quern_outp
     }
 }
 
+static quern_npy_type npy_type_of(const quern_blend_array *array)
+{
+    if (array->type[1] != 'u') return array->type[1] == 'f' ? QUERN_NPY_F32 : QUERN_NPY_I64;
+    return array->type[2] == '4' ? QUERN_NPY_U32 : QUERN_NPY_U64;
+}
+
+static quern_status write_properties(const quern_file *file, quern_output *output, quern_error *err)
+{
+    cli_writer *out;
+    quern_property property;
+    CLI_CHECK(cli_writer_create(write_output, output, &out, err));
+    cli_writer_use_json(out);
+    cli_record_begin(out);
+    for (size_t i = 0; quern_file_property(file, i, &property); i++) {
+        cli_name(out, property.name);
+        if (property.is_integer)
+            cli_put_signed(out, property.integer);
+        else
+            cli_put_double(out, property.real);
+    }
+    cli_record_end(out);
+    const quern_status st = cli_writer_flush(out, err);
+    cli_writer_free(out);
+    return st;
+}
+
+static quern_status export_blend(const cli_context *cli, const quern_model *model,
+                                 cli_directory *directory, quern_error *err)
+{
+    quern_output *output;
+    for (size_t i = 0;; i++) {
+        quern_blend_array array;
+        char name[64];
+        CLI_CHECK(quern_model_blend_array(model, i, &array, err));
+        if (!array.name) break;
+        (void)snprintf(name, sizeof name, "%s.npy", array.name);
+        CLI_CHECK(cli_directory_add(cli, directory, name, &output, err));
+        CLI_CHECK(quern_npy_write(output, npy_type_of(&array), &array.count, 1, array.data, err));
+    }
+    CLI_CHECK(cli_directory_add(cli, directory, "properties.json", &output, err));
+    return write_properties(quern_model_file(model), output, err);
+}
+
 static quern_status export_npy(cli_context *cli, const struct source *source, const char *path,
                                quern_error *err)
 {
@@ -175,6 +219,7 @@ static quern_status export_npy(cli_context *cli, const struct source *source, co
         CLI_TRY(cli_directory_add(cli, &directory, file_names[file], &output, err));
         CLI_TRY(write_file(source, file, output, err));
     }
+    if (quern_model_blend(source->model)) st = export_blend(cli, source->model, &directory, err);
 done:
     return cli_directory_end(&directory, st, err);
 }
@@ -194,6 +239,12 @@ static quern_status export_model(cli_context *cli, const struct settings *settin
                  cli_count(info->users).text, cli_count(info->items).text, info->spec->rank,
                  npy ? ", as {user,item}_{ids.txt,factors.npy,biases.npy,counts.npy} and mean.npy"
                      : "");
+    if (quern_model_blend(model) && npy)
+        cli_note(cli, "%s: also the histories, links and weights of the blend, and properties.json",
+                 settings->output);
+    else if (quern_model_blend(model))
+        cli_warn("factors and biases are only part of this model's scores; --format npy writes all "
+                 "of its parts");
     return QUERN_OK;
 }
 
@@ -231,7 +282,9 @@ const cli_command command_export = {
         "user_ids.txt, whose lines name the rows; the same four for items; and mean.npy.\n"
         "tsv writes a line for the mean, each user and each item: the word mean, user or item, the "
         "id, the bias and the factors. Every number reads back exactly. --csv writes the same "
-        "table with a header.",
+        "table with a header.\n"
+        "The scores of a model from train --for lists have further parts. npy adds an array for "
+        "each, and properties.json; formats/blend.md says how they add up.",
     .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)}, {0}},
     .options = options,
     .examples =

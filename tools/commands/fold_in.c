@@ -1,6 +1,7 @@
 /* quern fold-in: new users and items for a trained model. */
 #include "commands/commands.h"
 #include "input/features.h"
+#include "serving/blends.h"
 #include "serving/models.h"
 
 #include <quern/fold_in.h>
@@ -39,7 +40,35 @@ static void explain(const cli_context *cli, const struct settings *settings,
                  cli_count(report->kept[QUERN_USERS]).text);
 }
 
-static void write_counts(cli_writer *out, const quern_fold_in_report *report)
+static void explain_events(const cli_context *cli, const struct settings *settings,
+                           const quern_model *model, const quern_ratings *data,
+                           const quern_fold_in_report *report)
+{
+    const quern_ratings_info *info = quern_ratings_describe(data);
+    const char *name = cli_input_name(settings->data);
+    cli_note(cli, "%s: took in %s events, with %s new users and %s new items", settings->output,
+             cli_count(report->events).text, cli_count(report->added[QUERN_USERS]).text,
+             cli_count(report->added[QUERN_ITEMS]).text);
+    if (report->refreshed) cli_note(cli, "found the factors and links again, for the same weights");
+    if (report->events == 0)
+        cli_warn("the model has all of %s already, so nothing was counted twice", name);
+    else if (report->skipped_events > 0)
+        cli_note(cli,
+                 "passed over %s events that are no newer than what the model has of their pair",
+                 cli_count(report->skipped_events).text);
+    else if (report->repeated_events == report->events && info->implicit &&
+             !quern_model_blend(model)->timed)
+        cli_warn(
+            "the model had every pair of %s, and has no times to tell old events by; if that file "
+            "was folded in before, it counts twice",
+            name);
+    if (report->added[QUERN_USERS] == info->users && report->added[QUERN_ITEMS] == info->items)
+        cli_warn("%s has no user or item that the model knew; check the order of its columns and "
+                 "the spelling of its ids",
+                 name);
+}
+
+static void write_counts(cli_writer *out, const quern_fold_in_report *report, bool blend)
 {
     cli_record_begin(out);
     cli_record_unsigned(out, "added_users", report->added[QUERN_USERS]);
@@ -48,6 +77,11 @@ static void write_counts(cli_writer *out, const quern_fold_in_report *report)
     cli_record_unsigned(out, "refitted_items", report->refitted[QUERN_ITEMS]);
     cli_record_unsigned(out, "unsolved_users", report->unsolved[QUERN_USERS]);
     cli_record_unsigned(out, "unsolved_items", report->unsolved[QUERN_ITEMS]);
+    if (blend) {
+        cli_record_unsigned(out, "events", report->events);
+        cli_record_unsigned(out, "skipped_events", report->skipped_events);
+        cli_record_bool(out, "refreshed", report->refreshed);
+    }
     cli_record_end(out);
 }
 
@@ -72,6 +106,10 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     if (!settings->data && settings->refit)
         return cli_usage(cli, err, "--refit would do nothing without DATA");
     CLI_TRY(input_open_model(settings->model, &model, err));
+    const bool blend = quern_model_blend(model) != NULL;
+    if (blend && settings->refit)
+        CLI_TRY(cli_idle_option(cli, err, "refit", "a model for lists updates every user"));
+    if (blend && !cli_given(cli, "duplicates")) request.role = INPUT_EVENTS;
     CLI_TRY(input_features_read(cli, &settings->features, &settings->input, model, err));
     CLI_TRY(input_features_match_model(cli, &settings->features, model, err));
     CLI_TRY(input_ratings_open(cli, &settings->input, &request, 1, err));
@@ -80,8 +118,11 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     CLI_TRY(quern_fold_in(model, data, &options, &folded, &report, err));
     CLI_TRY(
         quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli, err));
-    explain(cli, settings, &report);
-    if (cli->json) write_counts(cli->out, &report);
+    if (blend)
+        explain_events(cli, settings, model, data, &report);
+    else
+        explain(cli, settings, &report);
+    if (cli->json) write_counts(cli->out, &report, blend);
 done:
     quern_model_close(folded);
     quern_ratings_close(data);
@@ -103,9 +144,13 @@ static const cli_argument options[] = {
 
 const cli_command command_fold_in = {
     .name = "fold-in",
-    .summary = "add new users and items to a model without training it again",
+    .summary = "add new events, users and items to a model without training it",
     .description =
-        "Fits each new user of DATA to the model's items, and then each new item to the users, "
+        "A model from train --for lists takes the events of DATA into its histories and trends, so "
+        "every list is brought up to date. Events that it has already are passed over. Read DATA "
+        "with the options that training had, such as --implicit or --weights.\n"
+        "For any other model, it fits each new user of DATA to the model's items, and then each "
+        "new item to the users, "
         "under the model's own loss and penalties. Everything that the model knew stays as it was, "
         "so no old prediction changes.\n"
         "If the model stores its users' items, those of DATA are added to them.",

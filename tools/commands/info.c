@@ -2,6 +2,7 @@
 #include "commands/any_file.h"
 #include "commands/commands.h"
 #include "input/stored.h"
+#include "serving/blends.h"
 
 #include <time.h>
 
@@ -169,7 +170,8 @@ static void describe(cli_writer *out, const any_file *file)
     cli_record_unsigned(out, "bytes", bytes);
     if (file->ratings) describe_ratings(out, file->ratings, bytes);
     if (file->images) describe_images(out, file->images);
-    if (file->model) describe_model(out, file->model);
+    if (file->model)
+        (quern_model_blend(file->model) ? serving_record_blend : describe_model)(out, file->model);
     if (file->network) describe_network(out, file->network);
     cli_record_end(out);
 }

@@ -90,7 +90,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
         CLI_TRY(cli_writer_create_part(cli->out, &printer.parts[slot], err));
     CLI_TRY(quern_predict_stream(model, &stream, &options, err));
     cli_table_end(cli->out);
-    report_unknown_rows(cli, settings->pairs, printer.unknown);
+    report_unknown_rows(cli, model, settings->pairs, printer.unknown);
 done:
     for (int slot = 0; slot < QUERN_PREDICT_SLOTS; slot++)
         cli_writer_free(printer.parts[slot]);
@@ -107,7 +107,9 @@ const cli_command command_predict = {
         "as a rating, are ignored, except that a model from --for ratings uses a column of times.\n"
         "Predicted ratings stay within the range of the training values. A row whose user or item "
         "the model lacks gets the mean plus the bias that is known, and such rows are counted on "
-        "standard error.",
+        "standard error.\n"
+        "A model from train --for lists predicts no ratings. It gives the scores that order a "
+        "user's list.",
     .operands = (const cli_argument[]){{MODEL_OPERAND(struct settings)},
                                        {"PAIRS", CLI_INPUT, CLI_FIELD(struct settings, pairs),
                                         .help = "users and items, as text or .qrn"},

@@ -1,5 +1,6 @@
 /* quern recommend: the best items for some users, or all. */
 #include "commands/commands.h"
+#include "serving/blends.h"
 #include "serving/exclusions.h"
 #include "serving/listing.h"
 #include "serving/models.h"
@@ -29,7 +30,8 @@ static quern_status note_unrated(const listing *all, const uint32_t *items, size
         cli_note(all->cli, "the model has no ratings for %s of the basket's items",
                  cli_count(unrated).text);
     if (known == 0)
-        cli_note(all->cli, "the basket has no known item, and gets the best items overall");
+        cli_note(all->cli, "the basket has no known item, and gets %s",
+                 serving_default_list(all->model));
     return QUERN_OK;
 }
 
@@ -43,17 +45,19 @@ static quern_status list_for_basket(const listing_settings *settings, listing *a
     quern_list list = {.id.bytes = all->cli->json ? "" : NULL, .known = true, .matches = best};
     quern_ranker *ranker = NULL;
     uint32_t *items = NULL;
-    size_t count = 0;
+    quern_basket basket = {0};
     quern_status st;
     if (!best) CLI_TRY(cli_out_of_memory(err));
-    CLI_TRY(
-        read_indices(all->cli, all->model, QUERN_ITEMS, &settings->basket, &items, &count, err));
-    CLI_TRY(note_unrated(all, items, count, err));
-    CLI_TRY(quern_ranker_create(all->model, count, &ranker, err));
-    CLI_TRY(quern_rank_basket(ranker, &(quern_basket){items, NULL, count}, &settings->filter, top,
-                              best, &list.count, err));
+    CLI_TRY(read_indices(all->cli, all->model, QUERN_ITEMS, &settings->basket, &items,
+                         &basket.count, err));
+    basket.items = items;
+    CLI_TRY(note_unrated(all, items, basket.count, err));
+    CLI_TRY(quern_ranker_create(all->model, basket.count, &ranker, err));
+    CLI_TRY(quern_rank_basket(ranker, &basket, &settings->filter, top, best, &list.count, err));
     cli_table_begin(all->cli->out, all->columns);
+    all->basket = &basket;
     st = listing_print(&list, all, err);
+    all->basket = NULL;
 done:
     quern_ranker_free(ranker);
     free(items);
@@ -76,6 +80,10 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     const bool has_seen = info->has_seen || basket;
     if (!has_seen && settings->lists.filter.include_seen)
         CLI_TRY(cli_idle_option(cli, err, "include-seen", "%s stores no user's items",
+                                cli_input_name(settings->model)));
+    const quern_blend_info *blend = quern_model_blend(all.model);
+    if (blend && blend->repeats && settings->lists.filter.include_seen)
+        CLI_TRY(cli_idle_option(cli, err, "include-seen", "%s was trained with --repeats",
                                 cli_input_name(settings->model)));
     const exclusions_request request = {all.model, &settings->exclude, &settings->input,
                                         .wanted = &all.wanted};
@@ -110,10 +118,12 @@ static const cli_argument options[] = {
     {"basket", CLI_INPUT, CLI_FIELD(struct settings, lists.basket), "FILE",
      "make one list for a visitor with the items in this file, one a line, oldest first",
      .many = true},
+    {"why", CLI_FLAG, CLI_FIELD(struct settings, lists.why),
+     .help = "add the item of the history that did most for each score, or nothing for a trend"},
     {"exclude", CLI_INPUT, CLI_FIELD(struct settings, exclude), "DATA",
      "leave out each user's items in these ratings, such as the training data", .many = true},
     {"include-seen", CLI_FLAG, CLI_FIELD(struct settings, lists.filter.include_seen),
-     .help = "allow the items that a model from train --keep-seen stores, or the basket's"},
+     .help = "allow the items that the model stores for the user, or the basket's"},
     {0}};
 
 const cli_command command_recommend = {
@@ -123,7 +133,11 @@ const cli_command command_recommend = {
         "Prints user, item and score, best first. Items are filtered before they are selected, so "
         "a list is short only if too few are allowed. Scores are not clipped, and ties keep the "
         "model's order of items.\n"
-        "An unknown user gets the best items overall: those with the highest bias, or for a model "
+        "A model from train --for lists leaves out what the user has had, unless it was trained "
+        "with --repeats, and gives an unknown user what is trending. --why needs such a model. "
+        "With --titles it adds the reason's title too.\n"
+        "From any other model an unknown user gets the best items overall: those with the highest "
+        "bias, or for a model "
         "that is implicit or has no biases, those with the most ratings.",
     .operands = operands,
     .options = options,
@@ -132,6 +146,8 @@ const cli_command command_recommend = {
                                       {0}},
     .examples =
         (const cli_example[]){
+            {"Ten items for one user, each with its reason",
+             "quern recommend model.qrn alice --why"},
             {"Five new items for one user, with titles",
              "quern recommend model.qrn alice -n 5 --exclude train.qrn "
              "--titles movies.csv"},

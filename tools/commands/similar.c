@@ -37,9 +37,13 @@ const cli_command command_similar = {
     .name = "similar",
     .summary = "list the items, or users, that are most like others",
     .description =
-        "Prints the item, a neighbour and the cosine of their factors, nearest first. An unknown "
-        "id is an error, unless --skip-unknown is given.\n"
-        "The factors of an item with few ratings point almost anywhere, so such items are left out "
+        "Prints the item, a neighbour and a score, nearest first. An unknown id is an error, "
+        "unless --skip-unknown is given.\n"
+        "A model from train --for lists compares items by the users who like both, with scores "
+        "from 0 to 1. If too few items share a user, the nearest by factors follow, with scores "
+        "below 0.\n"
+        "Any other model gives the cosine of the factors. The factors of an item with few ratings "
+        "point almost anywhere, so such items are left out "
         "as far as the list stays full. How few is chosen from the model. --min-ratings sets it "
         "instead, and --min-ratings 0 allows every item.",
     .operands = operands,

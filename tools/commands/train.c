@@ -1,7 +1,8 @@
-/* quern train: ratings to a factor model. */
+/* quern train: ratings or events to a model. */
 #include "commands/commands.h"
 #include "input/features.h"
 #include "input/stored.h"
+#include "serving/blends.h"
 #include "training/watch.h"
 
 struct settings {
@@ -16,11 +17,14 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     quern_train_options *options = &settings->training.train;
     training_watch watch;
     quern_status st;
+    if (options->purpose == QUERN_FOR_LISTS && settings->log)
+        return cli_idle_option(cli, err, "log", "--for lists has no epochs");
     training_watch_begin(&watch, cli);
     if (settings->from) CLI_TRY(input_open_model(settings->from, &watch.from, err));
     CLI_TRY(input_features_read(cli, &settings->features, &settings->training.input, NULL, err));
     CLI_TRY(
         training_open(cli, &settings->training, settings->valid, &watch.data, &watch.valid, err));
+    if (options->purpose == QUERN_FOR_LISTS) serving_note_lost_events(cli, watch.data);
     CLI_TRY(input_features_match_ratings(cli, &settings->features, watch.data, err));
     for (int side = 0; side < 2; side++)
         options->features[side] = settings->features.read[side];
@@ -48,7 +52,8 @@ static cli_argument options[] = {
     {"repeats", .needs = "for"},
     {"hold-out", .needs = "for"},
     {"valid", CLI_INPUT, FIELD(valid), "DATA",
-     "ratings to score after each epoch; the best epoch is kept"},
+     "ratings to score after each epoch, of which the best is kept; or to choose the blend for "
+     "lists by"},
     {"patience", .needs = "valid"},
     {"from", CLI_INPUT, FIELD(from), "MODEL.qrn",
      "resume this checkpoint, or start from this model and its settings; DATA should hold its old "
@@ -80,7 +85,10 @@ static const cli_group_use groups[] = {
     {0}};
 
 static const cli_example examples[] = {
-    {"Train with defaults", "quern train ratings.qrn -o model.qrn"},
+    {"Make the best lists from an event log", "quern train events.csv --for lists -o model.qrn"},
+    {"The same for a shop, where people buy things again",
+     "quern train orders.csv --for lists --repeats -o model.qrn"},
+    {"Train a factor model with defaults", "quern train ratings.qrn -o model.qrn"},
     {"Keep the best epoch", "quern train train.qrn --valid test.qrn --rank 128 -o model.qrn"},
     {"Refresh a model on its old and new ratings together",
      "quern train ratings.qrn --from model.qrn -o model.qrn"},
@@ -88,9 +96,13 @@ static const cli_example examples[] = {
 
 const cli_command command_train = {
     .name = "train",
-    .summary = "train a factor model",
+    .summary = "train a model for lists, or for predicting ratings",
     .description =
-        "Fits a bias and a vector of factors to each user and item. Whatever is left open is "
+        "To recommend, give --for lists. It blends factors, item neighbours, what follows what and "
+        "what is trending, by weights that it learns on held-out events, and prints what it kept. "
+        "There is nothing to tune, and a seed always gives the same bytes.\n"
+        "Without --for, it fits a bias and a vector of factors to each user and item. Whatever is "
+        "left open is "
         "chosen from the data, on any rating scale, and the run prints the values that it settled "
         "on. Implicit data gets a model that ranks. An option that the loss, the solver or the "
         "model has no use for is refused.\n"

@@ -1,6 +1,7 @@
 /* Preparing for lists, and printing them. */
 #include "serving/listing.h"
 
+#include "serving/blends.h"
 #include "serving/models.h"
 
 #include <stdlib.h>
@@ -87,16 +88,33 @@ static quern_status choose_wanted(listing *all, const listing_settings *settings
     return QUERN_OK;
 }
 
+static quern_status add_columns(listing *all, const listing_settings *settings, const char *model,
+                                quern_error *err)
+{
+    const char **column = all->columns + 3;
+    if (settings->why) *column++ = "why";
+    if (settings->titles.count) *column++ = "title";
+    if (!settings->why) return QUERN_OK;
+    if (settings->titles.count) *column = "why_title";
+    if (!quern_model_blend(all->model))
+        return cli_usage(all->cli, err,
+                         "--why needs a model from train --for lists; %s keeps no histories",
+                         cli_input_name(model));
+    const uint32_t items = quern_model_describe(all->model)->items;
+    all->reasons =
+        calloc(settings->options.top < items ? settings->options.top : items, sizeof *all->reasons);
+    return all->reasons ? QUERN_OK : cli_out_of_memory(err);
+}
+
 quern_status listing_open(cli_context *cli, const char *model, listing_settings *settings,
                           quern_side side, const char *owner, const char *member, listing *out,
                           quern_error *err)
 {
     quern_filter *filter = &settings->filter;
-    *out = (listing){.cli = cli,
-                     .side = side,
-                     .columns = {owner, member, "score", settings->titles.count ? "title" : NULL}};
+    *out = (listing){.cli = cli, .side = side, .columns = {owner, member, "score"}};
     CLI_CHECK(choose_wanted(out, settings, owner, err));
     CLI_CHECK(input_open_model(model, &out->model, err));
+    CLI_CHECK(add_columns(out, settings, model, err));
     CLI_CHECK(read_indices(cli, out->model, side, &settings->candidates, &out->candidates,
                            &filter->candidate_count, err));
     CLI_CHECK(read_indices(cli, out->model, side, &settings->block, &out->blocked,
@@ -124,23 +142,43 @@ static void put_if_any(cli_writer *out, quern_id text)
         cli_put_missing(out);
 }
 
+static quern_status print_match(const listing *all, const quern_list *list, size_t place,
+                                quern_error *err)
+{
+    cli_writer *out = all->cli->out;
+    const quern_id *names = all->titles.by_index;
+    const quern_match match = list->matches[place];
+    const uint32_t reason = all->reasons ? all->reasons[place] : QUERN_NO_INDEX;
+    quern_id id, why = {0};
+    CLI_CHECK(quern_model_id(all->model, all->side, match.index, &id, err));
+    if (reason != QUERN_NO_INDEX)
+        CLI_CHECK(quern_model_id(all->model, all->side, reason, &why, err));
+    put_if_any(out, list->id);
+    cli_put_bytes(out, id.bytes, id.length);
+    cli_put_float(out, match.score);
+    if (all->reasons) put_if_any(out, why);
+    if (names) put_if_any(out, names[match.index]);
+    if (names && all->reasons) put_if_any(out, reason == QUERN_NO_INDEX ? why : names[reason]);
+    cli_row_end(out);
+    return QUERN_OK;
+}
+
 quern_status listing_print(const quern_list *list, void *user, quern_error *err)
 {
     listing *all = user;
-    cli_writer *out = all->cli->out;
     if (!list->known && ++all->unknown <= NAMED_UNKNOWN)
         cli_note(all->cli, "the %s '%s' is unknown, and gets %s", all->columns[0],
-                 cli_show_id(list->id).text, list->count ? "the best items overall" : "no list");
-    for (const quern_match *match = list->matches; match < list->matches + list->count; match++) {
-        quern_id id;
-        CLI_CHECK(quern_model_id(all->model, all->side, match->index, &id, err));
-        put_if_any(out, list->id);
-        cli_put_bytes(out, id.bytes, id.length);
-        cli_put_float(out, match->score);
-        if (all->titles.by_index) put_if_any(out, all->titles.by_index[match->index]);
-        cli_row_end(out);
-    }
-    return cli_writer_check(out, err);
+                 cli_show_id(list->id).text,
+                 list->count ? serving_default_list(all->model) : "no list");
+    if (all->reasons && all->basket)
+        CLI_CHECK(quern_explain_basket(all->model, all->basket, list->matches, list->count,
+                                       all->reasons, err));
+    else if (all->reasons)
+        CLI_CHECK(quern_explain_user(all->model, list->id, list->matches, list->count, all->reasons,
+                                     err));
+    for (size_t place = 0; place < list->count; place++)
+        CLI_CHECK(print_match(all, list, place, err));
+    return cli_writer_check(all->cli->out, err);
 }
 
 void listing_close(listing *all)
@@ -150,6 +188,7 @@ void listing_close(listing *all)
                  all->columns[0]);
     titles_release(&all->titles);
     quern_groups_free(all->groups);
+    free(all->reasons);
     free(all->candidates);
     free(all->blocked);
     id_file_release(&all->wanted);

@@ -14,6 +14,7 @@ typedef struct {
     bool all;
     cli_list ids, candidates, block, titles;
     cli_list basket; /* a command may bind this, in place of whose lists to make */
+    bool why;        /* likewise, to add each item's reason */
     const char *title_columns;
     group_settings groups;
     quern_filter filter;
@@ -33,7 +34,9 @@ typedef struct {
     uint32_t *candidates, *blocked;
     quern_groups *groups;
     titles titles;
-    const char *columns[5];
+    uint32_t *reasons;          /* for the list in hand; NULL unless they are wanted */
+    const quern_basket *basket; /* set by the command, if the list is for one */
+    const char *columns[7];
     uint64_t unknown;
 } listing;
 

@@ -1,17 +1,14 @@
 /* Saying how much of a file a model does not know. */
 #include "serving/models.h"
 
-#include <quern/blend.h>
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "serving/id_file.h"
+
+#include <quern/blend.h>
 
 #include <stdlib.h>
 
-void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows unknown)
+void report_unknown_rows(const cli_context *cli, const quern_model *model, const char *path,
+                         unknown_rows unknown)
 {
     if (unknown.either == 0) return;
     path = cli_input_name(path);
@@ -20,11 +17,12 @@ void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows 
                  "%s unknown items); check the order of the columns and the spelling of the ids",
                  path, cli_count(unknown.users).text, cli_count(unknown.items).text);
     else
-        cli_note(cli,
-                 "%s: %s of %s rows have an unknown user (%s) or item (%s), and got the mean plus "
-                 "the bias that is known",
-                 path, cli_count(unknown.either).text, cli_count(unknown.total).text,
-                 cli_count(unknown.users).text, cli_count(unknown.items).text);
+        cli_note(cli, "%s: %s of %s rows have an unknown user (%s) or item (%s), and got %s", path,
+                 cli_count(unknown.either).text, cli_count(unknown.total).text,
+                 cli_count(unknown.users).text, cli_count(unknown.items).text,
+                 quern_model_blend(model)
+                     ? "the item's score for strangers, or 0 for an unknown item"
+                     : "the mean plus the bias that is known");
 }
 
 quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
@@ -75,25 +73,4 @@ quern_status read_indices(const cli_context *cli, const quern_model *model, quer
 done:
     id_file_release(&file);
     return st;
-}
-
-static void add_part(serving_parts *parts, const char *name, const char *measure, uint32_t size)
-{
-    const size_t used = strlen(parts->text);
-    if (size > 0)
-        (void)snprintf(parts->text + used, sizeof parts->text - used, "%s (%s %" PRIu32 "), ", name,
-                       measure, size);
-}
-
-serving_parts serving_blend_parts(const quern_model *model)
-{
-    const quern_blend_info *blend = quern_model_blend(model);
-    serving_parts parts = {""};
-    add_part(&parts, "factors", "rank", quern_model_describe(model)->spec->rank);
-    add_part(&parts, "neighbours", "up to", blend->neighbours);
-    add_part(&parts, "what follows", "up to", blend->followers);
-    const size_t used = strlen(parts.text);
-    (void)snprintf(parts.text + used, sizeof parts.text - used, "%s%s",
-                   blend->repeats ? "repeats, " : "", blend->trends ? "trends" : "popularity");
-    return parts;
 }

@@ -1,4 +1,4 @@
-/* What the commands that use a factor model have in common. */
+/* What the commands that use a model have in common. */
 #ifndef SERVING_MODELS_H
 #define SERVING_MODELS_H
 
@@ -16,7 +16,8 @@ typedef struct {
 } unknown_rows;
 
 /* A note if there are some, and a warning if they are all. */
-void report_unknown_rows(const cli_context *cli, const char *path, unknown_rows unknown);
+void report_unknown_rows(const cli_context *cli, const quern_model *model, const char *path,
+                         unknown_rows unknown);
 
 /* Warns that `path`, which holds `sample`, has none of the model's ids on this side. */
 quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
@@ -27,11 +28,5 @@ quern_status warn_of_no_match(const quern_model *model, quern_side side, const c
 quern_status read_indices(const cli_context *cli, const quern_model *model, quern_side side,
                           const cli_list *paths, uint32_t **indices, size_t *count,
                           quern_error *err);
-
-/* The parts that a blend has, in words. */
-typedef struct {
-    char text[256];
-} serving_parts;
-serving_parts serving_blend_parts(const quern_model *model);
 
 #endif

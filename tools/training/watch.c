@@ -1,6 +1,6 @@
 #include "training/watch.h"
 
-#include "serving/models.h"
+#include "serving/blends.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -219,6 +219,12 @@ void training_watch_record(const training_watch *watch)
 {
     static const char *const endings[] = {"finished", "stopped early", "out of time"};
     cli_writer *out = watch->cli->out;
+    if (quern_model_blend(watch->model)) {
+        serving_record_blend(out, watch->model);
+        cli_record_text(out, "ending", endings[watch->result.ending]);
+        cli_record_real(out, "seconds", cli_seconds() - watch->began);
+        return;
+    }
     cli_record_text(out, "settings", training_flags_of(&watch->settled, NULL).text + 1);
     cli_record_text(out, "ending", endings[watch->result.ending]);
     cli_record_unsigned(out, "epochs", watch->result.epochs);

@@ -34,6 +34,7 @@ typedef struct quern_blend_info {
     quern_hold_out hold_out;
     uint32_t lists;
     double ndcg, popular_ndcg, trending_ndcg;
+    uint64_t unfitted; /* events that were folded in after the factors and links were found */
 } quern_blend_info;
 
 /* NULL unless the model is a blend. Valid until the model is closed. */

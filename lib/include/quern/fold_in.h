@@ -32,11 +32,20 @@ typedef struct quern_fold_in_report {
     uint32_t unsolved[2]; /* of those, rated only with other new ids: they score as if unknown */
     uint32_t refitted[2];
     uint32_t kept[2]; /* in the data, but known to the model and left as they were */
+    /* For a blend: the events that were taken in; those of them whose pair the model had; and those
+     * that were passed over, as the model had their pair from the same time or later. */
+    uint64_t events, repeated_events, skipped_events;
+    bool refreshed; /* its factors and links were found again */
 } quern_fold_in_report;
 
 /* Makes a model in memory that has the ids of both `model` and `data`. Each new user is fitted to
  * the items that the model knows, and then each new item to the users, under the model's own loss
  * and penalties. Every other row is copied, and stored seen items gain those of the data.
+ *
+ * A blend (quern/blend.h) instead takes the data into its histories, and works out its trends and
+ * all its users again; and its factors and links too, once they lack 0.5% of the events. It keeps
+ * its indices, needs no id in common, and refuses `refit`. The data must be of its kind, ratings or
+ * counts, and have times if it has.
  *
  * The caller owns *out, which needs neither argument afterwards and has indices of its own.
  * `report` may be NULL. Threads may share the model and the data. Fails with QUERN_EINVAL,

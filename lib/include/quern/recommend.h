@@ -7,7 +7,8 @@
  * A user whom the model lacks, or has no ratings for, gets the best items overall: those with the
  * highest mean + bias, or if the model is implicit or has no biases, those with the most ratings,
  * whose number is then the score. To an implicit model, a user or item that had no value above 0
- * is unknown too, and such an item is never offered.
+ * is unknown too, and such an item is never offered. A blend that has times offers what is
+ * trending.
  *
  * Threads may share a model in all of these calls. Each may fail with QUERN_ECORRUPT, or with
  * QUERN_EINVAL for an index that does not exist. */
@@ -97,7 +98,10 @@ quern_status quern_recommend(const quern_model *model, const quern_id *users, si
 /* The same with the others on `side` whose factors are nearest to those of each id, by cosine. The
  * filter holds indices of that side, and `exclude` must be NULL. If any of the ids is unknown no
  * list is made and the result is QUERN_ENOTFOUND, unless the options say `skip_unknown`. A model of
- * rank 0 is QUERN_EINPUT. */
+ * rank 0 is QUERN_EINPUT.
+ *
+ * A blend (quern/blend.h) of any rank reads all its histories, and lists first the ids that share
+ * users or items with each, at scores above 0. Those by factors follow, at (cosine - 1) / 2. */
 quern_status quern_similar(const quern_model *model, quern_side side, const quern_id *ids,
                            size_t count, const quern_list_options *options, quern_list_fn receive,
                            void *user, quern_error *err);

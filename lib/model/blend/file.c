@@ -96,6 +96,31 @@ quern_status quern_blend_history(const quern_model *model, uint32_t user, struct
     return QUERN_OK;
 }
 
+quern_status quern_blend_histories(const quern_model *model, const struct quern_job *job,
+                                   struct quern_events *out, quern_error *err)
+{
+    const struct quern_blend_file *own = model->own;
+    const uint32_t users = model->info.users;
+    const void *views[QUERN_HISTORY_TIMES + 1] = {NULL}, *offsets;
+    for (uint32_t user = 0; user < users; user++) {
+        struct quern_history history;
+        QUERN_CHECK(quern_job_tick(job, "reading histories", user, users, err));
+        QUERN_CHECK(quern_blend_history(model, user, &history, err));
+    }
+    QUERN_CHECK(quern_column_view(model->seen_offsets, 0, users + 1ULL, &offsets, err));
+    for (int column = 0; column <= QUERN_HISTORY_TIMES && own->columns[column]; column++)
+        QUERN_CHECK(quern_column_view(own->columns[column], 0, model->seen_items->count,
+                                      &views[column], err));
+    *out = (struct quern_events){users,
+                                 model->info.items,
+                                 (uint64_t *)offsets,
+                                 (uint64_t *)offsets + 1,
+                                 (uint32_t *)views[0],
+                                 (float *)views[1],
+                                 (int64_t *)views[2]};
+    return QUERN_OK;
+}
+
 struct quern_history quern_basket_history(const quern_basket *basket)
 {
     return (struct quern_history){basket->count, basket->items, basket->values, NULL, true};

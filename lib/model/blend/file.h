@@ -30,6 +30,11 @@ struct quern_blend_file {
     const struct quern_column *columns[QUERN_BLEND_COLUMNS]; /* NULL if absent */
 };
 
+static inline const struct quern_blend *quern_blend_of(const quern_model *model)
+{
+    return &((const struct quern_blend_file *)model->own)->blend;
+}
+
 /* The spec, the settings, the weights and what was measured, to and from a file. */
 quern_status quern_blend_settings_write(const quern_model_spec *spec,
                                         const struct quern_blend_file *own,
@@ -60,6 +65,10 @@ quern_status quern_blend_item_rows(const quern_model *model, struct quern_item_r
 /* QUERN_NO_INDEX has an empty history. */
 quern_status quern_blend_history(const quern_model *model, uint32_t user, struct quern_history *out,
                                  quern_error *err);
+
+/* Checks them all, and views them in the file: they are not to be changed or released. */
+quern_status quern_blend_histories(const quern_model *model, const struct quern_job *job,
+                                   struct quern_events *out, quern_error *err);
 struct quern_history quern_basket_history(const quern_basket *basket);
 quern_status quern_blend_walk(const quern_model *model, struct quern_history history,
                               struct quern_walk *out, quern_error *err);

@@ -6,7 +6,14 @@
 #include <float.h>
 #include <string.h>
 
-enum form { FLAG, SMALL, INTEGER, REAL, FIGURE /* a real that is left out if it is NAN */ };
+enum form {
+    FLAG,
+    SMALL,
+    INTEGER,
+    TALLY /* an integer that is left out if it is 0 */,
+    REAL,
+    FIGURE /* a real that is left out if it is NAN */
+};
 
 struct property {
     const char *name;
@@ -39,6 +46,7 @@ static const struct property own_properties[] = {
     {"default_trend", INTEGER, OWN(blend.default_trend), 0, QUERN_TRENDS - 1},
     {"neighbours", SMALL, OWN(info.neighbours), 0, INT32_MAX},
     {"followers", SMALL, OWN(info.followers), 0, INT32_MAX},
+    {"unfitted", TALLY, OWN(info.unfitted), 0, INFINITY},
     {"hold_out", SMALL, OWN(info.hold_out), 0, QUERN_HOLD_OUT_VALID},
     {"held_out_lists", SMALL, OWN(info.lists), 0, UINT32_MAX},
     {"ndcg", FIGURE, OWN(info.ndcg), 0, 2},
@@ -78,6 +86,7 @@ static quern_status write_properties(const struct property *property, const void
     for (; property->name; property++) {
         union field field = {.integer = 0};
         memcpy(&field, (const char *)from + property->offset, width_of(property->form));
+        if (property->form == TALLY && field.integer == 0) continue;
         if (property->form < REAL)
             QUERN_CHECK(quern_writer_integer(writer, property->name, field.integer, err));
         else if (!isnan(field.real))
@@ -91,6 +100,7 @@ static quern_status read_properties(const struct property *property, const quern
 {
     for (; property->name; property++) {
         union field field = {.real = NAN};
+        if (property->form == TALLY && !quern_file_has_property(file, property->name)) continue;
         if (property->form < REAL)
             QUERN_CHECK(quern_file_integer(file, property->name, INT64_MIN, INT64_MAX,
                                            &field.integer, err));

@@ -6,8 +6,8 @@
 #include "base/sizes.h"
 #include "model/blend/scales.h"
 #include "ratings/tiles.h"
-#include "solvers/neighbours/neighbours.h"
-#include "solvers/spectral/spectral.h"
+#include "solvers/blend_parts.h"
+#include "solvers/neighbours/graph.h"
 #include "train/lists/choose.h"
 #include "train/lists/effort.h"
 #include "train/options.h"
@@ -57,43 +57,12 @@ static quern_status within(struct recipe *recipe, double share,
     return st;
 }
 
-struct shape {
-    uint32_t rank, depth, widths[QUERN_GRAPHS]; /* 0 leaves a part out */
-};
-
-/* Leaves no parts if it fails. */
-static quern_status fit_parts(const struct recipe *recipe, struct shape shape,
-                              const struct quern_events *events,
-                              const struct quern_events *histories, struct quern_blend_parts *parts,
-                              quern_error *err)
-{
-    const struct quern_blend *blend = &recipe->choice.blend;
-    const struct quern_job *job = &recipe->hurried;
-    struct quern_pairs_matrix pairs;
-    quern_status st;
-    *parts = (struct quern_blend_parts){.rank = shape.rank, .stride = shape.rank};
-    QUERN_TRY(quern_pairs_init(&pairs, blend, histories, shape.depth, job, err));
-    if (shape.rank > 0)
-        QUERN_TRY(quern_spectral_factors(&pairs, shape.rank, recipe->choice.seed, job,
-                                         &parts->factors, err));
-    if (shape.widths[QUERN_NEIGHBOURS] > 0)
-        QUERN_TRY(quern_neighbours_find(&parts->graphs[QUERN_NEIGHBOURS], &pairs,
-                                        shape.widths[QUERN_NEIGHBOURS], job, err));
-    if (shape.widths[QUERN_FOLLOWERS] > 0 && events->times)
-        QUERN_TRY(quern_followers_find(&parts->graphs[QUERN_FOLLOWERS], blend, events,
-                                       pairs.popularity, shape.widths[QUERN_FOLLOWERS], job, err));
-done:
-    if (st != QUERN_OK) quern_blend_parts_release(parts);
-    quern_pairs_release(&pairs);
-    return st;
-}
-
 /* ---- Choosing ---- */
 
 static quern_status prepare_exam(const struct recipe *recipe, struct quern_exam *exam,
                                  quern_error *err)
 {
-    const struct shape shape = {
+    const struct quern_blend_shape shape = {
         recipe->effort.rank, recipe->effort.depth, {QUERN_WIDE_GRAPH, QUERN_WIDE_GRAPH}};
     struct quern_blend blend = recipe->choice.blend;
     struct quern_events histories;
@@ -102,7 +71,8 @@ static quern_status prepare_exam(const struct recipe *recipe, struct quern_exam 
         quern_events_merge(&histories, &exam->slice.rest, blend.counts, &recipe->hurried, err));
     QUERN_TRY(quern_blend_set_clock(&blend, &exam->slice.rest, err));
     QUERN_TRY(quern_exam_open(exam, &blend, &histories, &recipe->hurried, err));
-    st = fit_parts(recipe, shape, &exam->slice.rest, &histories, &exam->parts, err);
+    st = quern_blend_parts_fit(&exam->parts, &blend, shape, &exam->slice.rest, &histories,
+                               recipe->choice.seed, &recipe->hurried, err);
 done:
     quern_events_release(&histories);
     return st;
@@ -168,11 +138,11 @@ static quern_status choose(struct recipe *recipe, quern_error *err)
 /* ---- Refitting ---- */
 
 /* The parts that the chosen weights use. */
-static struct shape shape_chosen(const struct recipe *recipe)
+static struct quern_blend_shape shape_chosen(const struct recipe *recipe)
 {
     const struct quern_choice *choice = &recipe->choice;
     const bool hasty = recipe->cut_short && !choice->info.hold_out;
-    struct shape shape = {
+    struct quern_blend_shape shape = {
         (uint32_t)quern_min(quern_blend_rank(&choice->blend), recipe->effort.rank),
         hasty ? HASTY_DEPTH : recipe->effort.depth};
     if (choice->fixed_rank && !hasty) shape.rank = recipe->effort.rank;
@@ -186,8 +156,9 @@ static struct shape shape_chosen(const struct recipe *recipe)
 static quern_status refit(struct recipe *recipe, quern_error *err)
 {
     struct quern_blend_parts parts;
-    QUERN_CHECK(
-        fit_parts(recipe, shape_chosen(recipe), &recipe->events, &recipe->histories, &parts, err));
+    QUERN_CHECK(quern_blend_parts_fit(&parts, &recipe->choice.blend, shape_chosen(recipe),
+                                      &recipe->events, &recipe->histories, recipe->choice.seed,
+                                      &recipe->hurried, err));
     quern_blend_parts_release(&recipe->parts);
     recipe->parts = parts;
     return QUERN_OK;
@@ -198,7 +169,7 @@ static quern_status refit(struct recipe *recipe, quern_error *err)
 static void end_exams(struct recipe *recipe)
 {
     struct quern_choice *choice = &recipe->choice;
-    const struct shape shape = shape_chosen(recipe);
+    const struct quern_blend_shape shape = shape_chosen(recipe);
     if (choice->info.hold_out && (recipe->trainer->valid || isfinite(recipe->trainer->deadline))) {
         recipe->parts = choice->exams[0].parts;
         choice->exams[0].parts = (struct quern_blend_parts){0};
