@@ -164,12 +164,11 @@ static void ascend(const struct run *run, struct quern_random random)
 struct learning {
     const struct quern_weights_problem *problem;
     struct quern_weights_trial trial;
-    bool whole;         /* the one run sees both folds */
-    double gains[2][2]; /* by fold and set */
+    bool learn, whole; /* the latter: there is one run, which sees both folds */
 };
 
-static quern_status learn(void *context, uint64_t fold, uint64_t end, unsigned worker,
-                          quern_error *err)
+static quern_status run_fold(void *context, uint64_t fold, uint64_t end, unsigned worker,
+                             quern_error *err)
 {
     struct learning *learning = context;
     const struct quern_weights_problem *problem = learning->problem;
@@ -181,11 +180,11 @@ static quern_status learn(void *context, uint64_t fold, uint64_t end, unsigned w
     measure(&run);
     if (!learning->trial.started) start(&run);
     constrain(&run);
-    for (size_t s = 0; s < problem->set_count; s++)
+    for (size_t s = 0; learning->learn && s < problem->set_count; s++)
         QUERN_TRY(fill_pool(&run, &problem->sets[s], unseen, &run.pools[s], err));
-    ascend(&run, quern_random_stream(problem->seed, fold));
+    if (learning->learn) ascend(&run, quern_random_stream(problem->seed, fold));
     for (size_t s = 0; !learning->whole && s < problem->set_count; s++)
-        learning->gains[fold][s] = mean_gain(&run, &problem->sets[s], unseen, UINT32_MAX);
+        learning->trial.gains[fold][s] = mean_gain(&run, &problem->sets[s], unseen, UINT32_MAX);
     learning->trial.halves[fold] = weights;
 done:
     (void)end, (void)worker;
@@ -195,26 +194,24 @@ done:
 }
 
 quern_status quern_weights_try(const struct quern_weights_problem *problem,
-                               struct quern_weights_trial *trial, const struct quern_job *job,
-                               quern_error *err)
+                               struct quern_weights_trial *trial, bool learn,
+                               const struct quern_job *job, quern_error *err)
 {
-    struct learning learning = {problem, *trial};
-    QUERN_CHECK(quern_job_ranges(job, "weighing the parts", 2, 1, learn, &learning, err));
+    struct learning learning = {problem, *trial, learn};
+    QUERN_CHECK(quern_job_ranges(job, "weighing the parts", 2, 1, run_fold, &learning, err));
     *trial = learning.trial;
     trial->started = true;
-    for (size_t s = 0; s < 2; s++)
-        trial->gains[s] = learning.gains[0][s] + learning.gains[1][s];
     return QUERN_OK;
 }
 
 double quern_weights_lead(const struct quern_weights_problem *problem,
                           const struct quern_weights_trial *trial,
-                          const struct quern_weights_trial *other)
+                          const struct quern_weights_trial *other, int fold)
 {
     double lead = 0;
     for (size_t s = 0; s < problem->set_count; s++)
-        lead += problem->sets[s].share * (trial->gains[s] - other->gains[s]) /
-                fmax(other->gains[s], 1e-6);
+        lead += problem->sets[s].share * (trial->gains[fold][s] - other->gains[fold][s]) /
+                fmax(other->gains[fold][s], 1e-6);
     return lead;
 }
 
@@ -231,9 +228,9 @@ quern_status quern_weights_finish(const struct quern_weights_problem *problem,
                                   const struct quern_job *job, struct quern_blend_weights *out,
                                   quern_error *err)
 {
-    struct learning learning = {problem, *trial, .whole = true};
+    struct learning learning = {problem, *trial, .learn = true, .whole = true};
     learning.trial.halves[0].named = quern_weights_mean(trial);
-    QUERN_CHECK(quern_job_ranges(job, "weighing the parts", 1, 1, learn, &learning, err));
+    QUERN_CHECK(quern_job_ranges(job, "weighing the parts", 1, 1, run_fold, &learning, err));
     *out = learning.trial.halves[0].named;
     return QUERN_OK;
 }

@@ -52,18 +52,19 @@ struct quern_weights_trial {
     union quern_weight_array halves[2]; /* halves[f] has not seen fold f */
     bool dropped[QUERN_WEIGHTS];        /* held at 0 */
     bool started;                       /* if not, learning starts from equal weights */
-    double gains[2];                    /* by set: the mean smooth NDCG */
+    double gains[2][2];                 /* by fold and set: its part of the mean smooth NDCG */
 };
 
-/* Goes on from the trial's weights. The result does not depend on the number of threads. */
+/* Measures the trial's weights, less the dropped ones, after improving them if `learn`. The result
+ * does not depend on the number of threads. */
 quern_status quern_weights_try(const struct quern_weights_problem *problem,
-                               struct quern_weights_trial *trial, const struct quern_job *job,
-                               quern_error *err);
+                               struct quern_weights_trial *trial, bool learn,
+                               const struct quern_job *job, quern_error *err);
 
-/* The share by which one trial is better than another, over all the sets. */
+/* The share by which one trial is better than another in a fold, over all the sets. */
 double quern_weights_lead(const struct quern_weights_problem *problem,
                           const struct quern_weights_trial *trial,
-                          const struct quern_weights_trial *other);
+                          const struct quern_weights_trial *other, int fold);
 
 /* The mean of a trial's halves; and that, improved on all the examples. */
 struct quern_blend_weights quern_weights_mean(const struct quern_weights_trial *trial);

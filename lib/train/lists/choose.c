@@ -65,27 +65,43 @@ static quern_status tabulate(struct search *search, const struct quern_blend *bl
     return QUERN_OK;
 }
 
-/* Learns, and keeps the result if it leads the best so far by `needed`, which may be negative. */
-static quern_status attempt(struct search *search, struct quern_weights_trial trial, double needed,
+/* What a trial must do to be kept. Learning is noisy, so a part goes only if it adds nothing as it
+ * stands, or if both folds do better for learning without it. */
+enum bar { ANYTHING, AS_IT_STANDS, NO_WORSE, BETTER };
+
+static quern_status attempt(struct search *search, struct quern_weights_trial trial, enum bar bar,
                             bool *kept, quern_error *err)
 {
-    QUERN_CHECK(quern_weights_try(&search->problem, &trial, search->job, err));
-    const double lead = quern_weights_lead(&search->problem, &trial, &search->best);
-    *kept = lead >= needed;
+    QUERN_CHECK(quern_weights_try(&search->problem, &trial, bar != AS_IT_STANDS, search->job, err));
+    const double first = quern_weights_lead(&search->problem, &trial, &search->best, 0);
+    const double second = quern_weights_lead(&search->problem, &trial, &search->best, 1);
+    const double lead = (first + second) / 2;
+    if (bar == AS_IT_STANDS)
+        *kept = lead >= -LEAST_GAIN;
+    else
+        *kept = bar == ANYTHING ||
+                (fmin(first, second) >= 0 && (bar == NO_WORSE || lead >= LEAST_GAIN));
     if (!*kept) return QUERN_OK;
-    if (lead > 0 || isinf(needed)) search->best = trial;
+    if (lead > 0 || bar == ANYTHING) search->best = trial;
     search->kept = trial;
     search->choice->blend.weights = quern_weights_mean(&trial);
     return QUERN_OK;
 }
 
+static quern_status attempt_without(struct search *search, struct quern_weights_trial trial,
+                                    bool *kept, quern_error *err)
+{
+    QUERN_CHECK(attempt(search, trial, AS_IT_STANDS, kept, err));
+    return *kept ? QUERN_OK : attempt(search, trial, NO_WORSE, kept, err);
+}
+
 /* Tries other settings, which change the sums. */
 static quern_status attempt_change(struct search *search, const struct quern_blend *blend,
-                                   uint32_t width, double needed, bool *kept, quern_error *err)
+                                   uint32_t width, enum bar bar, bool *kept, quern_error *err)
 {
     struct quern_choice *choice = search->choice;
     QUERN_CHECK(tabulate(search, blend, width, err));
-    QUERN_CHECK(attempt(search, search->kept, needed, kept, err));
+    QUERN_CHECK(attempt(search, search->kept, bar, kept, err));
     search->stale = !*kept;
     if (!*kept) return QUERN_OK;
     choice->blend.rarity = blend->rarity;
@@ -102,11 +118,11 @@ static quern_status learn_first(struct search *search, quern_error *err)
     bool kept;
     for (size_t i = 0; i < choice->exam_count; i++)
         QUERN_CHECK(quern_exam_nominate(&choice->exams[i], &choice->blend, search->job, err));
-    QUERN_CHECK(attempt_change(search, &choice->blend, choice->width, -INFINITY, &kept, err));
+    QUERN_CHECK(attempt_change(search, &choice->blend, choice->width, ANYTHING, &kept, err));
     for (size_t i = 0; i < choice->exam_count; i++)
         QUERN_CHECK(quern_exam_add_best(&choice->exams[i], &choice->blend, QUERN_CANDIDATES,
                                         search->job, err));
-    return attempt_change(search, &choice->blend, choice->width, -INFINITY, &kept, err);
+    return attempt_change(search, &choice->blend, choice->width, ANYTHING, &kept, err);
 }
 
 static void drop(struct quern_weights_trial *trial, size_t first, size_t count)
@@ -119,7 +135,7 @@ static quern_status try_rank(struct search *search, int bands, bool *kept, quern
     struct quern_weights_trial trial = search->kept;
     for (size_t taste = 0; taste < QUERN_TASTES; taste++)
         drop(&trial, taste * QUERN_BANDS + (size_t)bands, (size_t)(QUERN_BANDS - bands));
-    QUERN_CHECK(attempt(search, trial, -LEAST_GAIN, kept, err));
+    QUERN_CHECK(attempt_without(search, trial, kept, err));
     for (size_t i = 0; *kept && i < search->choice->exam_count; i++) {
         uint32_t *rank = &search->choice->exams[i].parts.rank;
         *rank = quern_band_start(bands, *rank);
@@ -148,7 +164,7 @@ static quern_status drop_parts(struct search *search, quern_error *err)
         if (choice->exams[0].parts.graphs[graph].rows == 0) continue;
         trial = search->kept;
         drop(&trial, QUERN_WEIGHT(links) + graph * QUERN_PROFILES, QUERN_PROFILES);
-        QUERN_CHECK(attempt(search, trial, -LEAST_GAIN, &kept, err));
+        QUERN_CHECK(attempt_without(search, trial, &kept, err));
         for (size_t i = 0; kept && i < choice->exam_count; i++)
             quern_graph_release(&choice->exams[i].parts.graphs[graph]);
     }
@@ -156,7 +172,7 @@ static quern_status drop_parts(struct search *search, quern_error *err)
     trial = search->kept;
     drop(&trial, QUERN_WEIGHT(trends) + 1, QUERN_TRENDS - 1);
     drop(&trial, QUERN_WEIGHT(gain_powers) + 1, QUERN_TRENDS - 1);
-    return attempt(search, trial, -LEAST_GAIN, &kept, err);
+    return attempt_without(search, trial, &kept, err);
 }
 
 /* Steps a setting up for as long as that pays, or else down. */
@@ -172,8 +188,7 @@ static quern_status tune(struct search *search, size_t offset, double step, doub
             value += direction * step;
             if (value < least || value > most) break;
             memcpy((char *)&blend + offset, &value, sizeof value);
-            QUERN_CHECK(
-                attempt_change(search, &blend, search->choice->width, LEAST_GAIN, &kept, err));
+            QUERN_CHECK(attempt_change(search, &blend, search->choice->width, BETTER, &kept, err));
         }
     }
     return QUERN_OK;
@@ -192,7 +207,7 @@ static quern_status refine(struct search *search, quern_error *err)
         linked |= graphs[graph].rows > 0;
     if (linked && choice->width > QUERN_NARROW_GRAPH)
         QUERN_CHECK(
-            attempt_change(search, &choice->blend, QUERN_NARROW_GRAPH, -LEAST_GAIN, &kept, err));
+            attempt_change(search, &choice->blend, QUERN_NARROW_GRAPH, AS_IT_STANDS, &kept, err));
     return search->stale ? tabulate(search, &choice->blend, choice->width, err) : QUERN_OK;
 }
 
