@@ -1,8 +1,8 @@
 /* Stochastic gradient steps on a factor model.
  *
  * A batch of ratings is scored and then applied: with several in flight, their sums share
- * instructions. Ratings come sorted by user, so each hand of QUERN_HAND_BATCHES batches is dealt
- * out like cards, and one user's ratings seldom meet in a batch.
+ * instructions. Ratings come singly or in quads. A quad is four ratings of one user, whose row is
+ * read, penalized and written once for all of them.
  *
  * Under the hogwild schedule, threads run `update` on the same rows without locks. A lost or mixed
  * write costs part of one step, and no index or pointer is ever written. */
@@ -13,7 +13,7 @@
 
 #include <quern/model_spec.h>
 
-enum { QUERN_HAND_BATCHES = 8 }; /* with fewer, one user's ratings meet in a batch more often */
+enum { QUERN_QUAD_RATINGS = 4 };
 
 /* For a slope g and the other side's row q:  p = keep p + rate g q,  b = bias_keep b + bias_rate g.
  */
@@ -27,23 +27,27 @@ struct quern_sgd_model {
     float *rows[2];              /* [count][stride], stride being a multiple of 16 */
     float *biases[2];            /* for `score` */
     struct quern_step *steps[2]; /* for `update` */
-    uint32_t stride;
+    uint32_t stride, rank;       /* factors from `rank` on are 0 */
     uint32_t batch_size;
+    uint32_t
+        keep_period; /* a power of two: items' rows take their `keep` in one batch of so many */
     quern_loss loss;
     float mean, inverse_scale, threshold;
     float least_score; /* for the KL loss, which needs a positive one */
     float l1[2];       /* a step also moves each factor towards 0 by this times its rate */
     bool nonnegative;
-    bool prefetch; /* rows are seldom in the cache */
+    bool prefetch; /* the rows of single ratings too, and not only those of quads */
 };
 
 struct quern_sgd_ratings {
     uint32_t count;
-    const uint32_t *users, *items;
+    bool in_quads;         /* for `update`; then count and batch_size are multiples of 4 */
+    uint32_t first_batch;  /* its number; items take their `keep` in the multiples of keep_period */
+    const uint32_t *users; /* one for each rating, or for each quad */
+    const uint32_t *items;
     const uint32_t *negatives; /* for BPR: the item that each should outrank */
     const float *values;
-    float *slopes;          /* scratch: [min(count, batch_size) + 16] */
-    uint32_t next_items[2]; /* the first and the end of the items to prefetch for the next call */
+    float *slopes; /* scratch: [min(count, batch_size) + 16] */
 };
 
 /* No KL slope is steeper, however far a score falls short. */

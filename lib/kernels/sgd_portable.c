@@ -1,6 +1,8 @@
 /* SGD in plain loops: the definition, the fallback and the test oracle. */
 #include "kernels/sgd.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
 
 static float logistic_loss(float margin, float *slope)
@@ -43,7 +45,7 @@ static float score_pair(const struct quern_sgd_model *model, uint32_t user, uint
 {
     const float *p = row(model, QUERN_USERS, user), *q = row(model, QUERN_ITEMS, item);
     float sum = biases;
-    for (uint32_t f = 0; f < model->stride; f++)
+    for (uint32_t f = 0; f < model->rank; f++)
         sum += p[f] * q[f];
     return model->mean + sum;
 }
@@ -61,54 +63,60 @@ static float constrain(const struct quern_sgd_model *model, float factor, float 
     return isnan(factor) ? factor : 0;
 }
 
-static void update_pair(const struct quern_sgd_model *model, uint32_t user, uint32_t item,
-                        float slope)
+/* One step for `size` ratings of a user, each slope multiplied by `sign`. */
+static void update_group(const struct quern_sgd_model *model, uint32_t user, const uint32_t *items,
+                         const float *slopes, uint32_t size, float sign, bool keeps)
 {
-    float *p = row(model, QUERN_USERS, user), *q = row(model, QUERN_ITEMS, item);
+    struct quern_step *steps = model->steps[QUERN_ITEMS];
     const struct quern_step u = model->steps[QUERN_USERS][user];
-    const struct quern_step i = model->steps[QUERN_ITEMS][item];
-    const float *l1 = model->l1;
+    float user_keep = 1;
+    for (uint32_t k = 0; k < size; k++)
+        user_keep *= u.keep;
+    const float user_pull = (float)size * u.rate * model->l1[QUERN_USERS];
     const bool constrained = quern_sgd_is_constrained(model);
-    for (uint32_t f = 0; f < model->stride; f++) {
-        float new_p = u.keep * p[f] + u.rate * slope * q[f];
-        float new_q = i.keep * q[f] + i.rate * slope * p[f];
-        p[f] = constrained ? constrain(model, new_p, u.rate * l1[QUERN_USERS]) : new_p;
-        q[f] = constrained ? constrain(model, new_q, i.rate * l1[QUERN_ITEMS]) : new_q;
+    float *p = row(model, QUERN_USERS, user);
+    for (uint32_t f = 0; f < model->rank; f++) {
+        float new_p = user_keep * p[f];
+        for (uint32_t k = 0; k < size; k++) {
+            const struct quern_step *i = &steps[items[k]];
+            float *q = row(model, QUERN_ITEMS, items[k]);
+            const float new_q = (keeps ? i->keep : 1) * q[f] + i->rate * sign * slopes[k] * p[f];
+            new_p += u.rate * sign * slopes[k] * q[f];
+            q[f] = constrained ? constrain(model, new_q, i->rate * model->l1[QUERN_ITEMS]) : new_q;
+        }
+        p[f] = constrained ? constrain(model, new_p, user_pull) : new_p;
     }
-    model->steps[QUERN_USERS][user].bias = u.bias_keep * u.bias + u.bias_rate * slope;
-    model->steps[QUERN_ITEMS][item].bias = i.bias_keep * i.bias + i.bias_rate * slope;
-}
-
-/* The ratings at `first`, `first + gap` and so on, up to `end`. */
-static double hogwild_batch(const struct quern_sgd_model *model,
-                            const struct quern_sgd_ratings *ratings, uint32_t first, uint32_t gap,
-                            uint32_t end)
-{
-    const uint32_t *users = ratings->users, *items = ratings->items,
-                   *negatives = ratings->negatives;
-    double loss = 0;
-    for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
-        float score = score_in_epoch(model, users[k], items[k]);
-        if (negatives) score -= score_in_epoch(model, users[k], negatives[k]);
-        loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[n]);
+    float bias = u.bias;
+    for (uint32_t k = 0; k < size; k++) {
+        struct quern_step *i = &steps[items[k]];
+        i->bias = i->bias_keep * i->bias + i->bias_rate * sign * slopes[k];
+        bias = u.bias_keep * bias + u.bias_rate * sign * slopes[k];
     }
-    for (uint32_t k = first, n = 0; k < end; k += gap, n++) {
-        update_pair(model, users[k], items[k], ratings->slopes[n]);
-        if (negatives) update_pair(model, users[k], negatives[k], -ratings->slopes[n]);
-    }
-    return loss;
+    model->steps[QUERN_USERS][user].bias = bias;
 }
 
 static double hogwild_update(const struct quern_sgd_model *model,
                              const struct quern_sgd_ratings *ratings)
 {
-    const uint32_t hand = model->batch_size * QUERN_HAND_BATCHES;
+    const uint32_t group = ratings->in_quads ? QUERN_QUAD_RATINGS : 1;
+    const uint32_t *items = ratings->items, *negatives = ratings->negatives;
     double loss = 0;
-    for (uint32_t start = 0; start < ratings->count; start += hand) {
-        const uint32_t size = ratings->count - start < hand ? ratings->count - start : hand;
-        const uint32_t batches = (size + model->batch_size - 1) / model->batch_size;
-        for (uint32_t batch = 0; batch < batches; batch++)
-            loss += hogwild_batch(model, ratings, start + batch, batches, start + size);
+    for (uint32_t first = 0, end; first < ratings->count; first = end) {
+        end = (uint32_t)quern_min(first + model->batch_size, ratings->count);
+        for (uint32_t k = first; k < end; k++) {
+            const uint32_t user = ratings->users[k / group];
+            float score = score_in_epoch(model, user, items[k]);
+            if (negatives) score -= score_in_epoch(model, user, negatives[k]);
+            loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[k - first]);
+        }
+        const bool keeps =
+            (ratings->first_batch + first / model->batch_size) % model->keep_period == 0;
+        for (uint32_t k = first; k < end; k += group) {
+            const uint32_t user = ratings->users[k / group];
+            const float *slopes = ratings->slopes + (k - first);
+            update_group(model, user, items + k, slopes, group, 1, keeps);
+            if (negatives) update_group(model, user, negatives + k, slopes, group, -1, keeps);
+        }
     }
     return loss;
 }

@@ -1,35 +1,25 @@
 /* SGD on vectors: the arithmetic of sgd_portable.c, with one rating of a batch in each lane.
  *
- * The instruction count is the limit: about 80 an update at rank 64, half of them reading and
- * writing the two rows. A scale for each row would cost as many as the penalty's product that it
- * saves, and a user has too few ratings in a tile to repay holding the row in registers. Steps lie
- * apart from the rows, as a cache line after each would take a quarter more memory at rank 64.
- * Prefetching each rating's rows pays only for a large catalogue. */
+ * Loads and stores are the limit, and a quad has two thirds of those of four single ratings.
+ * Holding a user's row in registers for a run of any length loses more to branches than it saves.
+ * Steps lie apart from the rows, as a cache line after each would take a quarter more memory at
+ * rank 64. */
 #include "base/sizes.h"
 #include "kernels/sgd_losses_vector.h"
 
-enum { LINE_FLOATS = 16, HAND = QUERN_FLOATS * QUERN_HAND_BATCHES };
+enum { LINE_FLOATS = 16, QUAD = QUERN_QUAD_RATINGS, BATCH = 16, AHEAD = 24 };
+enum { USERS, ITEMS, NEGATIVES };
 
 #define UNROLL_ROW _Pragma("GCC unroll 16")
 
-/* A full hand of one vector to a batch. Working out all its addresses at once, on vectors, saves a
- * tenth of an update's instructions. */
-struct hand {
-    _Alignas(64) float *rows[2][HAND];
-    struct quern_step *steps[2][HAND];
-    float values[QUERN_HAND_BATCHES][QUERN_FLOATS];
-};
-
-/* Ratings `first`, `first + gap` and so on. A caller makes what it can of this constant, so that
- * loops unroll and branches vanish. */
+/* A caller makes what it can of this constant, so that loops unroll and branches vanish. */
 struct batch {
-    const uint32_t *ids[2], *negatives;
+    const uint32_t *ids[3];
     const float *values;
-    const struct hand *hand; /* or NULL */
-    size_t first, gap, size;
-    size_t stride;
-    size_t ahead; /* how far on the next batch lies, to prefetch its rows; or 0 */
-    bool constrained;
+    size_t size;
+    size_t group;         /* how many ratings share a user: 1 or QUAD */
+    size_t width, stride; /* of a row: the floats to work on, and those to the next */
+    bool ranks, prefetch, constrained;
     bool resting; /* no epoch is running, so the biases are in their own arrays */
 };
 
@@ -39,64 +29,75 @@ struct place {
     const struct quern_step *step;
 };
 
-QUERN_INLINE float *row_of(const struct quern_sgd_model *model, quern_side side, size_t index,
-                           size_t stride)
+/* For the nth user, item or negative of a batch. */
+QUERN_INLINE struct place place_of(const struct quern_sgd_model *model, const struct batch *batch,
+                                   int role, size_t n)
 {
-    float *row = model->rows[side] + index * stride;
+    const quern_side side = role == USERS ? QUERN_USERS : QUERN_ITEMS;
+    const size_t index = batch->ids[role][n];
+    float *row = model->rows[side] + index * batch->stride;
     /* Keeps it in one register: on Intel, each access by base and index costs an extra slot. */
     __asm__("" : "+r"(row));
-    return row;
-}
-
-QUERN_INLINE struct place place_of(const struct quern_sgd_model *model, const struct batch *batch,
-                                   quern_side side, size_t n)
-{
-    const size_t k = batch->first + n * batch->gap;
-    const struct hand *hand = batch->hand;
-    const size_t index = batch->ids[side][k];
-    float *row = hand ? hand->rows[side][k] : row_of(model, side, index, batch->stride);
     if (batch->resting) return (struct place){row, &model->biases[side][index], NULL};
-    struct quern_step *step = hand ? hand->steps[side][k] : &model->steps[side][index];
-    return (struct place){row, &step->bias, step};
+    return (struct place){row, &model->steps[side][index].bias, &model->steps[side][index]};
 }
 
-/* Its lanes add up to the score less the mean. */
-QUERN_INLINE vfloat partial_score(const struct quern_sgd_model *model, const struct batch *batch,
-                                  size_t n)
+/* The batch from its nth group on. */
+QUERN_INLINE struct batch skip(struct batch batch, size_t groups)
 {
-    const struct place user = place_of(model, batch, QUERN_USERS, n);
-    const struct place item = place_of(model, batch, QUERN_ITEMS, n);
-    vfloat sum = {*user.bias};
+    const size_t ratings = groups * batch.group;
+    batch.ids[USERS] += groups;
+    batch.ids[ITEMS] += ratings;
+    if (batch.ranks) batch.ids[NEGATIVES] += ratings;
+    return batch;
+}
+
+/* For the group that starts at rating n. The lanes of each sum add up to a score less the mean and
+ * the user's bias, which is returned. */
+QUERN_INLINE float multiply_group(const struct quern_sgd_model *model, const struct batch *batch,
+                                  int role, size_t n, vfloat *sums)
+{
+    const struct place user = place_of(model, batch, USERS, n / batch->group);
+    const float *q[QUAD];
+    QUERN_UNROLL
+    for (size_t k = 0; k < batch->group; k++) {
+        const struct place item = place_of(model, batch, role, n + k);
+        q[k] = item.row;
+        sums[k] = (vfloat){*item.bias};
+    }
     UNROLL_ROW
-    for (size_t f = 0; f < batch->stride; f += QUERN_FLOATS)
-        sum += vfloat_load(user.row + f) * vfloat_load(item.row + f);
-    return sum + (vfloat){*item.bias};
+    for (size_t f = 0; f < batch->width; f += QUERN_FLOATS) {
+        const vfloat p = vfloat_held(vfloat_load(user.row + f));
+        QUERN_UNROLL
+        for (size_t k = 0; k < batch->group; k++)
+            sums[k] += p * vfloat_load(q[k] + f);
+    }
+    return *user.bias;
 }
 
-/* The scores of the batch's ratings from the nth on. Lanes past its end hold the mean. */
+/* The scores of the batch's first ratings, `count` if they are few. Other lanes hold the mean. */
 QUERN_INLINE vfloat score_lanes(const struct quern_sgd_model *model, const struct batch *batch,
-                                size_t n)
+                                int role, size_t count)
 {
-    const size_t lanes = batch->size - n;
-    vfloat folded[QUERN_FLOATS / 4];
-    for (size_t quad = 0; quad < QUERN_FLOATS / 4; quad++) {
-        vfloat sums[4];
-        QUERN_UNROLL
-        for (size_t i = 0; i < 4; i++) {
-            const size_t lane = 4 * quad + i;
-            sums[i] = lanes >= QUERN_FLOATS || lane < lanes ? partial_score(model, batch, n + lane)
-                                                            : (vfloat){0};
+    enum { QUADS = QUERN_FLOATS / QUAD };
+    vfloat folded[QUADS];
+    QUERN_UNROLL
+    for (size_t n = 0; n < QUERN_FLOATS; n += QUAD) {
+        vfloat sums[QUAD] = {{0}};
+        if (batch->group == QUAD) {
+            const float bias = n < count ? multiply_group(model, batch, role, n, sums) : 0;
+            folded[n / QUAD] = vfloat_fold_four(sums) + vfloat_splat(bias) * (1.0F / QUADS);
+            continue;
         }
-        folded[quad] = vfloat_fold_four(sums);
+        QUERN_UNROLL
+        for (size_t k = 0; k < QUAD; k++) {
+            if (n + k >= count) continue;
+            const float bias = multiply_group(model, batch, role, n + k, &sums[k]);
+            sums[k] += (vfloat){bias};
+        }
+        folded[n / QUAD] = vfloat_fold_four(sums);
     }
     return model->mean + vfloat_fold_quads(folded);
-}
-
-QUERN_INLINE vfloat value_lanes(const struct batch *batch, size_t n)
-{
-    if (batch->hand) return vfloat_load(batch->hand->values[batch->first]);
-    return vfloat_gather(batch->values + batch->first + n * batch->gap, batch->gap,
-                         batch->size - n);
 }
 
 QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factors, float pull)
@@ -105,194 +106,195 @@ QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factor
     return model->nonnegative ? above : above + vfloat_at_most(factors + pull, 0);
 }
 
-QUERN_INLINE void update_pair(const struct quern_sgd_model *model, const struct batch *batch,
-                              size_t n, vfloat slope)
+/* Steps for the batch's first group. */
+QUERN_INLINE void update_group(const struct quern_sgd_model *model, const struct batch *batch,
+                               int role, const float *slopes, bool keeps)
 {
-    const struct place user = place_of(model, batch, QUERN_USERS, n);
-    const struct place item = place_of(model, batch, QUERN_ITEMS, n);
-    const struct quern_step *u = user.step, *i = item.step;
-    const vfloat user_step = u->rate * slope, user_keep = vfloat_splat(u->keep);
-    const vfloat item_step = i->rate * slope, item_keep = vfloat_splat(i->keep);
-    const float user_pull = u->rate * model->l1[QUERN_USERS];
-    const float item_pull = i->rate * model->l1[QUERN_ITEMS];
-    *user.bias = u->bias_keep * *user.bias + u->bias_rate * slope[0];
-    *item.bias = i->bias_keep * *item.bias + i->bias_rate * slope[0];
+    const struct place user = place_of(model, batch, USERS, 0);
+    const struct quern_step u = *user.step;
+    const vfloat user_rate = vfloat_held(vfloat_splat(u.rate));
+    const vfloat keep = vfloat_held(vfloat_splat(u.keep));
+    const vfloat user_keep = batch->group == QUAD ? (keep * keep) * (keep * keep) : keep;
+    const float user_pull = (float)batch->group * u.rate * model->l1[QUERN_USERS];
+    vfloat user_steps[QUAD], item_steps[QUAD], item_keeps[QUAD];
+    float *q[QUAD], item_pulls[QUAD], bias = u.bias;
+    QUERN_UNROLL
+    for (size_t k = 0; k < batch->group; k++) {
+        const struct place item = place_of(model, batch, role, k);
+        const struct quern_step *i = item.step;
+        const vfloat slope = vfloat_held(vfloat_splat(role == ITEMS ? slopes[k] : -slopes[k]));
+        q[k] = item.row;
+        user_steps[k] = user_rate * slope;
+        item_steps[k] = i->rate * slope;
+        item_keeps[k] = vfloat_splat(keeps ? i->keep : 1);
+        item_pulls[k] = i->rate * model->l1[QUERN_ITEMS];
+        *item.bias = i->bias_keep * *item.bias + i->bias_rate * slope[0];
+        bias = u.bias_keep * bias + u.bias_rate * slope[0];
+    }
+    *user.bias = bias;
     UNROLL_ROW
-    for (size_t f = 0; f < batch->stride; f += QUERN_FLOATS) {
+    for (size_t f = 0; f < batch->width; f += QUERN_FLOATS) {
         const vfloat old_p = vfloat_held(vfloat_load(user.row + f));
-        const vfloat old_q = vfloat_held(vfloat_load(item.row + f));
-        vfloat new_p = user_keep * old_p + user_step * old_q;
-        vfloat new_q = item_keep * old_q + item_step * old_p;
-        if (batch->constrained) {
-            new_p = constrain(model, new_p, user_pull);
-            new_q = constrain(model, new_q, item_pull);
+        vfloat new_p = vfloat_held(user_keep * old_p);
+        QUERN_UNROLL
+        for (size_t k = 0; k < batch->group; k++) {
+            const vfloat old_q = vfloat_held(vfloat_load(q[k] + f));
+            new_p = vfloat_held(new_p + user_steps[k] * old_q);
+            const vfloat new_q = item_keeps[k] * old_q + item_steps[k] * old_p;
+            vfloat_store(q[k] + f,
+                         batch->constrained ? constrain(model, new_q, item_pulls[k]) : new_q);
         }
-        vfloat_store(user.row + f, new_p);
-        vfloat_store(item.row + f, new_q);
+        vfloat_store(user.row + f, batch->constrained ? constrain(model, new_p, user_pull) : new_p);
     }
 }
 
-QUERN_INLINE void prefetch(const struct quern_sgd_model *model, quern_side side, size_t index,
-                           size_t stride)
+QUERN_INLINE void prefetch(const struct batch *batch, struct place place)
 {
-    const float *row = row_of(model, side, index, stride);
     UNROLL_ROW
-    for (size_t f = 0; f < stride; f += LINE_FLOATS)
-        __builtin_prefetch(row + f);
-    __builtin_prefetch(&model->steps[side][index]);
+    for (size_t f = 0; f < batch->width; f += LINE_FLOATS)
+        __builtin_prefetch(place.row + f);
+    __builtin_prefetch(place.step);
+}
+
+/* For the group that lies AHEAD ratings on. */
+QUERN_INLINE void prefetch_group(const struct quern_sgd_model *model, const struct batch *batch)
+{
+    prefetch(batch, place_of(model, batch, USERS, AHEAD / batch->group));
+    QUERN_UNROLL
+    for (size_t k = AHEAD; k < AHEAD + batch->group; k++) {
+        prefetch(batch, place_of(model, batch, ITEMS, k));
+        if (batch->ranks) prefetch(batch, place_of(model, batch, NEGATIVES, k));
+    }
 }
 
 /* Returns the losses, spread over the lanes. */
-QUERN_INLINE vfloat update_batch(const struct quern_sgd_model *model, const struct batch *batch,
-                                 float *slopes)
+QUERN_INLINE vfloat find_slopes(const struct quern_sgd_model *model, const struct batch *batch,
+                                float *slopes)
 {
-    struct batch negatives = *batch;
-    negatives.ids[QUERN_ITEMS] = batch->negatives;
     vfloat loss = {0};
     for (size_t n = 0; n < batch->size; n += QUERN_FLOATS) {
-        vfloat scores = score_lanes(model, batch, n);
-        if (batch->negatives) scores -= score_lanes(model, &negatives, n);
-        const struct losses found = losses(model, scores, value_lanes(batch, n));
+        const struct batch part = skip(*batch, n / batch->group);
+        const size_t count = batch->size % QUERN_FLOATS ? batch->size - n : QUERN_FLOATS;
+        vfloat scores = score_lanes(model, &part, ITEMS, count);
+        if (batch->ranks) scores -= score_lanes(model, &part, NEGATIVES, count);
+        const vfloat values = count >= QUERN_FLOATS ? vfloat_load(batch->values + n)
+                                                    : vfloat_gather(batch->values + n, 1, count);
+        const struct losses found = losses(model, scores, values);
         vfloat_store(slopes + n, found.slope);
-        loss += vfloat_where(vint_first((int32_t)(batch->size - n)), found.loss);
-    }
-    for (size_t n = 0; n < batch->size; n++) {
-        const vfloat slope = vfloat_held(vfloat_splat(slopes[n]));
-        if (batch->ahead > 0) {
-            const size_t next = batch->first + n * batch->gap + batch->ahead;
-            prefetch(model, QUERN_ITEMS, batch->ids[QUERN_ITEMS][next], batch->stride);
-            prefetch(model, QUERN_USERS, batch->ids[QUERN_USERS][next], batch->stride);
-        }
-        update_pair(model, batch, n, slope);
-        if (batch->negatives) update_pair(model, &negatives, n, -slope);
+        loss += vfloat_where(vint_first((int32_t)count), found.loss);
     }
     return loss;
 }
 
-QUERN_INLINE struct batch batch_at(const struct quern_sgd_ratings *ratings, size_t start,
-                                   size_t stride)
+QUERN_INLINE void take_steps(const struct quern_sgd_model *model, const struct batch *batch,
+                             const float *slopes, bool keeps)
 {
-    return (struct batch){.ids = {ratings->users + start, ratings->items + start},
-                          .values = ratings->values + start,
-                          .stride = stride};
-}
-
-QUERN_INLINE void deal(const struct quern_sgd_model *model, const struct batch *all,
-                       struct hand *restrict hand)
-{
-    QUERN_UNROLL
-    for (int side = 0; side < 2; side++) {
-        for (size_t k = 0; k < HAND; k++) {
-            hand->rows[side][k] = model->rows[side] + all->ids[side][k] * all->stride;
-            hand->steps[side][k] = model->steps[side] + all->ids[side][k];
-        }
-    }
-    for (size_t n = 0; n < QUERN_FLOATS; n++) {
-        QUERN_UNROLL
-        for (size_t batch = 0; batch < QUERN_HAND_BATCHES; batch++)
-            hand->values[batch][n] = all->values[n * QUERN_HAND_BATCHES + batch];
+    for (size_t n = 0; n < batch->size / batch->group; n++) {
+        const struct batch part = skip(*batch, n);
+        if (batch->prefetch) prefetch_group(model, &part);
+        update_group(model, &part, ITEMS, slopes + n * batch->group, keeps);
+        if (batch->ranks) update_group(model, &part, NEGATIVES, slopes + n * batch->group, keeps);
     }
 }
 
-/* All the full hands, with one vector to a batch and neither negatives nor constraints. */
-QUERN_INLINE vfloat update_plain_hands(const struct quern_sgd_model *model,
-                                       const struct quern_sgd_ratings *ratings, bool cold,
-                                       size_t stride)
+/* The first two are for full batches of the usual size, with no constraints. */
+enum variant { PLAIN, RANKING, ANY };
+
+/* The batches from rating `first` to `end`. */
+QUERN_INLINE vfloat update_batches(const struct quern_sgd_model *model,
+                                   const struct quern_sgd_ratings *ratings, size_t first,
+                                   size_t end, enum variant variant, size_t group, size_t width)
 {
-    enum { MOST_ROWS_AHEAD = 4 }; /* to a batch; more would queue up behind one another */
-    const size_t end = ratings->next_items[1];
-    size_t next_item = ratings->next_items[0];
-    const size_t pace =
-        quern_min((end - next_item) * QUERN_FLOATS / ratings->count + 1, MOST_ROWS_AHEAD);
-    struct hand hand;
-    _Alignas(64) float slopes[QUERN_FLOATS];
+    const size_t size = variant == ANY ? model->batch_size : BATCH;
+    const bool ranks = variant == RANKING || (variant == ANY && ratings->negatives);
     vfloat loss = {0};
-    for (size_t start = 0; start + HAND <= ratings->count; start += HAND) {
-        struct batch batch = batch_at(ratings, start, stride);
-        batch.hand = &hand;
-        batch.gap = QUERN_HAND_BATCHES;
-        batch.size = QUERN_FLOATS;
-        batch.ahead = cold;
-        deal(model, &batch, &hand);
-        for (; batch.first < QUERN_HAND_BATCHES; batch.first++) {
-            for (size_t r = 0; r < pace && next_item < end; r++)
-                prefetch(model, QUERN_ITEMS, next_item++, stride);
-            if (cold && batch.first == QUERN_HAND_BATCHES - 1)
-                batch.ahead = start + HAND + HAND <= ratings->count ? HAND - batch.first : 0;
-            loss += update_batch(model, &batch, slopes);
-        }
+    for (size_t number = first / size; first < end; first += size, number++) {
+        const struct batch batch = {.ids = {ratings->users + first / group, ratings->items + first,
+                                            ranks ? ratings->negatives + first : NULL},
+                                    .values = ratings->values + first,
+                                    .size = variant == ANY ? quern_min(size, end - first) : size,
+                                    .group = group,
+                                    .width = width,
+                                    .stride = (width + LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS,
+                                    .ranks = ranks,
+                                    .prefetch = (model->prefetch || group == QUAD) &&
+                                                first + size + AHEAD <= ratings->count,
+                                    .constrained =
+                                        variant == ANY && quern_sgd_is_constrained(model)};
+        const bool keeps = ((ratings->first_batch + number) & (model->keep_period - 1)) == 0;
+        loss += find_slopes(model, &batch, ratings->slopes);
+        if (variant == PLAIN && !keeps)
+            take_steps(model, &batch, ratings->slopes, false);
+        else
+            take_steps(model, &batch, ratings->slopes, variant == PLAIN || keeps);
     }
     return loss;
 }
 
-QUERN_INLINE vfloat update_any_hand(const struct quern_sgd_model *model,
-                                    const struct quern_sgd_ratings *ratings, size_t start,
-                                    size_t size, size_t stride)
+static size_t width_of(const struct quern_sgd_model *model)
 {
-    struct batch batch = batch_at(ratings, start, stride);
-    batch.negatives = ratings->negatives ? ratings->negatives + start : NULL;
-    batch.gap = (size + model->batch_size - 1) / model->batch_size;
-    batch.constrained = quern_sgd_is_constrained(model);
-    vfloat loss = {0};
-    for (; batch.first < batch.gap; batch.first++) {
-        batch.size = (size - batch.first + batch.gap - 1) / batch.gap;
-        const size_t last = start + batch.first + (batch.size - 1) * batch.gap;
-        batch.ahead = model->prefetch && last + 1 < ratings->count;
-        loss += update_batch(model, &batch, ratings->slopes);
+    return quern_round_up(model->rank, QUERN_FLOATS);
+}
+
+/* Calls `function` with the width as its last argument, a constant for the usual ranks. */
+#define WITH_WIDTH(width, function, ...)                                                           \
+    ((width) == 16         ? function(__VA_ARGS__, 16)                                             \
+     : (width) == 32       ? function(__VA_ARGS__, 32)                                             \
+     : (width) == WIDTH_40 ? function(__VA_ARGS__, WIDTH_40)                                       \
+     : (width) == 64       ? function(__VA_ARGS__, 64)                                             \
+     : (width) == 128      ? function(__VA_ARGS__, 128)                                            \
+                           : function(__VA_ARGS__, width))
+enum { WIDTH_40 = (40 + QUERN_FLOATS - 1) / QUERN_FLOATS * QUERN_FLOATS };
+
+/* These take their arguments by value, so that no store to a row can change them. They stay apart,
+ * as one function would keep less in registers. */
+#define DEFINE_VARIANT(name, variant, group)                                                       \
+    __attribute__((noinline)) static vfloat name(                                                  \
+        const struct quern_sgd_model model, const struct quern_sgd_ratings ratings, size_t end)    \
+    {                                                                                              \
+        return WITH_WIDTH(width_of(&model), update_batches, &model, &ratings, 0, end, variant,     \
+                          group);                                                                  \
     }
-    return loss;
-}
+DEFINE_VARIANT(plain_singles, PLAIN, 1)
+DEFINE_VARIANT(plain_quads, PLAIN, QUAD)
+DEFINE_VARIANT(ranking_singles, RANKING, 1)
+DEFINE_VARIANT(ranking_quads, RANKING, QUAD)
 
-/* Calls `function` with the stride as its last argument, a constant for the usual ranks. */
-#define WITH_STRIDE(stride, function, ...)                                                         \
-    ((stride) == 16    ? function(__VA_ARGS__, 16)                                                 \
-     : (stride) == 32  ? function(__VA_ARGS__, 32)                                                 \
-     : (stride) == 48  ? function(__VA_ARGS__, 48)                                                 \
-     : (stride) == 64  ? function(__VA_ARGS__, 64)                                                 \
-     : (stride) == 128 ? function(__VA_ARGS__, 128)                                                \
-                       : function(__VA_ARGS__, stride))
-
-/* These two take the model by value, so that no store to a row can change it. They stay apart, as
- * one function would keep less in registers. */
-__attribute__((noinline)) static vfloat hogwild_plain_hands(const struct quern_sgd_model model,
-                                                            const struct quern_sgd_ratings *ratings)
+__attribute__((noinline)) static vfloat any_batches(const struct quern_sgd_model model,
+                                                    const struct quern_sgd_ratings ratings,
+                                                    size_t first)
 {
-    if (model.prefetch) return WITH_STRIDE(model.stride, update_plain_hands, &model, ratings, true);
-    return WITH_STRIDE(model.stride, update_plain_hands, &model, ratings, false);
-}
-
-__attribute__((noinline)) static vfloat hogwild_any_hand(const struct quern_sgd_model model,
-                                                         const struct quern_sgd_ratings *ratings,
-                                                         size_t start, size_t size)
-{
-    return WITH_STRIDE(model.stride, update_any_hand, &model, ratings, start, size);
+    const size_t end = ratings.count, width = width_of(&model);
+    if (ratings.in_quads) return update_batches(&model, &ratings, first, end, ANY, QUAD, width);
+    return WITH_WIDTH(width, update_batches, &model, &ratings, first, end, ANY, 1);
 }
 
 static double hogwild_update(const struct quern_sgd_model *model,
                              const struct quern_sgd_ratings *ratings)
 {
-    const size_t hand = (size_t)model->batch_size * QUERN_HAND_BATCHES, count = ratings->count;
-    size_t start = 0;
+    size_t full = 0;
     vfloat loss = {0};
-    if (hand == HAND && count >= HAND && !quern_sgd_is_constrained(model) && !ratings->negatives) {
-        loss = hogwild_plain_hands(*model, ratings);
-        start = count - count % HAND;
+    if (model->batch_size == BATCH && !quern_sgd_is_constrained(model)) {
+        full = ratings->count - ratings->count % BATCH;
+        if (ratings->negatives)
+            loss = (ratings->in_quads ? ranking_quads : ranking_singles)(*model, *ratings, full);
+        else
+            loss = (ratings->in_quads ? plain_quads : plain_singles)(*model, *ratings, full);
     }
-    for (; start < count; start += hand)
-        loss += hogwild_any_hand(*model, ratings, start, quern_min(count - start, hand));
-    return vfloat_sum(loss);
+    return vfloat_sum(loss + any_batches(*model, *ratings, full));
 }
 
 static void score(const struct quern_sgd_model *model, const struct quern_sgd_ratings *ratings,
                   float *scores)
 {
-    const struct batch all = {.ids = {ratings->users, ratings->items},
-                              .gap = 1,
-                              .size = ratings->count,
-                              .stride = model->stride,
-                              .resting = true};
-    for (size_t n = 0; n < all.size; n += QUERN_FLOATS)
-        vfloat_store(scores + n, score_lanes(model, &all, n));
+    for (size_t n = 0; n < ratings->count; n += QUERN_FLOATS) {
+        const struct batch batch = {.ids = {ratings->users + n, ratings->items + n},
+                                    .group = 1,
+                                    .width = width_of(model),
+                                    .stride = model->stride,
+                                    .resting = true};
+        vfloat_store(scores + n, score_lanes(model, &batch, ITEMS, ratings->count - n));
+    }
 }
 
-const struct quern_sgd_kernels QUERN_VECTOR_NAME(quern_sgd) = {QUERN_FLOATS, hogwild_update, score};
+const struct quern_sgd_kernels QUERN_VECTOR_NAME(quern_sgd) = {BATCH, hogwild_update, score};

@@ -152,9 +152,9 @@ static const quern_option rows[] = {
      .help = "hogwild runs on several threads differ a little, even with one seed; strata gives "
              "the same bytes with any number of threads (default: hogwild)"},
     {FIELD(batch_size, INTEGER, RUN, STEPS), .max = QUERN_MAX_BATCH_SIZE, .above_min = true,
-     .help = "ratings that a worker scores before applying them (default: one vector of them)"},
+     .help = "ratings that a worker scores before applying them (default: up to 16)"},
     {FIELD(drop_pages, SWITCH, RUN, STEPS | INCIDENTAL), .max = 1,
-     .help = "give the data file's pages back to the system as SGD goes"},
+     .help = "keep no ratings in memory, and give the data file's pages back as SGD goes"},
 
     {FIELD(purpose, CHOICE, CALL, INCIDENTAL | FOR_LISTS), .min = 1, .choice = purpose_choice,
      .help = "make the best model for this purpose, with nothing to tune"},

@@ -38,6 +38,8 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
                                  .biases = {problem->biases[0], problem->biases[1]},
                                  .steps = {problem->steps[0], problem->steps[1]},
                                  .stride = stride,
+                                 .rank = rank,
+                                 .keep_period = 1U << quern_random_below(&random, 3),
                                  .batch_size = batch_size,
                                  .loss = loss,
                                  .mean = loss <= QUERN_LOSS_KL ? 2 : 0.3F,
@@ -57,7 +59,9 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
                 between(&random, 0.99, 1), between(&random, -0.4, 0.4)};
         }
     }
-    const uint32_t count = (uint32_t)quern_random_below(&random, MOST_RATINGS);
+    const bool in_quads = batch_size % 4 == 0 && quern_random_below(&random, 2);
+    const uint32_t count =
+        (uint32_t)quern_random_below(&random, MOST_RATINGS) & (in_quads ? ~3U : ~0U);
     for (uint32_t k = 0; k < count; k++) {
         problem->users[k] = k * USERS / count;
         problem->items[k] = (uint32_t)quern_random_below(&random, ITEMS);
@@ -65,13 +69,14 @@ static void make_problem(struct problem *problem, int seed, uint32_t batch_size)
         problem->values[k] = (float)quern_random_below(&random, 5);
     }
     problem->ratings =
-        (struct quern_sgd_ratings){count,
-                                   problem->users,
-                                   problem->items,
-                                   loss == QUERN_LOSS_BPR ? problem->negatives : NULL,
-                                   problem->values,
-                                   problem->slopes,
-                                   {0, seed % 3 ? ITEMS : 0}};
+        (struct quern_sgd_ratings){.count = count,
+                                   .in_quads = in_quads,
+                                   .first_batch = (uint32_t)seed,
+                                   .users = problem->users,
+                                   .items = problem->items,
+                                   .negatives = loss == QUERN_LOSS_BPR ? problem->negatives : NULL,
+                                   .values = problem->values,
+                                   .slopes = problem->slopes};
 }
 
 static void assert_close(const float *got, const float *expected, size_t count)
@@ -90,16 +95,47 @@ START_TEST(one_step_is_as_worked_by_hand)
     const struct quern_sgd_model model = {.rows = {p, q},
                                           .steps = {&user, &item},
                                           .stride = 16,
+                                          .rank = 2,
+                                          .keep_period = 1,
                                           .batch_size = 1,
                                           .loss = QUERN_LOSS_SQUARED,
                                           .mean = 2,
                                           .inverse_scale = 0.5F};
-    const struct quern_sgd_ratings ratings = {1, &zero, &zero, NULL, &value, slopes, {0}};
+    const struct quern_sgd_ratings ratings = {
+        .count = 1, .users = &zero, .items = &zero, .values = &value, .slopes = slopes};
     /* The score is 2 + 0.75 - 1.5, so the error is 4 and the slope 2. */
     ck_assert_double_eq(quern_sgd_portable.update(&model, &ratings), 2);
     assert_close(p, (const float[]){1, 1.6F, 0}, 3);
     assert_close(q, (const float[]){0.52F, -0.96F, 0}, 3);
     assert_close((const float[]){user.bias, item.bias}, (const float[]){0.6F, 0.25F}, 2);
+}
+END_TEST
+
+START_TEST(a_quad_is_as_worked_by_hand)
+{
+    float p[16] = {2}, q[4][16] = {{1}, {1}, {-1}, {0}}, slopes[20];
+    struct quern_step user = {0.1F, 0.8F, 0, 1, 0}, items[4];
+    for (int i = 0; i < 4; i++)
+        items[i] = (struct quern_step){0.1F, 0.5F, 0, 1, 0};
+    const struct quern_sgd_model model = {.rows = {p, q[0]},
+                                          .steps = {&user, items},
+                                          .stride = 16,
+                                          .rank = 1,
+                                          .batch_size = 4,
+                                          .keep_period = 2,
+                                          .loss = QUERN_LOSS_SQUARED,
+                                          .inverse_scale = 1};
+    const struct quern_sgd_ratings ratings = {.count = 4,
+                                              .in_quads = true,
+                                              .first_batch = (uint32_t)_i,
+                                              .users = (const uint32_t[]){0},
+                                              .items = (const uint32_t[]){0, 1, 2, 3},
+                                              .values = (const float[]){3, 4, -3, 1},
+                                              .slopes = slopes};
+    /* The slopes are 1, 2, -1 and 1. The user takes its keep four times. */
+    ck_assert_double_eq(quern_sgd_portable.update(&model, &ratings), 3.5);
+    assert_close(p, (const float[]){2 * 0.4096F + 0.1F * 4}, 1);
+    assert_close(q[1], (const float[]){_i == 0 ? 0.9F : 1.4F}, 1);
 }
 END_TEST
 
@@ -127,8 +163,8 @@ START_TEST(vector_kernels_match_the_plain_one)
     for (enum quern_isa isa = QUERN_ISA_BASELINE; isa <= quern_isa_supported(); isa++) {
         const struct quern_sgd_kernels *kernels = QUERN_KERNELS_FOR(isa, quern_sgd);
         const uint32_t batch_sizes[] = {kernels->batch_size, 1, 20, 1000};
-        for (int seed = _i; seed < 126; seed += 7) {
-            const uint32_t batch_size = batch_sizes[seed < 63 ? 0 : seed % 4];
+        for (int seed = _i; seed < 252; seed += 7) {
+            const uint32_t batch_size = batch_sizes[seed < 189 ? 0 : seed % 4];
             make_problem(&plain, seed, batch_size);
             make_problem(&vector, seed, batch_size);
             const double expected = quern_sgd_portable.update(&plain.model, &plain.ratings);
@@ -153,6 +189,7 @@ START_TEST(a_nan_reaches_the_loss)
     for (enum quern_isa isa = QUERN_ISA_PORTABLE; isa <= quern_isa_supported(); isa++) {
         make_problem(&problem, _i, 4);
         problem.ratings.count = 1;
+        problem.ratings.in_quads = false;
         problem.values[0] = 1;
         problem.steps[QUERN_USERS][0].bias = NAN;
         ck_assert(
@@ -164,6 +201,7 @@ END_TEST
 void test_suite(TCase *tests)
 {
     tcase_add_test(tests, one_step_is_as_worked_by_hand);
+    tcase_add_loop_test(tests, a_quad_is_as_worked_by_hand, 0, 2);
     tcase_add_loop_test(tests, each_slope_is_its_loss_falling, QUERN_LOSS_SQUARED,
                         QUERN_LOSS_BPR + 1);
     tcase_add_loop_test(tests, vector_kernels_match_the_plain_one, 0, 7);

@@ -69,8 +69,10 @@ quern_status quern_sgd_defaults(const struct quern_problem *problem, quern_train
     quern_settle_real(&options->damping, 0.0015);
     /* A batch may be all one user's, and their steps together must not overshoot. */
     const double safe_batch = 1.6 / (options->lr * curvature);
+    const uint32_t batch =
+        (uint32_t)within(safe_batch, 1, QUERN_KERNELS_FOR(isa, quern_sgd)->batch_size);
     if (options->batch_size == 0)
         options->batch_size =
-            (uint32_t)within(safe_batch, 1, QUERN_KERNELS_FOR(isa, quern_sgd)->batch_size);
+            batch < QUERN_QUAD_RATINGS ? batch : batch - batch % QUERN_QUAD_RATINGS;
     return QUERN_OK;
 }

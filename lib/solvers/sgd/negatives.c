@@ -54,7 +54,7 @@ void quern_negatives_shift(const struct quern_negatives *negatives, float sign, 
 }
 
 void quern_negatives_draw(const struct quern_negatives *negatives, const uint32_t *pair,
-                          struct quern_random random, uint32_t count, uint32_t *out)
+                          struct quern_random *random, uint32_t count, uint32_t *out)
 {
     const uint64_t *starts = negatives->block_starts;
     uint64_t first[2] = {0, 0}, size[2] = {starts[negatives->problem->info->item_blocks], 0};
@@ -63,7 +63,7 @@ void quern_negatives_draw(const struct quern_negatives *negatives, const uint32_
         size[i] = starts[pair[i] + 1] - first[i];
     }
     for (uint32_t k = 0; k < count; k++) {
-        const uint64_t draw = quern_random_below(&random, size[0] + size[1]);
+        const uint64_t draw = quern_random_below(random, size[0] + size[1]);
         out[k] = negatives->tickets[draw < size[0] ? first[0] + draw : first[1] + draw - size[0]];
     }
 }

@@ -30,6 +30,6 @@ void quern_negatives_shift(const struct quern_negatives *negatives, float sign, 
 
 /* Draws from two item blocks, or from all if `pair` is NULL. */
 void quern_negatives_draw(const struct quern_negatives *negatives, const uint32_t *pair,
-                          struct quern_random random, uint32_t count, uint32_t *out);
+                          struct quern_random *random, uint32_t count, uint32_t *out);
 
 #endif

@@ -1,6 +1,8 @@
 #include "solvers/sgd/schedule.h"
 
 #include "base/alloc.h"
+#include "kernels/sgd.h"
+#include "model/spec.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -27,6 +29,32 @@ struct quern_scheduler {
 };
 
 #define RELAXED(operation, ...) atomic_##operation##_explicit(__VA_ARGS__, memory_order_relaxed)
+
+struct quern_cell_shape quern_cell_shape(const quern_ratings_info *info,
+                                         const quern_train_options *settled, unsigned workers,
+                                         bool may_keep)
+{
+    enum {
+        COLUMNS_PER_WORKER = 4, /* with fewer, workers would often meet in one */
+        WIDE_RANK = 64          /* from here on, quads repay gathering them in every epoch */
+    };
+    const bool samples = quern_loss_traits(settled->loss)->samples_negatives;
+    const bool strata = settled->schedule == QUERN_SCHEDULE_STRATA;
+    /* Under strata no more workers can run than there are columns, so cells stay narrow. But
+     * negatives must come from blocks that the worker holds; with two, in ever new pairs, every
+     * item meets every other. */
+    const bool paired = strata && samples && info->item_blocks > 1;
+    uint32_t columns = info->item_blocks / (paired ? 2 : 1);
+    while (!strata && columns / 2 >= (uint64_t)COLUMNS_PER_WORKER * workers)
+        columns /= 2;
+    const bool joins = settled->batch_size % QUERN_QUAD_RATINGS == 0 &&
+                       info->count >= (uint64_t)QUERN_QUAD_RATINGS * info->users * columns &&
+                       (strata || may_keep || samples || settled->rank >= WIDE_RANK);
+    return (struct quern_cell_shape){.span = joins || paired ? info->item_blocks / columns : 1,
+                                     .joins = joins,
+                                     .is_kept = joins && may_keep && !paired,
+                                     .is_paired = paired};
+}
 
 quern_status quern_scheduler_create(quern_schedule schedule, uint32_t rows, uint32_t columns,
                                     unsigned workers, struct quern_scheduler **out,

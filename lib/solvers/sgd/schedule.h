@@ -6,6 +6,19 @@
 
 #include <quern/train.h>
 
+/* A cell is `span` tiles of one user block. */
+struct quern_cell_shape {
+    uint32_t span;
+    bool joins;     /* its ratings are gathered into quads, */
+    bool is_kept;   /* and those are packed for the later epochs */
+    bool is_paired; /* its negative samples come from its own two item blocks */
+};
+
+/* Under strata, only `is_kept` depends on the last two, and that changes no result. */
+struct quern_cell_shape quern_cell_shape(const quern_ratings_info *info,
+                                         const quern_train_options *settled, unsigned workers,
+                                         bool may_keep);
+
 struct quern_scheduler;
 
 /* One worker's place. Start each epoch with quern_seat_of(). */

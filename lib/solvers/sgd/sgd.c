@@ -6,6 +6,8 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "solvers/sgd/negatives.h"
+#include "solvers/sgd/packed.h"
+#include "solvers/sgd/quads.h"
 #include "solvers/sgd/schedule.h"
 
 #include <math.h>
@@ -16,6 +18,7 @@
 #define FIRST_EPOCH_STREAM ((uint64_t)1 << 32)
 
 enum { CACHE_BYTES = 1 << 20 }; /* of a core's own, roughly */
+enum { MEMORY_PART = 8 };       /* packed cells take at most one such part of the machine's */
 
 struct tally {
     double loss, decode, update;
@@ -27,6 +30,13 @@ struct worker {
     double clock, next_report;
     bool stopped;
     struct quern_chunk chunk;
+    struct quern_quads quads;
+
+    /* Of the cell that is running: */
+    const uint32_t *pair;      /* the item blocks that its negatives come from; or NULL for all */
+    struct quern_piece **last; /* where its next piece goes; or NULL */
+    struct quern_random random;
+
     float *slopes;
     uint32_t *negatives;
 };
@@ -39,13 +49,14 @@ struct sgd {
     struct worker *workers;
     struct quern_negatives negatives; /* its tickets are NULL unless the loss samples them */
 
-    /* A cell of the scheduler is `span` tiles of one user block, in this epoch's order of blocks.
-     */
     struct quern_scheduler *scheduler;
-    uint32_t span;
-    uint32_t *order[2];
+    struct quern_cell_shape shape;
+    uint32_t columns;            /* of cells */
+    struct quern_piece **packed; /* by cell, from its first run on; NULL unless they are kept */
+    uint32_t *order[2];          /* of the blocks, in this epoch */
     double *block_shares, *column_shares; /* of the ratings, by item block and by cell column */
 
+    uint32_t epoch;
     uint64_t epoch_seed;
     double lr, deadline;
 };
@@ -60,6 +71,8 @@ static quern_status create_workers(struct sgd *sgd, unsigned count, quern_error 
         QUERN_CHECK(quern_chunk_init(&worker->chunk, sgd->problem->data.ratings, false, err));
         QUERN_CHECK(QUERN_NEW_ALIGNED(worker->slopes, slopes, err));
         memset(worker->slopes, 0, slopes * sizeof *worker->slopes);
+        if (sgd->shape.joins)
+            QUERN_CHECK(quern_quads_init(&worker->quads, &sgd->problem->grid, err));
         if (sgd->negatives.tickets)
             QUERN_CHECK(QUERN_NEW(worker->negatives, QUERN_CHUNK_RATINGS, err));
     }
@@ -70,11 +83,14 @@ static quern_status create_cells(struct sgd *sgd, unsigned workers, quern_error 
 {
     const struct quern_problem *problem = sgd->problem;
     const uint32_t *blocks = problem->grid.blocks, *starts = problem->grid.starts[QUERN_ITEMS];
-    /* Under strata, negatives must come from blocks that the worker holds; with two, in ever new
-     * pairs, every item meets every other. */
-    const bool paired = sgd->negatives.tickets && sgd->settled->schedule == QUERN_SCHEDULE_STRATA &&
-                        blocks[QUERN_ITEMS] > 1;
-    sgd->span = paired ? 2 : 1;
+    const bool has_room =
+        !problem->data.drop_pages &&
+        problem->info->count <= quern_machine_memory() / MEMORY_PART / QUERN_PACKED_RATING_BYTES;
+    sgd->shape = quern_cell_shape(problem->info, sgd->settled, workers,
+                                  has_room && sgd->settled->epochs > 1);
+    sgd->columns = blocks[QUERN_ITEMS] / sgd->shape.span;
+    if (sgd->shape.is_kept)
+        QUERN_CHECK(QUERN_NEW(sgd->packed, (uint64_t)blocks[QUERN_USERS] * sgd->columns, err));
     QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_USERS], blocks[QUERN_USERS], err));
     QUERN_CHECK(QUERN_NEW(sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS], err));
     QUERN_CHECK(QUERN_NEW(sgd->column_shares, blocks[QUERN_ITEMS], err));
@@ -83,11 +99,11 @@ static quern_status create_cells(struct sgd *sgd, unsigned workers, quern_error 
         for (uint32_t item = starts[block]; item < starts[block + 1]; item++)
             sgd->block_shares[block] +=
                 problem->counts[QUERN_ITEMS][item] / (double)problem->info->count;
-    return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS],
-                                  blocks[QUERN_ITEMS] / sgd->span, workers, &sgd->scheduler, err);
+    return quern_scheduler_create(sgd->settled->schedule, blocks[QUERN_USERS], sgd->columns,
+                                  workers, &sgd->scheduler, err);
 }
 
-/* Prefetching costs instructions, and pays only if a tile uses each item's row just a few times. */
+/* Prefetching rows of one cache line pays only if a tile uses each item's just a few times. */
 static bool rows_go_cold(const quern_ratings_info *info, uint32_t stride)
 {
     enum { FEW_USES = 4 };
@@ -107,14 +123,15 @@ static quern_status start(struct quern_run *run, quern_error *err)
                         .settled = &run->settled,
                         .kernels = QUERN_KERNELS_FOR(isa, quern_sgd),
                         .model = quern_kernel_model(run, &run->factors)};
-    sgd->model.prefetch = rows_go_cold(problem->info, run->factors.stride);
+    sgd->model.prefetch =
+        run->factors.stride > 16 || rows_go_cold(problem->info, run->factors.stride);
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
         QUERN_CHECK(
             QUERN_NEW_ALIGNED(sgd->model.steps[side], quern_id_count(problem->info, side), err));
     if (quern_loss_traits(run->spec.loss)->samples_negatives)
         QUERN_CHECK(quern_negatives_init(&sgd->negatives, problem, run->settled.rival_skew, err));
-    QUERN_CHECK(create_workers(sgd, workers, err));
-    return create_cells(sgd, workers, err);
+    QUERN_CHECK(create_cells(sgd, workers, err));
+    return create_workers(sgd, workers, err);
 }
 
 static void free_state(struct quern_run *run)
@@ -122,6 +139,7 @@ static void free_state(struct quern_run *run)
     struct sgd *sgd = run->state;
     for (unsigned i = 0; sgd->workers && i < quern_workers_count(sgd->problem->data.workers); i++) {
         quern_chunk_release(&sgd->workers[i].chunk);
+        quern_quads_release(&sgd->workers[i].quads);
         quern_free(sgd->workers[i].slopes);
         quern_free(sgd->workers[i].negatives);
     }
@@ -129,6 +147,11 @@ static void free_state(struct quern_run *run)
         quern_free(sgd->model.steps[side]);
         quern_free(sgd->order[side]);
     }
+    for (size_t cell = 0;
+         sgd->packed && cell < (size_t)sgd->problem->grid.blocks[QUERN_USERS] * sgd->columns;
+         cell++)
+        quern_pieces_free(sgd->packed[cell]);
+    quern_free(sgd->packed);
     quern_negatives_release(&sgd->negatives);
     quern_scheduler_free(sgd->scheduler);
     quern_free(sgd->block_shares);
@@ -154,11 +177,33 @@ static struct quern_step step_for(const struct sgd *sgd, quern_side side, double
     const double bias_penalty = settled->bias_l2[side] * ratings + settled->bias_shrink[side];
     const double keep = updates / (updates + rate * penalty);
     const double bias_keep = updates / (updates + rate * bias_penalty);
+    /* Paid only now and then, a rare item's penalty could take more than half its row at once. It
+     * gets a smaller step instead. */
+    const double period = side == QUERN_ITEMS ? sgd->model.keep_period : 1;
+    const double lump = period * (1 - keep), part = period > 1 && lump > 0.5 ? 0.5 / lump : 1;
     return (struct quern_step){
-        .rate = (float)(rate * keep),
-        .keep = (float)keep,
+        .rate = (float)(rate * keep * part),
+        .keep = (float)(1 - lump * part),
         .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->problem->units.scale) : 0,
         .bias_keep = (float)bias_keep};
+}
+
+/* Multiplying an item's row by its keep is a tenth of an update's work, and mostly changes it by
+ * very little. So it is done in one batch of a few, by that much more. */
+static uint32_t choose_keep_period(const struct sgd *sgd)
+{
+    enum { LONGEST = 8 };
+    const double largest_lump = 0.03; /* of a row, for an item with the mean number of ratings */
+    const quern_train_options *settled = sgd->settled;
+    const quern_ratings_info *info = sgd->problem->info;
+    const double ratings = fmax((double)info->count / info->items, 1);
+    const double lump = sgd->lr / sqrt(1 + settled->damping * ratings) *
+                        (settled->l2[QUERN_ITEMS] + settled->shrink[QUERN_ITEMS] / ratings);
+    uint32_t period = 1;
+    if (settled->batch_size == 1 || settled->batch_size != sgd->kernels->batch_size) return period;
+    while (period < LONGEST && 2 * period * lump <= largest_lump)
+        period *= 2;
+    return period;
 }
 
 static void set_steps(const struct sgd *sgd, quern_side side)
@@ -191,18 +236,6 @@ static double lap(struct worker *worker)
     return worker->clock - before;
 }
 
-/* Both schedules mostly go on along the row. The next tile's items were last used a row ago or by
- * another core, so they are fetched while this tile ends, unless they would crowd the cache. */
-static void name_next_items(const struct sgd *sgd, const struct quern_seat *seat, uint32_t items[2])
-{
-    const struct quern_grid *grid = &sgd->problem->grid;
-    const uint32_t block = sgd->order[QUERN_ITEMS][(seat->column + 1) % grid->blocks[QUERN_ITEMS]];
-    const uint32_t *starts = grid->starts[QUERN_ITEMS] + block;
-    const uint64_t bytes = (uint64_t)(starts[1] - starts[0]) * sgd->model.stride * sizeof(float);
-    if (sgd->span == 1 && !sgd->model.prefetch && bytes <= CACHE_BYTES / 4)
-        memcpy(items, starts, 2 * sizeof *items);
-}
-
 /* Finds out whether to stop. The first worker runs on the caller's thread, and reports for all. */
 static quern_status check_in(const struct sgd *sgd, unsigned number, quern_error *err)
 {
@@ -217,38 +250,100 @@ static quern_status check_in(const struct sgd *sgd, unsigned number, quern_error
                         total, err);
 }
 
-static quern_status run_cell(struct sgd *sgd, unsigned number, const struct quern_seat *seat,
-                             quern_error *err)
+/* Takes the steps for up to a chunk's worth of ratings. */
+static quern_status update(const struct sgd *sgd, unsigned number, struct quern_sgd_ratings ratings,
+                           quern_error *err)
+{
+    struct worker *worker = &sgd->workers[number];
+    ratings.negatives = worker->negatives;
+    ratings.slopes = worker->slopes;
+    /* Batches are the same in every epoch, so they take turns to pay the items' penalty. */
+    ratings.first_batch = sgd->epoch;
+    if (worker->negatives)
+        quern_negatives_draw(&sgd->negatives, worker->pair, &worker->random, ratings.count,
+                             worker->negatives);
+    worker->tally.decode += lap(worker);
+    worker->tally.loss += sgd->kernels->update(&sgd->model, &ratings);
+    worker->tally.updates += ratings.count;
+    worker->tally.update += lap(worker);
+    return check_in(sgd, number, err);
+}
+
+/* The same for any number, a piece at a time. */
+static quern_status update_and_pack(const struct sgd *sgd, unsigned number,
+                                    struct quern_sgd_ratings piece, quern_error *err)
+{
+    struct worker *worker = &sgd->workers[number];
+    const uint32_t most = QUERN_CHUNK_RATINGS - QUERN_CHUNK_RATINGS % sgd->model.batch_size;
+    for (uint32_t left = piece.count; left > 0 && !worker->stopped; left -= piece.count) {
+        piece.count = (uint32_t)quern_min(left, most);
+        if (worker->last) {
+            QUERN_CHECK(quern_piece_pack(&piece, &worker->chunk, worker->last, err));
+            worker->last = &(*worker->last)->next;
+        }
+        QUERN_CHECK(update(sgd, number, piece, err));
+        piece.users += piece.in_quads ? piece.count / QUERN_QUAD_RATINGS : piece.count;
+        piece.items += piece.count;
+        piece.values += piece.count;
+    }
+    return QUERN_OK;
+}
+
+static quern_status update_gathered(const struct sgd *sgd, unsigned number, quern_error *err)
+{
+    struct quern_sgd_ratings whole, rest;
+    quern_quads_take(&sgd->workers[number].quads, &whole, &rest);
+    QUERN_CHECK(update_and_pack(sgd, number, whole, err));
+    return update_and_pack(sgd, number, rest, err);
+}
+
+static quern_status run_tiles(const struct sgd *sgd, unsigned number, uint32_t user_block,
+                              const uint32_t *item_blocks, quern_error *err)
 {
     const struct quern_grid *grid = &sgd->problem->grid;
     struct worker *worker = &sgd->workers[number];
     struct quern_chunk *chunk = &worker->chunk;
-    const uint32_t *blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->span;
-    const uint64_t row = (uint64_t)sgd->order[QUERN_USERS][seat->row] * grid->blocks[QUERN_ITEMS];
-    for (uint32_t b = 0; b < sgd->span; b++) {
-        const uint64_t tile = row + blocks[b], *chunks = grid->tile_chunks + tile;
-        for (uint64_t index = chunks[0]; index < chunks[1]; index++) {
-            QUERN_CHECK(check_in(sgd, number, err));
-            if (worker->stopped) return QUERN_OK;
+    worker->quads.first_user = grid->starts[QUERN_USERS][user_block];
+    for (uint32_t b = 0; b < sgd->shape.span; b++) {
+        const uint64_t tile = (uint64_t)user_block * grid->blocks[QUERN_ITEMS] + item_blocks[b];
+        const uint64_t *chunks = grid->tile_chunks + tile;
+        for (uint64_t index = chunks[0]; index < chunks[1] && !worker->stopped; index++) {
             QUERN_CHECK(quern_scan_decode(&sgd->problem->data, grid, tile, index, chunk, err));
-            if (worker->negatives)
-                quern_negatives_draw(&sgd->negatives, sgd->span == 2 ? blocks : NULL,
-                                     quern_random_stream(sgd->epoch_seed, index), chunk->count,
-                                     worker->negatives);
-            worker->tally.decode += lap(worker);
-            struct quern_sgd_ratings ratings = {.count = chunk->count,
-                                                .users = chunk->users,
-                                                .items = chunk->items,
-                                                .negatives = worker->negatives,
-                                                .values = chunk->values,
-                                                .slopes = worker->slopes};
-            if (index + 1 == chunks[1]) name_next_items(sgd, seat, ratings.next_items);
-            worker->tally.loss += sgd->kernels->update(&sgd->model, &ratings);
-            worker->tally.updates += chunk->count;
-            worker->tally.update += lap(worker);
+            if (!sgd->shape.joins)
+                QUERN_CHECK(update(sgd, number, quern_singles_of(chunk), err));
+            else if (!quern_quads_add(&worker->quads, chunk))
+                QUERN_CHECK(update_gathered(sgd, number, err));
         }
     }
-    return QUERN_OK;
+    return sgd->shape.joins ? update_gathered(sgd, number, err) : QUERN_OK;
+}
+
+static quern_status run_cell(struct sgd *sgd, unsigned number, const struct quern_seat *seat,
+                             quern_error *err)
+{
+    struct worker *worker = &sgd->workers[number];
+    const uint32_t *item_blocks = sgd->order[QUERN_ITEMS] + (size_t)seat->column * sgd->shape.span;
+    const uint32_t user_block = sgd->order[QUERN_USERS][seat->row];
+    const uint64_t tile =
+        (uint64_t)user_block * sgd->problem->grid.blocks[QUERN_ITEMS] + item_blocks[0];
+    struct quern_piece **packed = sgd->packed ? &sgd->packed[tile / sgd->shape.span] : NULL;
+    worker->random = quern_random_stream(sgd->epoch_seed, tile);
+    worker->pair = sgd->shape.is_paired ? item_blocks : NULL;
+    if (packed && *packed) {
+        for (const struct quern_piece *piece = *packed; piece && !worker->stopped;
+             piece = piece->next)
+            QUERN_CHECK(update(sgd, number, quern_piece_unpack(piece, &worker->chunk), err));
+        return QUERN_OK;
+    }
+    struct quern_piece *pieces = NULL;
+    worker->last = packed ? &pieces : NULL;
+    const quern_status st = run_tiles(sgd, number, user_block, item_blocks, err);
+    worker->last = NULL;
+    if (packed && st == QUERN_OK && !worker->stopped)
+        *packed = pieces;
+    else
+        quern_pieces_free(pieces);
+    return st;
 }
 
 static quern_status run_cells(void *context, unsigned number, quern_error *err)
@@ -265,9 +360,9 @@ static quern_status run_cells(void *context, unsigned number, quern_error *err)
         if (offer == QUERN_OFFER_WAIT) {
             sched_yield();
             lap(worker);
-            QUERN_CHECK(check_in(sgd, number, err));
-            continue;
         }
+        QUERN_CHECK(check_in(sgd, number, err));
+        if (offer == QUERN_OFFER_WAIT) continue;
         QUERN_CHECK(run_cell(sgd, number, &seat, err));
         quern_scheduler_release(sgd->scheduler, &seat);
     }
@@ -281,10 +376,16 @@ static void shuffle_cells(struct sgd *sgd, uint32_t epoch)
         quern_random_stream(sgd->settled->seed, FIRST_EPOCH_STREAM + epoch);
     sgd->epoch_seed = quern_random_next(&random);
     quern_random_order(&random, sgd->order[QUERN_USERS], blocks[QUERN_USERS]);
-    quern_random_order(&random, sgd->order[QUERN_ITEMS], blocks[QUERN_ITEMS]);
+    /* But for pairs, a column always has the same blocks. Widening from the end does it in place.
+     */
+    const uint32_t together = sgd->shape.is_paired ? 1 : sgd->shape.span;
+    uint32_t *order = sgd->order[QUERN_ITEMS];
+    quern_random_order(&random, order, blocks[QUERN_ITEMS] / together);
+    for (uint32_t i = blocks[QUERN_ITEMS]; i-- > 0;)
+        order[i] = order[i / together] * together + i % together;
     memset(sgd->column_shares, 0, blocks[QUERN_ITEMS] * sizeof *sgd->column_shares);
     for (uint32_t i = 0; i < blocks[QUERN_ITEMS]; i++)
-        sgd->column_shares[i / sgd->span] += sgd->block_shares[sgd->order[QUERN_ITEMS][i]];
+        sgd->column_shares[i / sgd->shape.span] += sgd->block_shares[sgd->order[QUERN_ITEMS][i]];
     quern_scheduler_reset(sgd->scheduler, sgd->column_shares);
 }
 
@@ -304,6 +405,8 @@ static quern_status run_epoch(struct quern_run *run, quern_epoch *report, quern_
     const unsigned count = quern_workers_count(workers);
     const double began = quern_seconds();
     sgd->lr = step_at(sgd->settled, report->epoch, report->epochs);
+    sgd->epoch = report->epoch;
+    sgd->model.keep_period = choose_keep_period(sgd);
     sgd->deadline = run->deadline;
     shuffle_cells(sgd, report->epoch);
     float *item_biases = sgd->model.biases[QUERN_ITEMS];
