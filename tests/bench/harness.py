@@ -27,6 +27,8 @@ WORKLOADS = {
     "catalogue": (2000000, 500000, 50000000),
 }
 
+RELEASE_1 = "9f1024b"
+
 Word = str | int | float | Path
 T = TypeVar("T")
 
@@ -48,6 +50,7 @@ class Row:
     goal: float | None = None  # the ratio to reach; above 1 means that quern does better
     gflops: float | None = None  # of quern's run on all its threads, to set beside the FMA peak
     note: str = ""
+    bandwidth_share: float | None = None  # the bytes that it moves, as a part of Bench.bandwidth()
 
     def ratio(self) -> float | None:
         if not self.ours or not self.theirs:
@@ -123,6 +126,35 @@ class Bench:
     def peer(self, variable: str) -> str | None:
         """The program that an environment variable such as MF_TRAIN names, if it exists."""
         return shutil.which(os.environ.get(variable, ""))
+
+    def release_1(self) -> Path | None:
+        """Its command, in the checkout that QUERN_RELEASE_1 names or else built from history."""
+        if named := os.environ.get("QUERN_RELEASE_1"):
+            program = Path(named, "build", "quern")
+            if not program.exists():
+                raise RuntimeError(f"QUERN_RELEASE_1 is set, but there is no {program}")
+            return program
+        folder = self.data / "release-1"
+        program = folder / "build" / "quern"
+        if not program.exists():
+            archive = self.scratch / "release-1.tar"
+            try:
+                run("git", "-C", TOP, "archive", "-o", archive, RELEASE_1)
+            except (OSError, RuntimeError):
+                return None  # this source came without its history
+            print(f"building release 1 in {folder}", file=sys.stderr)
+            program.parent.mkdir(parents=True, exist_ok=True)
+            run("tar", "-xf", archive, "-C", folder)
+            steps = (
+                'cd "$1" && autoreconf --install && cd build && ../configure && make -j"$2" quern'
+            )
+            run("sh", "-c", steps, "sh", folder, self.threads)
+        return program
+
+    def bandwidth(self, working_set: int, writes: bool = False) -> float:
+        """GB/s on all threads, each with that many bytes. With `writes`, both ways count."""
+        probe = self.program("bandwidth"), self.threads, working_set, "update" if writes else "read"
+        return max(float(run(*probe).out) for _ in range(3))
 
     def program(self, name: str) -> Path:
         """One of `bench_programs` in the Makefile."""

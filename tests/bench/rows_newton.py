@@ -1,7 +1,7 @@
 """Whole commands on real images: Newton's method beside release 1 and simpleNN, and a large kernel.
 
-QUERN_RELEASE_1 names a checkout of release 1 that is built in its build/, SIMPLENN a checkout of
-simpleNN, and FASHION_MNIST the folder of that set if it is not where Debian puts it.
+SIMPLENN names a checkout of simpleNN, and FASHION_MNIST the folder of that set if it is not where
+Debian puts it.
 """
 
 import csv
@@ -28,12 +28,11 @@ def fashion(bench: Bench) -> Path:
 
 
 def beside_release_1(bench: Bench, work: str, *words: Word) -> Row:
-    folder = os.environ.get("QUERN_RELEASE_1")
-    old = Path(folder or "", "build", "quern")
+    old = bench.release_1()
     command = bench.command(*words)
     ours, theirs = bench.interleave(
         lambda: run(*command).seconds,
-        (lambda: run(old, *command[1:]).seconds) if folder and old.exists() else None,
+        (lambda: run(old, *command[1:]).seconds) if old else None,
     )
     return Row(work, "s", ours, "release 1", theirs, goal=1.3)
 

@@ -1,6 +1,7 @@
 """Training a factor model: speed and accuracy beside LIBMF, memory, and how they scale."""
 
 import csv
+import os
 import statistics
 import subprocess
 import time
@@ -9,17 +10,28 @@ from functools import partial
 from pathlib import Path
 
 import chart
-from harness import SHARED, Bench, Group, Row, Run, Word, Workload, run
+from harness import SHARED, WORKLOADS, Bench, Group, Row, Run, Word, Workload, run
 
 LIBMF_EPOCHS = 20
 SHARED_TARGET = 0.7706  # what LIBMF reaches in that many, on the workload of ../shared
+BILLION = "4000000 200000 1100000000"  # users, items and ratings; BILLION_SHAPE gives others
+CORE_CACHE = 256 << 10  # bytes that any core's second level holds
 RATE = "M updates/s"
 
 
-def train(bench: Bench, data: Path, *options: Word, threads: int | None = None) -> Run:
-    """At rank 64, unless the options say otherwise."""
+def train(
+    bench: Bench,
+    data: Path,
+    *options: Word,
+    threads: int | None = None,
+    program: Path | None = None,
+) -> Run:
+    """At rank 64, unless the options say otherwise. `program` is another build of quern."""
     model = bench.scratch / "model.qrn"
-    return bench.quern("train", data, "-o", model, "--rank", 64, *options, threads=threads)
+    ours, *words = bench.command(
+        "train", data, "-o", model, "--rank", 64, *options, threads=threads
+    )
+    return run(program or ours, *words)
 
 
 def last_rmse(bench: Bench, workload: Workload) -> float:
@@ -73,22 +85,77 @@ def rate_row(bench: Bench, name: str, rank: int, epochs: int, goal: float) -> Ro
         partial(rate, bench, bench.qrn(text), "--rank", rank, epochs=epochs),
         partial(libmf_rate, bench, text, rank, epochs) if has_libmf(bench) else None,
     )
+    row = Row(f"SGD, {name}, rank {rank}", RATE, ours, "LIBMF", theirs, True, goal)
+    billions = statistics.median(ours) / 1e3
     # Per factor: 2 operations for the score, and 3 for each of the two updates.
-    gflops = statistics.median(ours) * 8 * rank / 1e3
-    return Row(f"SGD, {name}, rank {rank}", RATE, ours, "LIBMF", theirs, True, goal, gflops)
+    row.gflops = billions * 8 * rank
+    # An update reads and writes an item's row. In 10M that is in the core's cache, and a user's row
+    # serves four updates. The catalogue's items lie beyond the cache, and its users in it.
+    rows, working_set = (1.25, CORE_CACHE) if name == "10M" else (1, WORKLOADS[name][1] * 4 * rank)
+    row.bandwidth_share = billions * rows * 8 * rank / bench.bandwidth(working_set, writes=True)
+    return row
+
+
+def release_1_rows(
+    bench: Bench, name: str, work: str, goal: float, *options: Word
+) -> Iterator[Row]:
+    """Whole processes, both on a file that release 1 wrote, and what their models are worth."""
+    workload, old = bench.workload(name), bench.release_1()
+    data = bench.scratch / f"{name}-release-1.qrn"
+    if not data.exists():
+        run(old or bench.build / "quern", "convert", workload.train_text, "-o", data)
+    ranks_items = "bpr" in options
+
+    def point(program: Path | None) -> tuple[float, float]:
+        seconds = train(bench, data, *options, program=program).seconds
+        return seconds, 0 if ranks_items else last_rmse(bench, workload)
+
+    ours, theirs = bench.interleave(partial(point, None), partial(point, old) if old else None)
+    work = f"{work}, {name}, whole process"
+    yield Row(work, "s", [p[0] for p in ours], "release 1", [p[0] for p in theirs], goal=goal)
+    if not ranks_items:
+        yield Row(
+            "its test error", "RMSE", [p[1] for p in ours], "release 1", [p[1] for p in theirs]
+        )
 
 
 def sgd(bench: Bench) -> Iterator[Row]:
-    yield rate_row(bench, "10M", 64, 11, goal=4)
+    yield rate_row(bench, "10M", 64, 16, goal=5)
+    yield from release_1_rows(bench, "10M", "rank 64, 16 epochs", 1.35, "--epochs", 16)
 
 
 def ranks(bench: Bench) -> Iterator[Row]:
     for rank in (16, 40, 128):
-        yield rate_row(bench, "10M", rank, 11, goal=3)
+        yield rate_row(bench, "10M", rank, 16, goal=3)
+        options = "--rank", rank, "--epochs", 16
+        yield from release_1_rows(bench, "10M", f"rank {rank}, 16 epochs", 1.25, *options)
+
+
+def bpr(bench: Bench) -> Iterator[Row]:
+    options = "--loss", "bpr", "--epochs", 8
+    yield from release_1_rows(bench, "10M", "BPR, rank 64, 8 epochs", 1.25, *options)
 
 
 def catalogue(bench: Bench) -> Iterator[Row]:
     yield rate_row(bench, "catalogue", 64, 4, goal=2)
+    yield from release_1_rows(bench, "catalogue", "rank 64, 4 epochs", 1, "--epochs", 4)
+
+
+def billion(bench: Bench) -> Iterator[Row]:
+    """One run. The training text goes through a pipe, and the generator shares the cores."""
+    shape = os.environ.get("BILLION_SHAPE", BILLION).split()
+    data, test = bench.scratch / "billion.qrn", bench.scratch / "billion-test.txt"
+    script = 'test=$4; "$0" "$1" "$2" "$3" 1 /dev/stdout "$test" | { shift 4; "$@"; }'
+    convert = bench.command("convert", "-", "-o", data)
+    made = run("bash", "-o", "pipefail", "-c", script, bench.generator(), *shape, test, *convert)
+    work = f"{bench.info(data, 'ratings'):,.0f} ratings"
+    note = f"peak {made.peak_mb:,.0f} MB; the file is {megabytes(data):,.0f} MB"
+    yield Row(f"generate and convert {work}", "s", [made.seconds], note=note)
+    trained = train(bench, data)
+    note = f"peak {trained.peak_mb:,.0f} MB; test RMSE {last_rmse(bench, Workload(data, test)):.4f}"
+    yield Row(f"train on {work}, whole process", "s", [trained.seconds], note=note)
+    data.unlink()
+    test.unlink()
 
 
 def our_point(bench: Bench, data: Path, *options: Word) -> chart.Point:
@@ -101,17 +168,34 @@ def libmf_point(bench: Bench, epochs: int) -> chart.Point:
     return seconds, last_libmf_rmse(bench, workload)
 
 
+def fewest_epochs(bench: Bench, data: Path, target: float) -> int:
+    """That reach the test RMSE `target`; LIBMF's number if no fewer do."""
+    counts = range(1, LIBMF_EPOCHS)
+    return next(
+        (n for n in counts if our_point(bench, data, "--epochs", n)[1] <= target), LIBMF_EPOCHS
+    )
+
+
 def to_rmse(bench: Bench) -> Iterator[Row]:
-    """Whole processes, with default options but for the rank."""
+    """Whole processes, with default options but for the rank, and then with the fewest epochs."""
     text = bench.workload("10M").train_text
-    from_file, from_text, libmf = bench.interleave(
+    if has_libmf(bench):
+        target = libmf_point(bench, LIBMF_EPOCHS)[1]
+    else:
+        target = SHARED_TARGET if SHARED.exists() else float("inf")
+    epochs = fewest_epochs(bench, bench.qrn(text), target)
+    soonest, from_file, from_text, libmf = bench.interleave(
+        partial(our_point, bench, text, "--epochs", epochs),
         partial(our_point, bench, bench.qrn(text)),
         partial(our_point, bench, text),
         partial(libmf_point, bench, LIBMF_EPOCHS) if has_libmf(bench) else None,
     )
     their_seconds, their_errors = [p[0] for p in libmf], [p[1] for p in libmf]
-    target = SHARED_TARGET if SHARED.exists() else max(their_errors, default=float("inf"))
-    for work, points, goal in (("train 10M", from_file, 12), ("the same from text", from_text, 8)):
+    for work, points, goal in (
+        (f"text to LIBMF's RMSE in {epochs} epochs", soonest, 20),
+        ("train 10M", from_file, 12),
+        ("the same from text", from_text, 8),
+    ):
         reached = statistics.median(p[1] for p in points) <= target
         note = "" if reached else f"did not reach RMSE {target:.4f}"
         seconds = [p[0] for p in points]
@@ -205,6 +289,7 @@ def many_threads(bench: Bench) -> Iterator[Row]:
 GROUPS: dict[str, Group] = {
     "sgd": sgd,
     "ranks": ranks,
+    "bpr": bpr,
     "train": to_rmse,
     "chart": draw_chart,
     "variants": variants,
@@ -212,4 +297,5 @@ GROUPS: dict[str, Group] = {
     "memory": memory,
     "train-100M": train_100m,
     "catalogue": catalogue,
+    "billion": billion,
 }

@@ -17,6 +17,8 @@ from pathlib import Path
 
 from harness import Bench, Group, Row, Unavailable, run
 
+ONLY_BY_NAME = {"billion"}  # too long for every run
+
 
 def find_groups() -> dict[str, Group]:
     groups: dict[str, Group] = {}
@@ -34,6 +36,12 @@ def figure(samples: Sequence[float]) -> str:
     return f"{text} ±{(max(samples) - min(samples)) / 2 / median:.0%}"
 
 
+def share_of_limit(row: Row, peak: float) -> str:
+    """The limit that binds is the one that the work comes nearer to."""
+    share, limit = max(((row.gflops or 0) / peak, "FMA"), (row.bandwidth_share or 0, "bandwidth"))
+    return f"{share:.0%} {limit}" if share else ""
+
+
 def cells(row: Row, peak: float) -> list[str]:
     ratio = row.ratio()
     theirs = figure(row.theirs) if row.theirs else "absent" if row.peer else ""
@@ -48,13 +56,13 @@ def cells(row: Row, peak: float) -> list[str]:
         theirs,
         "" if ratio is None else f"{ratio:.2f}×",
         goal,
-        f"{row.gflops / peak:.0%}" if row.gflops else "",
+        share_of_limit(row, peak),
         row.note,
     ]
 
 
 def print_table(rows: Sequence[Row], peak: float) -> None:
-    header = ["work", "unit", "quern", "beside", "its figure", "ratio", "goal", "of peak", "note"]
+    header = ["work", "unit", "quern", "beside", "its figure", "ratio", "goal", "of limit", "note"]
     lines = [header, *(cells(row, peak) for row in rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
     lines.insert(1, ["-" * width for width in widths])
@@ -112,7 +120,8 @@ def main() -> int:
         data = options.data or build / "bench-data"
         chart = options.chart or build / "rmse-by-time.svg"
         bench = Bench(build, data, Path(scratch), chart, options.threads, options.runs)
-        return 0 if measure(bench, {name: groups[name] for name in options.groups or groups}) else 1
+        names = options.groups or [name for name in groups if name not in ONLY_BY_NAME]
+        return 0 if measure(bench, {name: groups[name] for name in names}) else 1
 
 
 if __name__ == "__main__":
