@@ -6,6 +6,7 @@
 #include <quern/blend.h>
 #include <quern/npy.h>
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
