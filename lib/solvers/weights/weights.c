@@ -28,7 +28,7 @@ struct run {
     const struct quern_row_kernels *kernels;
     const bool *dropped;
     float sizes[QUERN_WEIGHTS]; /* of what each linear weight multiplies; 0 holds a weight at 0 */
-    struct pool pools[2];
+    struct pool pools[QUERN_MOST_SETS];
     union quern_weight_array *weights;
 };
 
@@ -188,8 +188,8 @@ static quern_status run_fold(void *context, uint64_t fold, uint64_t end, unsigne
     learning->trial.halves[fold] = weights;
 done:
     (void)end, (void)worker;
-    quern_free(run.pools[0].picks);
-    quern_free(run.pools[1].picks);
+    for (size_t s = 0; s < QUERN_MOST_SETS; s++)
+        quern_free(run.pools[s].picks);
     return st;
 }
 

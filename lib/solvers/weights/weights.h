@@ -10,6 +10,7 @@
 #define QUERN_WEIGHT(field) (offsetof(struct quern_blend_weights, field) / sizeof(float))
 
 enum {
+    QUERN_MOST_SETS = 3,
     QUERN_CANDIDATES = 256,                       /* for each list; the rest cannot reach its top */
     QUERN_HISTORY_WEIGHTS = QUERN_WEIGHT(trends), /* those before the trends */
     QUERN_LINEAR_WEIGHTS = QUERN_WEIGHT(gain_powers),
@@ -40,7 +41,7 @@ struct quern_examples {
 
 /* Weights that do not matter in a problem have no column, and stay at 0. */
 struct quern_weights_problem {
-    struct quern_examples sets[2];
+    struct quern_examples sets[QUERN_MOST_SETS];
     size_t set_count;
     uint32_t columns[QUERN_HISTORY_WEIGHTS], column_count; /* the weights that the sums are for */
     bool timed;
@@ -52,7 +53,7 @@ struct quern_weights_trial {
     union quern_weight_array halves[2]; /* halves[f] has not seen fold f */
     bool dropped[QUERN_WEIGHTS];        /* held at 0 */
     bool started;                       /* if not, learning starts from equal weights */
-    double gains[2][2];                 /* by fold and set: its part of the mean smooth NDCG */
+    double gains[2][QUERN_MOST_SETS];   /* by fold and set: its part of the mean smooth NDCG */
 };
 
 /* Measures the trial's weights, less the dropped ones, after improving them if `learn`. The result

@@ -7,7 +7,7 @@
 
 enum {
     MOST_NOMINATORS = 5,
-    NOMINEES = QUERN_CANDIDATES * 3 / 4,
+    NOMINEES = QUERN_CANDIDATES * 5 / 8,
     RUN = 256, /* links that are sifted at once */
     QUESTIONS_PER_TASK = 32
 };

@@ -13,6 +13,7 @@ static const double LEAST_GAIN = .001;
 /* Of the objective, for the kind of future that the data looks less like. Near the best blend for
  * the main kind, a small share costs that kind almost nothing and helps the other a lot. */
 static const double SECOND_SHARE = .12;
+static const double EARLIER_SHARE = .42; /* for an earlier slice of the main kind */
 static const double RARITY_STEP = .15, MOST_RARITY = .61;
 
 struct search {
@@ -20,7 +21,6 @@ struct search {
     const struct quern_job *job;
     struct quern_weights_problem problem;
     struct quern_weights_trial kept, best; /* the latter is what simpler blends must come near */
-    bool stale;                            /* the sums are those of a change that was refused */
 };
 
 struct quern_blend_weights quern_default_weights(const struct quern_blend *blend)
@@ -102,7 +102,6 @@ static quern_status attempt_change(struct search *search, const struct quern_ble
     struct quern_choice *choice = search->choice;
     QUERN_CHECK(tabulate(search, blend, width, err));
     QUERN_CHECK(attempt(search, search->kept, bar, kept, err));
-    search->stale = !*kept;
     if (!*kept) return QUERN_OK;
     choice->blend.rarity = blend->rarity;
     choice->blend.power = blend->power;
@@ -112,6 +111,16 @@ static quern_status attempt_change(struct search *search, const struct quern_ble
 
 /* Weights may favour items that no part nominated, and on which they have never been judged. So
  * those join the candidates, and learning goes on. */
+static quern_status widen(struct search *search, size_t candidates, quern_error *err)
+{
+    struct quern_choice *choice = search->choice;
+    bool kept;
+    for (size_t i = 0; i < choice->exam_count; i++)
+        QUERN_CHECK(
+            quern_exam_add_best(&choice->exams[i], &choice->blend, candidates, search->job, err));
+    return attempt_change(search, &choice->blend, choice->width, ANYTHING, &kept, err);
+}
+
 static quern_status learn_first(struct search *search, quern_error *err)
 {
     struct quern_choice *choice = search->choice;
@@ -119,10 +128,7 @@ static quern_status learn_first(struct search *search, quern_error *err)
     for (size_t i = 0; i < choice->exam_count; i++)
         QUERN_CHECK(quern_exam_nominate(&choice->exams[i], &choice->blend, search->job, err));
     QUERN_CHECK(attempt_change(search, &choice->blend, choice->width, ANYTHING, &kept, err));
-    for (size_t i = 0; i < choice->exam_count; i++)
-        QUERN_CHECK(quern_exam_add_best(&choice->exams[i], &choice->blend, QUERN_CANDIDATES,
-                                        search->job, err));
-    return attempt_change(search, &choice->blend, choice->width, ANYTHING, &kept, err);
+    return widen(search, QUERN_CANDIDATES * 7 / 8, err);
 }
 
 static void drop(struct quern_weights_trial *trial, size_t first, size_t count)
@@ -208,7 +214,7 @@ static quern_status refine(struct search *search, quern_error *err)
     if (linked && choice->width > QUERN_NARROW_GRAPH)
         QUERN_CHECK(
             attempt_change(search, &choice->blend, QUERN_NARROW_GRAPH, AS_IT_STANDS, &kept, err));
-    return search->stale ? tabulate(search, &choice->blend, choice->width, err) : QUERN_OK;
+    return widen(search, QUERN_CANDIDATES, err);
 }
 
 /* ---- Against the baselines ---- */
@@ -289,13 +295,17 @@ quern_status quern_choose_blend(struct quern_choice *choice, const struct quern_
                                         .timed = choice->blend.timed,
                                         .seed = choice->seed}};
     struct quern_examples *sets = search.problem.sets;
-    for (size_t i = 0; i < choice->exam_count; i++) {
+    double left = 1;
+    for (size_t i = choice->exam_count; i-- > 0;) {
         const struct quern_exam *exam = &choice->exams[i];
         const double count = exam->slice.histories.users;
-        sets[i] = (struct quern_examples){exam->examples, exam->slice.histories.users, exam->facts,
-                                          SECOND_SHARE * count / (count + CONVINCING_LISTS)};
+        const double share =
+            exam->slice.method == choice->exams[0].slice.method ? EARLIER_SHARE : SECOND_SHARE;
+        sets[i] =
+            (struct quern_examples){exam->examples, exam->slice.histories.users, exam->facts,
+                                    i == 0 ? left : share * count / (count + CONVINCING_LISTS)};
+        left -= sets[i].share;
     }
-    sets[0].share = 1 - sets[1].share;
     QUERN_CHECK(learn_first(&search, err));
     choice->info.hold_out = choice->exams[0].slice.method;
     choice->info.lists = sets[0].count;

@@ -5,7 +5,7 @@
 #include "train/lists/exam.h"
 
 struct quern_choice {
-    struct quern_exam exams[2]; /* the first is the main one; only it is reported */
+    struct quern_exam exams[QUERN_MOST_SETS]; /* the first is the main one; only it is reported */
     size_t exam_count;
     bool fixed_rank, amounts_vary;
     uint64_t seed;

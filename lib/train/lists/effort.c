@@ -37,8 +37,8 @@ struct costs {
 
 static struct costs costs_of(const struct quern_events *events, struct quern_effort effort)
 {
-    const double fits = effort.second_exam ? 3 : 2, rank = effort.rank, items = events->item_count;
-    const double questions = effort.questions * (effort.second_exam ? 1.25 : 1);
+    const double fits = effort.more_exams ? 4 : 2, rank = effort.rank, items = events->item_count;
+    const double questions = effort.questions * (effort.more_exams ? 1.75 : 1);
     double pairs = 0, squares = 0;
     for (uint32_t user = 0; user < events->users; user++) {
         const double length = (double)quern_min(quern_events_length(events, user), effort.depth);
@@ -66,8 +66,8 @@ struct quern_effort quern_effort_for(const struct quern_events *events, int32_t 
         if (rank >= 0) costs.factors = 0;
         if (effort.depth <= LEAST_DEPTH) costs.neighbours = 0;
         if (effort.questions <= LEAST_QUESTIONS) costs.questions = 0;
-        if (effort.second_exam)
-            effort.second_exam = false;
+        if (effort.more_exams)
+            effort.more_exams = false;
         else if (costs.factors > fmax(costs.neighbours, costs.questions))
             effort.rank = effort.rank > 16 ? effort.rank / 2 : 0;
         else if (costs.neighbours > costs.questions)

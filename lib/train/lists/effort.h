@@ -8,7 +8,7 @@ struct quern_effort {
     uint32_t rank;
     uint32_t depth;     /* of a user's items that go into neighbours and factors */
     uint32_t questions; /* in the main exam */
-    bool second_exam;
+    bool more_exams;
 };
 
 /* As much as the data can use, and less if that would take more than `seconds`, which may be

@@ -12,8 +12,6 @@
 #include "train/lists/effort.h"
 #include "train/options.h"
 
-#include <string.h>
-
 enum {
     LEAST_QUESTIONS = 60, /* weights that are learned from fewer are mostly chance */
     HASTY_DEPTH = 16      /* for neighbours, when time has run out */
@@ -84,14 +82,18 @@ static quern_status add_exam(struct recipe *recipe, quern_hold_out method, quern
     struct quern_choice *choice = &recipe->choice;
     struct quern_exam *exam = &choice->exams[choice->exam_count];
     const bool asked_for = method == QUERN_HOLD_OUT_VALID || recipe->trainer->given.hold_out;
+    const bool again = choice->exam_count > 0 && choice->exams[0].slice.method == method;
     const struct quern_slice_request request = {
-        &choice->blend,
-        recipe->spread.starts ? &recipe->spread : &recipe->events,
-        method,
-        recipe->effort.questions / (choice->exam_count == 0 ? 1 : 4),
-        choice->seed,
-        recipe->data,
-        recipe->trainer->valid};
+        .blend = &choice->blend,
+        .events = recipe->spread.starts ? &recipe->spread : &recipe->events,
+        .method = method,
+        .earlier = again,
+        .most = recipe->effort.questions / (choice->exam_count == 0 ? 1
+                                            : again                 ? 2
+                                                                    : 4),
+        .seed = choice->seed,
+        .data = recipe->data,
+        .valid = recipe->trainer->valid};
     QUERN_CHECK(quern_slice_cut(&exam->slice, &request, &recipe->hurried, err));
     if (exam->slice.histories.users == 0 && method == QUERN_HOLD_OUT_VALID)
         return QUERN_FAIL(err, QUERN_EINPUT, "%s has no %sitem for any user of %s",
@@ -121,7 +123,7 @@ static quern_status add_exams(struct recipe *recipe, quern_error *err)
     if (recipe->events.times) {
         const bool sittings = quern_events_come_in_sittings(&recipe->events);
         QUERN_CHECK(add_exam(recipe, sittings ? QUERN_HOLD_OUT_LAST : QUERN_HOLD_OUT_TIME, err));
-        if (recipe->effort.second_exam || recipe->choice.exam_count == 0)
+        if (recipe->effort.more_exams || recipe->choice.exam_count == 0)
             QUERN_CHECK(
                 add_exam(recipe, sittings ? QUERN_HOLD_OUT_TIME : QUERN_HOLD_OUT_LAST, err));
     }
@@ -132,6 +134,9 @@ static quern_status choose(struct recipe *recipe, quern_error *err)
 {
     QUERN_CHECK(add_exams(recipe, err));
     if (recipe->choice.exam_count == 0) return QUERN_OK;
+    /* A slice of time holds one episode of what trends, so a second keeps that from deciding. */
+    if (recipe->choice.exams[0].slice.method == QUERN_HOLD_OUT_TIME && recipe->effort.more_exams)
+        QUERN_CHECK(add_exam(recipe, QUERN_HOLD_OUT_TIME, err));
     return quern_choose_blend(&recipe->choice, &recipe->hurried, err);
 }
 
@@ -179,8 +184,8 @@ static void end_exams(struct recipe *recipe)
             if (shape.widths[graph] == 0) quern_graph_release(&recipe->parts.graphs[graph]);
         }
     }
-    quern_exam_release(&choice->exams[0]);
-    quern_exam_release(&choice->exams[1]);
+    for (size_t i = 0; i < QUERN_MOST_SETS; i++)
+        quern_exam_release(&choice->exams[i]);
     quern_events_release(&recipe->spread);
 }
 
@@ -268,8 +273,8 @@ quern_status quern_train_for_lists(struct quern_trainer *trainer, quern_model **
                                      .valid_loss = 1 - recipe.choice.info.ndcg};
     if (result) quern_struct_store(result, result->size, &full, sizeof full);
 done:
-    quern_exam_release(&recipe.choice.exams[0]);
-    quern_exam_release(&recipe.choice.exams[1]);
+    for (size_t i = 0; i < QUERN_MOST_SETS; i++)
+        quern_exam_release(&recipe.choice.exams[i]);
     quern_blend_parts_release(&recipe.parts);
     quern_events_release(&recipe.events);
     quern_events_release(&recipe.spread);

@@ -24,7 +24,7 @@ struct cutting {
     uint32_t *order;           /* of the users, shuffled */
     uint32_t *marks, mark;     /* by item: equal if it is had or answered in the question in hand */
     size_t answer_count, answer_capacity;
-    int64_t cut_time;
+    int64_t cut_times[2]; /* where the answers begin and, for an earlier slice, end */
     struct quern_events valid;
     uint32_t *valid_user, *valid_item; /* by index of the data; by index of `valid` */
 };
@@ -83,7 +83,10 @@ static uint64_t before_time(const struct quern_events *events, uint32_t user, ui
 static quern_status cut_by_time(struct cutting *cut, uint32_t user, quern_error *err)
 {
     const struct quern_events *events = cut->request->events;
-    const uint64_t start = before_time(events, user, events->starts[user], cut->cut_time);
+    const uint64_t start = before_time(events, user, events->starts[user], cut->cut_times[0]);
+    if (cut->request->earlier)
+        cut->slice->rest.starts[user] =
+            before_time(events, user, events->starts[user], cut->cut_times[1]);
     QUERN_CHECK(hold(cut, user, start, err));
     cut->slice->rest.starts[user] = start;
     return QUERN_OK;
@@ -151,10 +154,10 @@ static quern_status cut_users(struct cutting *cut, const struct quern_job *job, 
     const struct quern_slice_request *request = cut->request;
     const uint32_t users = request->events->users;
     struct quern_random random = quern_random_stream(request->seed, request->method);
+    const double shares[2] = {1 - (1 + request->earlier) * HELD_SHARE, 1 - HELD_SHARE};
     if (request->method == QUERN_HOLD_OUT_VALID) QUERN_CHECK(open_valid(cut, job, err));
     if (request->method == QUERN_HOLD_OUT_TIME)
-        QUERN_CHECK(quern_time_quantiles(request->events, &(double){1 - HELD_SHARE}, 1,
-                                         &cut->cut_time, err));
+        QUERN_CHECK(quern_time_quantiles(request->events, shares, 2, cut->cut_times, err));
     quern_random_order(&random, cut->order, users);
     for (uint32_t i = 0; i < users; i++) {
         QUERN_CHECK(quern_job_tick(job, "holding events out", i, users, err));

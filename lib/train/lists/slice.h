@@ -20,6 +20,7 @@ struct quern_slice_request {
     const struct quern_blend *blend;
     const struct quern_events *events;
     quern_hold_out method;
+    bool earlier;  /* by time: ask for the tenth before the latest */
     uint32_t most; /* questions */
     uint64_t seed;
     const quern_ratings *data, *valid; /* for QUERN_HOLD_OUT_VALID: the events', and the answers' */
