@@ -100,8 +100,9 @@ static double hogwild_update(const struct quern_sgd_model *model,
 {
     const uint32_t group = ratings->in_quads ? QUERN_QUAD_RATINGS : 1;
     const uint32_t *items = ratings->items, *negatives = ratings->negatives;
+    uint32_t batch = ratings->first_batch;
     double loss = 0;
-    for (uint32_t first = 0, end; first < ratings->count; first = end) {
+    for (uint32_t first = 0, end; first < ratings->count; first = end, batch++) {
         end = (uint32_t)quern_min(first + model->batch_size, ratings->count);
         for (uint32_t k = first; k < end; k++) {
             const uint32_t user = ratings->users[k / group];
@@ -109,8 +110,7 @@ static double hogwild_update(const struct quern_sgd_model *model,
             if (negatives) score -= score_in_epoch(model, user, negatives[k]);
             loss += quern_sgd_loss(model, score, ratings->values[k], &ratings->slopes[k - first]);
         }
-        const bool keeps =
-            (ratings->first_batch + first / model->batch_size) % model->keep_period == 0;
+        const bool keeps = batch % model->keep_period == 0;
         for (uint32_t k = first; k < end; k += group) {
             const uint32_t user = ratings->users[k / group];
             const float *slopes = ratings->slopes + (k - first);

@@ -145,7 +145,8 @@ def billion(bench: Bench) -> Iterator[Row]:
     """One run. The training text goes through a pipe, and the generator shares the cores."""
     shape = os.environ.get("BILLION_SHAPE", BILLION).split()
     data, test = bench.scratch / "billion.qrn", bench.scratch / "billion-test.txt"
-    script = 'test=$4; "$0" "$1" "$2" "$3" 1 /dev/stdout "$test" | { shift 4; "$@"; }'
+    # The generator may print a remark, which must stay out of the pipe.
+    script = '"$0" "$1" "$2" "$3" 1 /dev/fd/3 "$4" 3>&1 >&2 | "${@:5}"'
     convert = bench.command("convert", "-", "-o", data)
     made = run("bash", "-o", "pipefail", "-c", script, bench.generator(), *shape, test, *convert)
     work = f"{bench.info(data, 'ratings'):,.0f} ratings"
