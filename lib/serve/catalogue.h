@@ -9,7 +9,7 @@
 
 enum {
     QUERN_TILE = 256, /* members that are estimated at once */
-    QUERN_BAND = 2048 /* members whose strips are bounded at once */
+    QUERN_BAND = 1024 /* members whose strips are bounded at once */
 };
 
 /* Threads may share it. */

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { USERS = 12, ITEMS = 2 * QUERN_BAND + 77, TOP = 10, THREADS = 3, WIDEST = 70 };
+enum { USERS = 12, ITEMS = 4 * QUERN_BAND + 77, TOP = 10, THREADS = 3, WIDEST = 70 };
 
 static void check_kernels(const struct quern_byte_kernels *kernels, size_t width)
 {

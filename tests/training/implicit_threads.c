@@ -84,15 +84,15 @@ START_TEST(eigenvectors_are_orthonormal_and_rebuild_the_matrix)
         largest = fmaxf(largest, matrix[i]);
     }
     quern_eigen(copy, spectrum->n, values, vectors);
-    for (size_t i = 0; i < n * n; i++) {
-        double rebuilt = 0;
-        for (size_t k = 0; k < n; k++)
-            rebuilt +=
-                (double)values[k] * vectors[k * stride + i / n] * vectors[k * stride + i % n];
-        EXPECT(fabs(rebuilt - matrix[i]) <= 1e-5 * largest);
-        EXPECT(near(
-            quern_rows_portable.dot(vectors + i / n * stride, vectors + i % n * stride, stride),
-            i / n == i % n, 1e-5));
+    for (size_t i = 0; i < n; i++) {
+        for (size_t j = 0; j < n; j++) {
+            double rebuilt = 0;
+            for (size_t k = 0; k < n; k++)
+                rebuilt += (double)values[k] * vectors[k * stride + i] * vectors[k * stride + j];
+            EXPECT(fabs(rebuilt - matrix[i * n + j]) <= 1e-5 * largest);
+            EXPECT(near(quern_rows_portable.dot(vectors + i * stride, vectors + j * stride, stride),
+                        i == j, 1e-5));
+        }
     }
 }
 END_TEST
