@@ -124,8 +124,9 @@ typedef struct quern_basket {
 } quern_basket;
 
 /* Makes a ranker for baskets of up to `basket_limit` items, which may be 0. The first ranker of a
- * model reads all of its items. The caller owns *out, and releases it with quern_ranker_free()
- * before closing the model. Also fails with QUERN_ENOMEM. */
+ * model reads all of its items, and sets aside room for an 8-bit copy of their rows, which lasts as
+ * long as the model. The caller owns *out, and releases it with quern_ranker_free() before closing
+ * the model. Also fails with QUERN_ENOMEM. */
 quern_status quern_ranker_create(const quern_model *model, size_t basket_limit, quern_ranker **out,
                                  quern_error *err);
 
