@@ -32,7 +32,7 @@ def beside_release_1(bench: Bench, work: str, *words: Word) -> Row:
     command = bench.command(*words)
     ours, theirs = bench.interleave(
         lambda: run(*command).seconds,
-        (lambda: run(old, *command[1:]).seconds) if old else None,
+        (lambda: run(str(old), *command[1:]).seconds) if old else None,
     )
     return Row(work, "s", ours, "release 1", theirs, goal=1.3)
 
