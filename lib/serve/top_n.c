@@ -161,10 +161,62 @@ void quern_search_among(struct quern_search *search, const uint32_t *indices, si
     }
 }
 
+/* The rows with the most from the sparse part and the prior are likely winners. Trying them first
+ * sets a high bar for the rest. */
+static void try_likeliest(struct quern_search *search)
+{
+    const struct quern_query query = search->query;
+    const struct quern_survey *survey = search->catalogue->survey;
+    const size_t wanted = quern_min(2 * search->top, QUERN_TILE);
+    quern_match likeliest[QUERN_TILE];
+    uint32_t indices[QUERN_TILE];
+    size_t count = 0;
+    float least = -INFINITY;
+    for (size_t i = 0; wanted > 0 && i < query.touched_count; i++) {
+        const uint32_t index = query.touched[i];
+        const float known = query.prior_weight * survey->rows.biases[index] +
+                            survey->gains[index] * query.sparse[index];
+        if (!(known > least) || quern_bit(search->barred, index)) continue;
+        quern_heap_offer(likeliest, &count, wanted, (quern_match){index, known});
+        if (count == wanted) least = likeliest[0].score;
+    }
+    for (size_t i = 0; i < count; i++)
+        indices[i] = likeliest[i].index;
+    quern_search_among(search, indices, count);
+}
+
+/* Tries those of some touched rows that their norms let reach the list, and bars them all. */
+static void try_within_reach(struct quern_search *search, const uint32_t *touched, size_t count)
+{
+    const struct quern_query query = search->query;
+    const struct quern_survey survey = *search->catalogue->survey;
+    const float reach = search->norm * (1 + FLT_EPSILON * (float)(search->catalogue->rank + 16));
+    const float least = least_key(search);
+    uint32_t near[QUERN_TILE];
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t index = touched[i];
+        const float prior = query.prior_weight * survey.rows.biases[index];
+        const float sparse = survey.gains[index] * query.sparse[index];
+        const float rounding = 8 * FLT_EPSILON * (fabsf(prior) + fabsf(sparse));
+        near[total] = index;
+        total += !(reach * survey.norms[index] + prior + sparse + rounding < least);
+    }
+    quern_search_among(search, near, total);
+    quern_bits_set(search->barred, touched, count, NULL);
+}
+
 void quern_search_sparse(struct quern_search *search)
 {
-    if (search->query.sparse)
-        quern_search_among(search, search->query.touched, search->query.touched_count);
+    const uint32_t *touched = search->query.touched;
+    const size_t count = search->query.sparse ? search->query.touched_count : 0;
+    if (search->target_count > 0) {
+        quern_search_among(search, touched, count);
+    } else if (count > 0) {
+        try_likeliest(search);
+        for (size_t first = 0; first < count; first += QUERN_TILE)
+            try_within_reach(search, touched + first, quern_min(QUERN_TILE, count - first));
+    }
     search->query.sparse = NULL;
 }
 
