@@ -148,6 +148,10 @@ QUERN_OPTIONAL([DUCKDB], [duckdb], [Parquet input],
   QUERN_LIBRARY([DUCKDB], [DuckDB 0.10 or later], [duckdb.h], [duckdb],
     [duckdb_execute_prepared_streaming], [1], [have_DUCKDB=no])
   QUERN_SONAME([DUCKDB], [duckdb], [duckdb_open_ext], [$DUCKDB_LIBS], [have_DUCKDB=no])])
+AS_IF([test "$have_DUCKDB" = no], [
+  dnl So that the code can be checked in any build.
+  AC_DEFINE([DUCKDB_SONAME], [""])
+  AC_DEFINE([DUCKDB_PATH], [""])])
 QUERN_OPTIONAL([CHECK], [check], [the tests], [the package check (0.15 or later)],
   [PKG_CHECK_MODULES([CHECK], [check >= 0.15], [], [have_CHECK=no])])
 

@@ -45,7 +45,7 @@ fails 'nowhere.csv: cannot open' quern convert small.csv nowhere.csv -o none.qrn
 cp small.csv text.qrn
 exits 1 quern convert text.qrn -o none.qrn
 printf 'PAR1\025\004' >table.parquet
-fails 'duckdb' quern convert table.parquet -o none.qrn
+fails 'Parquet' quern convert table.parquet -o none.qrn
 misused --columns quern convert small.csv --columns user -o none.qrn
 misused --since quern convert small.csv --since yesterday -o none.qrn
 misused 2024-01-01 quern convert small.csv --since 2024 -o none.qrn

@@ -28,9 +28,6 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 
 #include "input/optional.h"
 
-#include <quern/output.h>
-
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <matio.h>
@@ -45,7 +42,7 @@ quern_status cnn_import_mat(quern_image_importer *importer,
 // clang-format on
 INPUT_OPTIONAL(matio, MATIO, "matio (on Debian, libmatio-dev)");
 
-enum { VERSION_OFFSET = 124, COPY_BYTES = 64 * 1024 };
+enum { VERSION_OFFSET = 124 };
 
 /* A matrix read as rows of `width` values, of which those past its own columns are 0. */
 struct matrix {
@@ -303,20 +300,6 @@ done:
     return st;
 }
 
-static quern_status copy_stream(const quern_stream *stream, int fd, quern_error *err)
-{
-    for (;;) {
-        char buffer[COPY_BYTES];
-        size_t got;
-        CLI_CHECK(stream->read(stream->user, buffer, sizeof buffer, &got, err));
-        if (got == 0) return QUERN_OK;
-        if (!cli_write(fd, buffer, got))
-            return cli_fail(err, QUERN_EIO,
-                            "%s: cannot copy it to a temporary file (see $TMPDIR): %s",
-                            stream->name, strerror(errno));
-    }
-}
-
 quern_status cnn_import_mat(quern_image_importer *importer,
                             const quern_image_import_options *options, input_source *source,
                             const char *path, quern_error *err)
@@ -330,15 +313,14 @@ quern_status cnn_import_mat(quern_image_importer *importer,
         return import_file(importer, options->shape, stream->name, path, -1, err);
 
     /* matio reads only from a path. */
-    CLI_CHECK(quern_scratch_open(NULL, &copy, err));
+    CLI_CHECK(input_source_copy(source, NULL, &copy, err));
     (void)snprintf(link, sizeof link, "/dev/fd/%d", copy);
     quern_status st =
         access(link, R_OK) == 0
-            ? copy_stream(stream, copy, err)
+            ? import_file(importer, options->shape, stream->name, link, copy, err)
             : cli_fail(err, QUERN_EIO,
                        "%s: this system lacks /dev/fd; give a plain .mat file by name",
                        stream->name);
-    if (st == QUERN_OK) st = import_file(importer, options->shape, stream->name, link, copy, err);
     (void)close(copy);
     return st;
 }

@@ -44,11 +44,12 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     return QUERN_OK;
 }
 
-static const cli_argument operands[] = {
-    {"INPUT", CLI_INPUT, CLI_FIELD(struct settings, inputs), .many = true,
-     .help = "ratings: a text or .qrn file, an archive, a directory of parts, or - for standard "
-             "input"},
-    {0}};
+static const cli_argument operands[] = {{"INPUT", CLI_INPUT, CLI_FIELD(struct settings, inputs),
+                                         .many = true,
+                                         .help = "ratings: a text, Parquet or .qrn file, an "
+                                                 "archive, a directory of parts, or - for standard "
+                                                 "input"},
+                                        {0}};
 
 static const cli_argument options[] = {
     {"output", CLI_OUTPUT, CLI_FIELD(struct settings, output), "DATA.qrn", "the file to write",
@@ -73,7 +74,8 @@ const cli_command command_convert = {
     .name = "convert",
     .summary = "make a .qrn file of ratings",
     .description =
-        "Reads delimited text, JSON Lines, Matrix Market or the Netflix Prize layout, plain or "
+        "Reads delimited text, Parquet, JSON Lines, Matrix Market or the Netflix Prize layout, "
+        "plain or "
         "packed, and writes the file that the other commands map without parsing. It detects the "
         "dialect and the columns, and says on standard error what it found and what it left out.\n"
         "Rows with a missing value are skipped and counted. Any other bad row stops the run, and "

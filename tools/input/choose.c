@@ -67,6 +67,16 @@ bool input_is_in_partition(const char *path)
     return path + table_length(path) < cli_base_name(path);
 }
 
+/* As pyarrow, Polars and DuckDB name the files of one table: 5c1f...-0, 00000000, data_0. */
+static bool is_numbered_parquet(const char *base)
+{
+    enum { UUID_DIGITS = 32 };
+    if (strspn(base, "0123456789abcdef") == UUID_DIGITS) base += UUID_DIGITS;
+    if (strncmp(base, "data_", strlen("data_")) == 0) base += strlen("data_");
+    const size_t digits = strspn(base, "0123456789-_");
+    return digits && base[digits] == '.' && input_has_suffix(base, ".parquet");
+}
+
 static enum rank rank_of(const char *name)
 {
     static const char *const other[] = {
@@ -82,6 +92,7 @@ static enum rank rank_of(const char *name)
     const char *base = cli_base_name(name);
     if (matches_any(base, other)) return NOT_DATA;
     if (input_is_in_partition(name) && matches_any(base, partition_parts)) return PART;
+    if (is_numbered_parquet(base)) return PART;
     if (matches_any(base, named)) return NAMED_RATINGS;
     if (matches_any(base, mentions) || strstr(base, "Rating")) return MENTIONS_RATINGS;
     return matches_any(base, parts) ? PART : DATA;
@@ -157,4 +168,12 @@ quern_status input_choose(input_listing *listing, const char *place, const char 
         if (!first) first = entry;
     }
     return settled ? QUERN_OK : ask(listing, place, "several files could be the data", true, err);
+}
+
+quern_status input_choose_all(input_listing *listing, const char *place, quern_error *err)
+{
+    bool any = false;
+    for (size_t i = 0; i < listing->count; i++)
+        any |= listing->entries[i].chosen = rank_of(listing->entries[i].name) != NOT_DATA;
+    return any ? QUERN_OK : cli_fail(err, QUERN_EINPUT, "%s: no file looks like data", place);
 }

@@ -22,6 +22,9 @@ void input_listing_clear(input_listing *listing);
 quern_status input_choose(input_listing *listing, const char *place, const char *member,
                           quern_error *err);
 
+/* Marks all but such files as a README or _SUCCESS. */
+quern_status input_choose_all(input_listing *listing, const char *place, quern_error *err);
+
 /* Whether the file lies in a directory like day=1, as Spark and Hive name their partitions. */
 bool input_is_in_partition(const char *path);
 

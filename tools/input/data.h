@@ -40,11 +40,12 @@ typedef enum {
 
 /* What the parts of an input turned out to be, as bits. Most options need one of them. */
 enum {
-    INPUT_TEXT = 1,
+    INPUT_TEXT = 1,        /* or Parquet */
     INPUT_TEXT_VALUES = 2, /* text of which more than the pairs is read */
     INPUT_SEPARATED = 4,   /* text with a separator */
     INPUT_TABLE = 8,       /* text that may have a header and quotes */
     INPUT_MEMBERS = 16,    /* an archive or a directory */
+    INPUT_LAID_OUT = 32,   /* text that is not Parquet */
 };
 
 typedef struct {

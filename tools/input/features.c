@@ -1,7 +1,7 @@
 /* Reading files of features, and telling how they match the ratings. */
 #include "input/features.h"
 
-#include "input/source.h"
+#include "input/parquet.h"
 
 static const char *const side_names[2] = {"user", "item"};
 
@@ -22,23 +22,33 @@ static const cli_argument options[] = {
 
 const cli_group input_features_group = {"Features", options, NULL};
 
+/* Reads the present file, which is Parquet, and any that follow it. */
+static quern_status read_parquet(input_walk *walk, const quern_features_options *how,
+                                 quern_features **out, quern_error *err)
+{
+    struct ArrowArrayStream stream;
+    input_parquet *parquet;
+    CLI_CHECK(input_parquet_open(walk, true, &stream, &parquet, err));
+    return quern_features_read_arrow(&stream, cli_input_name(walk->paths[0]), how, out, err);
+}
+
 static quern_status read_file(cli_context *cli, const char *path, const quern_features_options *how,
                               quern_features **out, quern_error *err)
 {
-    input_source *source = NULL;
-    bool more = false;
-    CLI_CHECK(input_source_open(path, &source, err));
-    quern_status st = quern_features_read(input_source_stream(source), how, out, err);
-    /* Whatever an archive's first file held, it may not be the one that was meant. */
-    if (input_source_member(source) && (st == QUERN_OK || st == QUERN_EINPUT)) {
-        const quern_status moved =
-            input_source_next(source, &more, st == QUERN_OK ? err : &(quern_error){0});
-        if (st == QUERN_OK) st = moved;
-    }
-    input_source_close(source);
-    if (!more) return cli_blame_usage(cli, st);
-    return cli_fail(err, QUERN_EINPUT, "%s: holds several files; unpack the one with the features",
-                    cli_input_name(path));
+    input_walk walk = {&path, 1, .takes_all = true};
+    quern_status st;
+    CLI_TRY(input_walk_next(&walk, err));
+    if (walk.is_parquet)
+        st = read_parquet(&walk, how, out, err);
+    else if (input_walk_has_more(&walk))
+        st =
+            cli_fail(err, QUERN_EINPUT, "%s: holds several files; unpack the one with the features",
+                     cli_input_name(path));
+    else
+        st = quern_features_read(input_source_stream(walk.source), how, out, err);
+done:
+    input_walk_clear(&walk);
+    return cli_blame_usage(cli, st);
 }
 
 quern_status input_features_read(cli_context *cli, input_features *features,

@@ -88,7 +88,7 @@ static const struct {
 } needs[INPUT_MOST_IDLE] = {
     {"columns", INPUT_TEXT},        {"separator", INPUT_SEPARATED}, {"header", INPUT_TABLE},
     {"quotes", INPUT_TABLE},        {"decimal", INPUT_TEXT},        {"dates", INPUT_TEXT},
-    {"missing", INPUT_TEXT},        {"layout", INPUT_TEXT},         {"skip-bad", INPUT_TEXT},
+    {"missing", INPUT_TEXT},        {"layout", INPUT_LAID_OUT},     {"skip-bad", INPUT_TEXT},
     {"weights", INPUT_TEXT_VALUES}, {"member", INPUT_MEMBERS},      {"user", INPUT_TEXT}};
 
 static const char *what_is_lacking(unsigned trait, unsigned traits)
@@ -96,6 +96,7 @@ static const char *what_is_lacking(unsigned trait, unsigned traits)
     if (trait == INPUT_MEMBERS) return "no input is an archive or a directory";
     if (!(traits & INPUT_TEXT)) return "it is for reading text, and no input is text";
     if (trait == INPUT_TEXT_VALUES) return "no values are read from text";
+    if (!(traits & INPUT_LAID_OUT)) return "Parquet has no use for it";
     return "the layout of the text has no use for it";
 }
 

@@ -2,6 +2,7 @@
 #include "input/reading.h"
 
 #include "cli/cli.h"
+#include "input/parquet.h"
 #include "input/stored.h"
 
 #include <stdio.h>
@@ -31,7 +32,9 @@ static const char *separator_of(const char *text)
 static bool show_progress(const quern_progress *progress, void *user)
 {
     const input_reading *reading = user;
-    cli_bar(reading->cli, progress->phase, input_source_fraction(reading->walk.source));
+    const input_walk *walk = &reading->walk;
+    cli_bar(reading->cli, progress->phase,
+            walk->is_parquet ? -1 : input_source_fraction(walk->source));
     return !cli_interrupted();
 }
 
@@ -113,14 +116,34 @@ static unsigned traits_of_text(quern_layout layout, bool pairs)
 {
     bool table = layout == QUERN_LAYOUT_DELIMITED || is_by_user(layout);
     return INPUT_TEXT | (pairs ? 0 : INPUT_TEXT_VALUES) | (table ? INPUT_TABLE : 0) |
+           (layout == QUERN_LAYOUT_ARROW ? 0 : INPUT_LAID_OUT) |
            (table || layout == QUERN_LAYOUT_NETFLIX ? INPUT_SEPARATED : 0);
+}
+
+/* The options that only text has are left to any parts that are text. */
+static quern_status open_parquet(input_reading *reading, quern_error *err)
+{
+    struct ArrowArrayStream stream;
+    quern_import_options options = reading->options;
+    options.layout = QUERN_LAYOUT_AUTO;
+    options.header = QUERN_HEADER_AUTO;
+    options.quoting = QUERN_QUOTES_AUTO;
+    options.separator = NULL;
+    input_parquet *parquet;
+    CLI_CHECK(input_parquet_open(&reading->walk, false, &stream, &parquet, err));
+    CLI_CHECK(quern_import_open_arrow(&stream, reading->name, &options, &reading->text, err));
+    const quern_import_info *info = quern_import_describe(reading->text);
+    input_parquet_narrow(parquet, info->columns, sizeof info->columns / sizeof *info->columns);
+    return QUERN_OK;
 }
 
 static quern_status open_text(input_reading *reading, quern_error *err)
 {
     reading->options.previous = reading->earlier;
-    CLI_CHECK(quern_import_open(input_source_stream(reading->walk.source), &reading->options,
-                                &reading->text, err));
+    CLI_CHECK(reading->walk.is_parquet
+                  ? open_parquet(reading, err)
+                  : quern_import_open(input_source_stream(reading->walk.source), &reading->options,
+                                      &reading->text, err));
     const quern_import_info *info = quern_import_describe(reading->text);
     const quern_import_info *before =
         reading->earlier ? quern_import_describe(reading->earlier) : NULL;
@@ -137,7 +160,7 @@ static quern_status open_text(input_reading *reading, quern_error *err)
     const char *member = input_source_member(reading->walk.source);
     const bool listed = member || reading->walk.directory.count;
     if (!before && listed && !info->valued && !reading->options.pairs &&
-        input_is_in_partition(member ? member : reading->walk.path))
+        !reading->walk.is_parquet && input_is_in_partition(member ? member : reading->walk.path))
         cli_warn("%s: each row counts 1, as a column that names the directories is not read",
                  reading->name);
     return QUERN_OK;

@@ -1,5 +1,5 @@
-/* The rows of some paths, part by part, where a part is a text or a .qrn file. It tells the user
- * what it detects, and at the end what it counted. */
+/* The rows of some paths, part by part, where a part is a text, a Parquet file or a .qrn file. It
+ * tells the user what it detects, and at the end what it counted. */
 #ifndef INPUT_READING_H
 #define INPUT_READING_H
 
@@ -15,7 +15,7 @@ typedef struct {
     input_walk walk;
 
     /* The present part is one of these, or neither before the first and after the last. */
-    quern_import *text;
+    quern_import *text; /* or Parquet */
     quern_ratings *stored;
     const char *name;
     bool implicit, timed;

@@ -3,6 +3,8 @@
 
 #include "cli/cli.h"
 
+#include <quern/output.h>
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -209,6 +211,25 @@ const char *input_source_mappable(const input_source *source)
     if (source->top != source->file || !source->file->seek) return NULL;
     if (input_file_is_named(source->file)) return source->name;
     return access("/dev/stdin", R_OK) == 0 ? "/dev/stdin" : NULL;
+}
+
+quern_status input_source_copy(input_source *source, const char *directory, int *copy,
+                               quern_error *err)
+{
+    char block[1 << 16];
+    quern_status st = QUERN_OK;
+    CLI_CHECK(quern_scratch_open(directory, copy, err));
+    for (size_t got = 1; st == QUERN_OK && got;) {
+        st = stream_read(source, block, sizeof block, &got, err);
+        if (st == QUERN_OK && !cli_write(*copy, block, got))
+            st =
+                cli_fail(err, QUERN_EIO, "%s: cannot copy it to a temporary file (see $TMPDIR): %s",
+                         source->stream.name, strerror(errno));
+    }
+    if (st == QUERN_OK) return st;
+    (void)close(*copy);
+    *copy = -1;
+    return st;
 }
 
 bool input_source_can_reopen(const input_source *source)

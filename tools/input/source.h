@@ -32,6 +32,11 @@ quern_status input_source_peek(input_source *source, quern_id *start, quern_erro
 /* A path by which to map the stream, if that is just the bytes of a regular file; else NULL. */
 const char *input_source_mappable(const input_source *source);
 
+/* Reads the stream into a temporary file that has no name, for a library that must seek. The caller
+ * closes *copy. A NULL `directory` means $TMPDIR, or else /var/tmp. */
+quern_status input_source_copy(input_source *source, const char *directory, int *copy,
+                               quern_error *err);
+
 /* Whether opening the path again would start from the beginning again, unlike a pipe. */
 bool input_source_can_reopen(const input_source *source);
 

@@ -23,18 +23,16 @@ static bool begins(quern_id start, const char *magic)
     return start.length >= strlen(magic) && memcmp(start.bytes, magic, strlen(magic)) == 0;
 }
 
-static quern_status refuse_foreign(input_source *source, quern_error *err)
+static quern_status recognize(input_walk *walk, quern_error *err)
 {
+    input_source *source = walk->source;
     quern_id start;
     CLI_CHECK(input_source_peek(source, &start, err));
     const char *name = input_source_stream(source)->name;
     /* An id may start with PAR1 too, but then no control character follows. */
-    if (begins(start, "PAR1") && (input_has_suffix(name, ".parquet") || start.length == 4 ||
-                                  ((unsigned char)start.bytes[4] < ' ' && start.bytes[4] != '\t')))
-        return cli_fail(err, QUERN_EINPUT,
-                        "%s: is a Parquet file; pipe it in as CSV: duckdb -csv -c \"FROM "
-                        "read_parquet('%s')\" | quern convert - -o DATA.qrn",
-                        name, name);
+    walk->is_parquet = begins(start, "PAR1") &&
+                       (input_has_suffix(name, ".parquet") || start.length == 4 ||
+                        ((unsigned char)start.bytes[4] < ' ' && !strchr("\t\r\n", start.bytes[4])));
     return begins(start, "\xd0\xcf\x11\xe0") ? refuse_spreadsheet(name, err) : QUERN_OK;
 }
 
@@ -44,6 +42,13 @@ static size_t next_chosen(const input_listing *listing, size_t from)
     while (from < listing->count && !listing->entries[from].chosen)
         from++;
     return from;
+}
+
+static quern_status choose(const input_walk *walk, input_listing *listing, const char *place,
+                           const char *member, quern_error *err)
+{
+    return walk->takes_all ? input_choose_all(listing, place, err)
+                           : input_choose(listing, place, member, err);
 }
 
 /* ---- Directories ---- */
@@ -93,7 +98,7 @@ static quern_status list_directory(input_walk *walk, const char *path, quern_err
     CLI_CHECK(add_files(listing, path, 0, err));
     if (listing->count)
         qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
-    return input_choose(listing, path, walk->member, err);
+    return choose(walk, listing, path, walk->member, err);
 }
 
 /* Sets walk->path, to NULL at the end. */
@@ -130,7 +135,7 @@ static quern_status list_archive(input_walk *walk, quern_error *err)
     }
     /* In a directory, --member has chosen the archive itself. */
     const char *member = walk->directory.count ? NULL : walk->member;
-    CLI_CHECK(input_choose(&walk->archive, name, member, err));
+    CLI_CHECK(choose(walk, &walk->archive, name, member, err));
     return input_source_rewind(walk->source, err);
 }
 
@@ -172,7 +177,14 @@ quern_status input_walk_next(input_walk *walk, quern_error *err)
         if (input_source_member(walk->source)) CLI_CHECK(list_archive(walk, err));
         CLI_CHECK(next_member(walk, &found, err));
     }
-    return refuse_foreign(walk->source, err);
+    return recognize(walk, err);
+}
+
+const char *input_walk_inner_path(const input_walk *walk)
+{
+    const char *member = input_source_member(walk->source);
+    if (member) return member;
+    return walk->directory.count ? walk->path + strlen(walk->paths[walk->next_path - 1]) : "";
 }
 
 bool input_walk_has_more(const input_walk *walk)

@@ -15,7 +15,8 @@ void quern_features_options_init(quern_features_options *options, size_t size)
 }
 
 static quern_status take_options(struct quern_feature_reader *reader, const char *name,
-                                 const quern_features_options *given, quern_error *err)
+                                 bool is_table, const quern_features_options *given,
+                                 quern_error *err)
 {
     quern_features_options *options = &reader->options;
     quern_import_options text;
@@ -30,7 +31,16 @@ static quern_status take_options(struct quern_feature_reader *reader, const char
     text.decimal = options->decimal;
     text.date_order = options->date_order;
     text.skip_bad = options->skip_bad;
+    if (is_table) {
+        if (text.header || text.quoting || text.separator)
+            return QUERN_FAIL(err, QUERN_EINVAL,
+                              "`header`, `quoting` and `separator` are for text, not tables");
+        text.header = QUERN_HEADER_YES;
+        text.quoting = QUERN_QUOTES_YES;
+        text.separator = ",";
+    }
     QUERN_CHECK(quern_plan_start(&reader->plan, name, &text, err));
+    reader->plan.is_table = is_table;
     reader->plan.layout = &features_layout;
     if (!options->model) return QUERN_OK;
     return quern_schema_read(quern_model_file(options->model), options->side, &reader->schema, err);
@@ -59,9 +69,10 @@ static quern_status settle(struct quern_feature_reader *reader, struct quern_pie
     struct quern_span head;
     quern_status st;
     QUERN_CHECK(quern_pieces_head(pieces, &head, err));
-    if (quern_pieces_look_binary(pieces))
+    if (quern_pieces_look_binary(pieces) && !plan->is_table)
         return QUERN_REFUSE(plan, err, "holds binary data, not text; export the features as CSV");
     if (head.at == head.end) return QUERN_REFUSE(plan, err, "has no rows");
+    if (plan->is_table) head.line = 0; /* the header is no row */
     struct quern_span rest = head;
     const quern_id line = quern_trim(quern_take_line(&rest));
     if (quern_starts_with(line, "{") || quern_starts_with(line, "[{") || quern_is_word(line, "["))
@@ -105,8 +116,9 @@ static void free_reader(struct quern_feature_reader *reader)
     quern_free(reader);
 }
 
-quern_status quern_features_read(const quern_stream *stream, const quern_features_options *options,
-                                 quern_features **out, quern_error *err)
+quern_status quern_read_features(const quern_stream *stream, bool is_table,
+                                 const quern_features_options *options, quern_features **out,
+                                 quern_error *err)
 {
     struct quern_feature_reader *reader = NULL;
     struct quern_pieces pieces = {0};
@@ -121,7 +133,7 @@ quern_status quern_features_read(const quern_stream *stream, const quern_feature
     QUERN_TRY(quern_text_stream_open(&(quern_stream){name, stream->read, stream->user},
                                      &pieces.text, err));
     QUERN_TRY(QUERN_NEW(reader, 1, err));
-    QUERN_TRY(take_options(reader, name, options, err));
+    QUERN_TRY(take_options(reader, name, is_table, options, err));
     QUERN_TRY(settle(reader, &pieces, err));
     QUERN_TRY(quern_features_builder_create(name, &reader->builder, err));
     QUERN_TRY(quern_add_field_columns(reader, err));
@@ -135,4 +147,10 @@ done:
     free_reader(reader);
     quern_pieces_clear(&pieces);
     return st;
+}
+
+quern_status quern_features_read(const quern_stream *stream, const quern_features_options *options,
+                                 quern_features **out, quern_error *err)
+{
+    return quern_read_features(stream, false, options, out, err);
 }

@@ -50,6 +50,11 @@ struct quern_feature_reader {
     struct quern_buffer unescaped;
 };
 
+/* quern_features_read(), or with `is_table` the same for the CSV that arrow.c makes of a table. */
+quern_status quern_read_features(const quern_stream *stream, bool is_table,
+                                 const quern_features_options *options, quern_features **out,
+                                 quern_error *err);
+
 const char *quern_field_kind_name(enum quern_field_kind kind);
 
 /* Finds the header, names the fields, applies options.columns and chooses the field of ids. It

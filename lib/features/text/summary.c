@@ -60,6 +60,7 @@ static struct quern_words dialect_of(const struct quern_feature_reader *reader)
     char *last = strrchr(words.text, ',');
     if (last) *last = '\0';
     quern_words_add(&words, ", ", "%s header", reader->plan.names ? "with a" : "no");
+    if (reader->plan.is_table) words = (struct quern_words){"a table"};
     if (reader->repeats) quern_words_add(&words, ", ", "several rows an id");
     return words;
 }

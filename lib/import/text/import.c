@@ -1,7 +1,7 @@
 /* The public calls of quern/import.h: choosing a layout, and reading on one thread or on several.
  */
 #include "base/workers.h"
-#include "import/text/layout.h"
+#include "import/arrow/layout.h"
 #include "import/text/pieces.h"
 #include "ratings/builder/padded.h"
 
@@ -9,8 +9,9 @@
 
 struct quern_import {
     struct quern_plan plan;
-    struct quern_pieces pieces;
-    struct quern_parser **parsers; /* one a thread; the first is always there */
+    struct quern_pieces pieces;     /* of a text */
+    struct quern_arrow_table table; /* or else this */
+    struct quern_parser **parsers;  /* one a thread; the first is always there */
     size_t parser_count, parser_capacity;
     quern_import_info info;
 };
@@ -51,10 +52,6 @@ static quern_status settle(struct quern_plan *plan, struct quern_pieces *pieces,
     QUERN_CHECK(plan->layout->settle(plan, &head, err));
     if (plan->empty) head.at = head.end;
     quern_pieces_start_at(pieces, head);
-    if (quern_plan_has_period(plan) && !plan->empty && !quern_plan_reads(plan, QUERN_ROLE_TIME))
-        return QUERN_REFUSE(plan, err,
-                            "`since` and `until` need times; give their column with `columns` "
-                            "USER,ITEM,[VALUE],TIME");
     return QUERN_OK;
 }
 
@@ -114,6 +111,20 @@ static struct quern_counts tally(quern_import *import)
     return sum;
 }
 
+/* Once the plan is settled. */
+static quern_status get_ready(quern_import *import, quern_error *err)
+{
+    struct quern_plan *plan = &import->plan;
+    plan->previous = NULL;
+    if (quern_plan_has_period(plan) && !plan->empty && !quern_plan_reads(plan, QUERN_ROLE_TIME))
+        return QUERN_REFUSE(plan, err,
+                            "`since` and `until` need times; give their column with `columns` "
+                            "USER,ITEM,[VALUE],TIME");
+    QUERN_CHECK(have_parsers(import, 1, err));
+    (void)tally(import);
+    return QUERN_OK;
+}
+
 quern_status quern_import_open(const quern_stream *stream, const quern_import_options *options,
                                quern_import **out, quern_error *err)
 {
@@ -128,12 +139,32 @@ quern_status quern_import_open(const quern_stream *stream, const quern_import_op
     QUERN_TRY(quern_text_stream_open(stream, &import->pieces.text, err));
     if (plan->options.previous) plan->previous = &plan->options.previous->plan;
     QUERN_TRY(settle(plan, &import->pieces, err));
-    plan->previous = NULL;
-    QUERN_TRY(have_parsers(import, 1, err));
-    (void)tally(import);
+    QUERN_TRY(get_ready(import, err));
     *out = import;
     import = NULL;
 done:
+    quern_import_close(import);
+    return st;
+}
+
+quern_status quern_import_open_arrow(struct ArrowArrayStream *stream, const char *name,
+                                     const quern_import_options *options, quern_import **out,
+                                     quern_error *err)
+{
+    quern_status st;
+    quern_import *import = NULL;
+    *out = NULL;
+    QUERN_TRY(QUERN_NEW(import, 1, err));
+    struct quern_plan *plan = &import->plan;
+    QUERN_TRY(quern_arrow_table_open(&import->table, stream, name, err));
+    QUERN_TRY(quern_plan_start(plan, import->table.name, options, err));
+    if (plan->options.previous) plan->previous = &plan->options.previous->plan;
+    QUERN_TRY(quern_arrow_settle(plan, &import->table, err));
+    QUERN_TRY(get_ready(import, err));
+    *out = import;
+    import = NULL;
+done:
+    quern_arrow_stream_release(stream);
     quern_import_close(import);
     return st;
 }
@@ -152,13 +183,23 @@ void quern_import_close(quern_import *import)
     }
     quern_free((void *)import->parsers);
     quern_pieces_clear(&import->pieces);
+    quern_arrow_table_clear(&import->table);
     quern_plan_clear(&import->plan);
     quern_free(import);
 }
 
-static bool has_text(const struct quern_parser *parser)
+/* Gives `parser` the next piece or slice, which is empty only at the end. */
+static quern_status feed(quern_import *import, struct quern_parser *parser, quern_error *err)
 {
-    return parser->piece.at != parser->piece.end;
+    if (import->plan.is_table) return quern_arrow_table_next(&import->table, &parser->slice, err);
+    return quern_pieces_next(&import->pieces, parser, err);
+}
+
+/* In bytes of a text, or rows of a table. */
+static uint64_t amount_read(const quern_import *import)
+{
+    if (import->plan.is_table) return import->table.rows;
+    return quern_pieces_decoder(&import->pieces)->bytes_read;
 }
 
 static quern_status report(const quern_import *import, uint64_t bytes, quern_error *err)
@@ -180,11 +221,11 @@ quern_status quern_import_next(quern_import *import, quern_builder_rows *rows, q
     struct quern_parser *parser = import->parsers[0];
     *rows = (quern_builder_rows){0};
     while (!rows->count) {
-        if (!has_text(parser)) {
-            QUERN_CHECK(report(import, quern_pieces_decoder(&import->pieces)->bytes_read, err));
-            QUERN_CHECK(quern_pieces_next(&import->pieces, parser, err));
+        if (!quern_parser_has_rows(parser)) {
+            QUERN_CHECK(report(import, amount_read(import), err));
+            QUERN_CHECK(feed(import, parser, err));
         }
-        if (!has_text(parser)) return finish(import, err);
+        if (!quern_parser_has_rows(parser)) return finish(import, err);
         QUERN_CHECK(quern_parser_run(parser, rows, err));
     }
     (void)tally(import);
@@ -221,10 +262,10 @@ static bool take_piece(struct pour *pour, struct quern_parser *parser, quern_sta
     keep_failure(pour, *ordinal, last, err);
     if (pour->failed_ordinal == UINT64_MAX) {
         *ordinal = pour->next_ordinal++;
-        keep_failure(pour, *ordinal, quern_pieces_next(&pour->import->pieces, parser, err), err);
+        keep_failure(pour, *ordinal, feed(pour->import, parser, err), err);
     }
-    bool taken = *ordinal < pour->failed_ordinal && has_text(parser);
-    *bytes = quern_pieces_decoder(&pour->import->pieces)->bytes_read;
+    bool taken = *ordinal < pour->failed_ordinal && quern_parser_has_rows(parser);
+    *bytes = amount_read(pour->import);
     (void)pthread_mutex_unlock(&pour->lock);
     return taken;
 }
@@ -233,10 +274,9 @@ static quern_status pour_piece(const struct pour *pour, unsigned lane, uint64_t 
                                quern_error *err)
 {
     struct quern_parser *parser = pour->import->parsers[lane];
-    /* Cells are padded, but the name in the options is not. */
     __typeof__(&quern_builder_add_rows) add =
-        parser->plan->user.length ? quern_builder_add_rows : quern_builder_add_padded;
-    while (has_text(parser)) {
+        parser->plan->unpadded ? quern_builder_add_rows : quern_builder_add_padded;
+    while (quern_parser_has_rows(parser)) {
         quern_builder_rows rows;
         QUERN_CHECK(quern_parser_run(parser, &rows, err));
         if (rows.count) QUERN_CHECK(add(pour->builder, lane, ordinal, &rows, err));
@@ -264,7 +304,7 @@ quern_status quern_import_into(quern_import *import, quern_builder *builder, uin
     struct pour pour = {import, builder, PTHREAD_MUTEX_INITIALIZER, *ordinal + 1, UINT64_MAX, {0}};
     /* First, what quern_import_next() may have left of a piece. */
     QUERN_TRY(pour_piece(&pour, 0, *ordinal, err));
-    uint64_t most = import->pieces.ended ? 1 : 0;
+    uint64_t most = import->pieces.ended || import->table.ended ? 1 : 0;
     QUERN_TRY(quern_workers_create(import->plan.options.threads, most, &workers, err));
     QUERN_TRY(have_parsers(import, quern_workers_count(workers), err));
     QUERN_TRY(quern_workers_run(workers, pour_job, &pour, err));

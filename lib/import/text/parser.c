@@ -9,12 +9,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum {
-    LONGEST_COPY = 2 * QUERN_ID_MAX_LENGTH + 2, /* escapes at most double an id */
-    BATCH_COPIES = 1 << 17,
-    ALL_COPIES = BATCH_COPIES + QUERN_ROLES * LONGEST_COPY
-};
-
 quern_status quern_parser_reserve(struct quern_parser *parser, size_t count, quern_error *err)
 {
     size_t rooms[QUERN_ROLES] = {parser->room, parser->room, parser->room, parser->room};
@@ -33,11 +27,12 @@ quern_status quern_parser_start(struct quern_parser *parser, const struct quern_
     parser->value_column = plan->column[QUERN_ROLE_VALUE];
     /* A row of a wide table has many ratings. */
     QUERN_CHECK(quern_parser_reserve(parser, QUERN_BATCH_ROWS + plan->width + 1, err));
-    return QUERN_NEW(parser->copies, ALL_COPIES + QUERN_TEXT_PADDING, err);
+    return QUERN_NEW(parser->copies, QUERN_ALL_COPIES + QUERN_TEXT_PADDING, err);
 }
 
 void quern_parser_clear(struct quern_parser *parser)
 {
+    quern_arrow_slice_drop(&parser->slice);
     quern_free(parser->text.data);
     quern_free(parser->record.cells);
     quern_free(parser->users);
@@ -58,15 +53,15 @@ quern_status quern_parser_refuse(const struct quern_parser *parser, size_t colum
     va_end(arguments);
     if (column != QUERN_NO_COLUMN)
         quern_words_add(&place, "", "%s: ", quern_plan_label(plan, column).text);
-    return QUERN_FAIL(err, QUERN_EINPUT, "%s:%" PRIu64 ": %s'%s' %s%s", plan->name, parser->line,
-                      place.text, quern_quote(text.bytes, text.length).text, words.text,
-                      plan->hint);
+    return QUERN_FAIL(err, QUERN_EINPUT, "%s:%s%" PRIu64 ": %s'%s' %s%s", plan->name,
+                      plan->is_table ? " row " : "", parser->line, place.text,
+                      quern_quote(text.bytes, text.length).text, words.text, plan->hint);
 }
 
 quern_id quern_parser_copy(struct quern_parser *parser, struct quern_cell cell)
 {
     char *copy = parser->copies + parser->copied;
-    size_t room = quern_min(LONGEST_COPY, ALL_COPIES - parser->copied);
+    size_t room = quern_min(QUERN_LONGEST_COPY, QUERN_ALL_COPIES - parser->copied);
     cell.text.length = quern_min(cell.text.length, room);
     size_t length = quern_unescape(cell, copy);
     parser->copied += length;
@@ -143,11 +138,12 @@ static quern_status read_value(struct quern_parser *parser, quern_id text, float
     return QUERN_OK;
 }
 
-static quern_status read_time(struct quern_parser *parser, quern_id text, int64_t *time, bool *kept,
-                              quern_error *err)
+static quern_status read_time(struct quern_parser *parser, quern_id text, bool ready, int64_t *time,
+                              bool *kept, quern_error *err)
 {
     const struct quern_plan *plan = parser->plan;
-    enum quern_reading reading = quern_read_time(text, plan->time_style, time);
+    enum quern_reading reading =
+        ready ? QUERN_READ_OK : quern_read_time(text, plan->time_style, time);
     if (reading == QUERN_READ_OK) {
         *kept = *time >= plan->options.since && *time < plan->options.until;
     } else if (reading == QUERN_READ_MISSING) {
@@ -179,23 +175,31 @@ quern_status quern_parser_check_id(const struct quern_parser *parser, enum quern
     return err->status = QUERN_ELIMIT;
 }
 
-quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
-                              quern_error *err)
+quern_status quern_parser_add_rest(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
+                                   const bool ready[QUERN_ROLES], quern_error *err)
 {
     const quern_id user = parser->plan->user.length ? parser->plan->user : cells[QUERN_ROLE_USER];
     size_t row = parser->count;
     bool kept = true;
-    if (quern_plan_reads(parser->plan, QUERN_ROLE_VALUE))
+    if (quern_plan_reads(parser->plan, QUERN_ROLE_VALUE) && !ready[QUERN_ROLE_VALUE])
         QUERN_CHECK(read_value(parser, cells[QUERN_ROLE_VALUE], &parser->values[row], &kept, err));
     if (!kept) return QUERN_OK;
     QUERN_CHECK(quern_parser_check_id(parser, QUERN_ROLE_USER, user, err));
     QUERN_CHECK(quern_parser_check_id(parser, QUERN_ROLE_ITEM, cells[QUERN_ROLE_ITEM], err));
     if (quern_plan_reads(parser->plan, QUERN_ROLE_TIME))
-        QUERN_CHECK(read_time(parser, cells[QUERN_ROLE_TIME], &parser->times[row], &kept, err));
+        QUERN_CHECK(read_time(parser, cells[QUERN_ROLE_TIME], ready[QUERN_ROLE_TIME],
+                              &parser->times[row], &kept, err));
     parser->users[row] = user;
     parser->items[row] = cells[QUERN_ROLE_ITEM];
     parser->count += kept;
     return QUERN_OK;
+}
+
+quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
+                              quern_error *err)
+{
+    static const bool none[QUERN_ROLES] = {false};
+    return quern_parser_add_rest(parser, cells, none, err);
 }
 
 /* ---- Records ---- */
@@ -271,8 +275,8 @@ quern_status quern_parser_run(struct quern_parser *parser, quern_builder_rows *r
     quern_error failure;
     uint64_t float_mode = quern_float_mode_enter();
     parser->count = parser->copied = 0;
-    while (st == QUERN_OK && parser->piece.at < parser->piece.end &&
-           parser->count < QUERN_BATCH_ROWS && parser->copied < BATCH_COPIES) {
+    while (st == QUERN_OK && quern_parser_has_rows(parser) && parser->count < QUERN_BATCH_ROWS &&
+           parser->copied < QUERN_BATCH_COPIES) {
         st = plan->layout->parse(parser, &failure);
         if (st != QUERN_OK) st = skip_or_stop(parser, st, &failure, err);
     }

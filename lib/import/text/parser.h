@@ -7,6 +7,14 @@
 
 enum { QUERN_BATCH_ROWS = 4096, QUERN_KNOWN_VALUES = 256 };
 
+/* In bytes. A batch ends once it has QUERN_BATCH_COPIES, and its last row may add four more cells.
+ */
+enum {
+    QUERN_LONGEST_COPY = 2 * QUERN_ID_MAX_LENGTH + 2, /* escapes at most double an id */
+    QUERN_BATCH_COPIES = 1 << 17,
+    QUERN_ALL_COPIES = QUERN_BATCH_COPIES + QUERN_ROLES * QUERN_LONGEST_COPY
+};
+
 /* What the text before a piece means for it. */
 struct quern_context {
     char item[20]; /* Netflix: whose ratings these are */
@@ -34,6 +42,10 @@ struct quern_parser {
     size_t value_column; /* for messages */
     struct quern_text_record record;
 
+    /* From a table, in place of a piece. */
+    struct quern_arrow_slice slice;
+    size_t reach; /* how many rows it last read at once */
+
     /* The batch. */
     size_t count, room;
     quern_id *users, *items;
@@ -59,6 +71,11 @@ quern_status quern_parser_start(struct quern_parser *parser, const struct quern_
                                 quern_error *err);
 void quern_parser_clear(struct quern_parser *parser);
 
+static inline bool quern_parser_has_rows(const struct quern_parser *parser)
+{
+    return parser->piece.at != parser->piece.end || parser->slice.at != parser->slice.end;
+}
+
 /* Makes room for a batch of `count` ratings. */
 quern_status quern_parser_reserve(struct quern_parser *parser, size_t count, quern_error *err);
 
@@ -69,6 +86,10 @@ quern_status quern_parser_run(struct quern_parser *parser, quern_builder_rows *r
 /* Adds the rating whose cells, by role, are `cells`; or counts it as left out; or refuses it. */
 quern_status quern_parser_add(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
                               quern_error *err);
+
+/* The same, where a value or a time that is `ready` is in the batch already, and has no cell. */
+quern_status quern_parser_add_rest(struct quern_parser *parser, const quern_id cells[QUERN_ROLES],
+                                   const bool ready[QUERN_ROLES], quern_error *err);
 
 /* The same for the parser's record, whose columns have the plan's roles. An `item` that is not NULL
  * stands in for a column. */

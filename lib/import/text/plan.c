@@ -99,6 +99,7 @@ quern_status quern_plan_start(struct quern_plan *plan, const char *name,
     for (size_t role = 0; role < QUERN_ROLES; role++)
         plan->column[role] = QUERN_NO_COLUMN;
     plan->user = quern_id_of(options->user ? options->user : "");
+    plan->unpadded = plan->user.length > 0;
     plan->hint = "";
     plan->decimal = options->decimal;
     plan->time_style.order = options->date_order;

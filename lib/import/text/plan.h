@@ -4,6 +4,7 @@
 #define QUERN_IMPORT_TEXT_PLAN_H
 
 #include "base/alloc.h"
+#include "import/arrow/table.h"
 #include "import/text/cells.h"
 #include "import/text/times.h"
 
@@ -49,6 +50,8 @@ struct quern_plan {
     struct quern_time_style time_style;
     uint64_t preamble; /* lines of title and comment that were passed over */
     bool empty;
+    bool is_table;    /* it came through Arrow, so messages count rows and not lines */
+    bool unpadded;    /* some ids lack the padding of text */
     bool wordy;       /* the first values are all words */
     const char *hint; /* for refusals: another layout that the text resembles, or "" */
     union {
@@ -69,6 +72,7 @@ struct quern_plan {
             bool counted; /* lines start with their number of items, and not with a user */
             uint64_t first_line;
         } lists;
+        struct quern_arrow_table *arrow;
     } u;
     struct quern_words summary, doubt;
 };

@@ -16,7 +16,8 @@
  *
  * Any column may be dictionary-encoded, and those that are not chosen may have any type. A null is
  * an empty cell: a row without a value is left out and counted, as is one with NaN; a row without
- * an id is bad; and a row without a time gets 0. Messages count rows from 1.
+ * an id is bad; and a row without a time gets 0. Messages count rows from 1. A
+ * dictionary holds labels, so it gives values or times only if its name or `columns` says so.
  *
  * Both calls take the stream over, even when they fail: they mark *stream as released, and release
  * it when they are done with it. Its callbacks are called one at a time, but from any thread, so

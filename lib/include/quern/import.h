@@ -29,7 +29,8 @@ typedef enum quern_layout {
     QUERN_LAYOUT_WIDE = 4,      /* a row a user and a column an item; never detected */
     QUERN_LAYOUT_JSON = 5,      /* JSON objects, one a line or in an array; needs `decode_json` */
     QUERN_LAYOUT_LISTS = 6,     /* lines of "user item item ..."; never detected */
-    QUERN_LAYOUT_SEQUENCES = 7  /* lists in which the nth item of a line has the time n seconds */
+    QUERN_LAYOUT_SEQUENCES = 7, /* lists in which the nth item of a line has the time n seconds */
+    QUERN_LAYOUT_ARROW = 8      /* a table from quern/arrow.h; it cannot be asked for */
 } quern_layout;
 
 typedef enum quern_header_rule {
