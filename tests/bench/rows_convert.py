@@ -1,9 +1,10 @@
-"""Converting text: beside DuckDB, and at ten times the size under a memory limit."""
+"""Converting text: beside DuckDB, release 1 and Parquet, and at ten times the size. Starting up."""
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Bench, Group, Row, run
+from harness import Bench, Group, Row, Unavailable, run
 
 PEERS = Path(__file__).with_name("ratings_peers.py")
 
@@ -40,4 +41,48 @@ def convert_100m(bench: Bench) -> Iterator[Row]:
     yield Row("its peak memory", "MB", [r.peak_mb for r in runs], "the limit", [400], goal=1)
 
 
-GROUPS: dict[str, Group] = {"convert": convert, "convert-100M": convert_100m}
+def convert_release_1(bench: Bench) -> Iterator[Row]:
+    text, old = bench.workload("10M").train_text, bench.release_1()
+    command = bench.command("convert", text, "-o", bench.scratch / "converted.qrn")
+    ours, theirs = bench.interleave(
+        lambda: run(*command), (lambda: run(old or "", *command[1:])) if old else None
+    )
+    seconds = [[r.seconds for r in side] for side in (ours, theirs)]
+    yield Row("convert 10M", "s", seconds[0], "release 1", seconds[1], goal=1.5)
+    yield Row("its peak memory", "MB", [r.peak_mb for r in ours], "the limit", [140], goal=1)
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    def milliseconds(program: Path | str) -> float:
+        return 1000 * statistics.median(run(program, "--version").seconds for _ in range(50))
+
+    old = bench.release_1()
+    ours, theirs = bench.interleave(
+        lambda: milliseconds(bench.build / "quern"),
+        (lambda: milliseconds(old or "")) if old else None,
+    )
+    yield Row("quern --version", "ms", ours, "release 1", theirs, goal=4)
+
+
+def convert_parquet(bench: Bench) -> Iterator[Row]:
+    if "define HAVE_DUCKDB 1" not in (bench.build / "config.h").read_text():
+        raise Unavailable("it needs a build that is configured --with-duckdb")
+    text, parquet = bench.workload("10M").train_text, bench.scratch / "ratings.parquet"
+    source, target = (str(path).replace("'", "''") for path in (text, parquet))
+    table = f"read_csv('{source}', delim=' ', header=false, names=['user', 'item', 'rating'])"
+    run(bench.build / "tests" / "import" / "run_sql", f"COPY (FROM {table}) TO '{target}'")
+    output = bench.scratch / "converted.qrn"
+    ours, theirs = bench.interleave(
+        lambda: bench.quern("convert", parquet, "-o", output).seconds,
+        lambda: bench.quern("convert", text, "-o", output).seconds,
+    )
+    yield Row("convert 10M from Parquet", "s", ours, "from text", theirs, goal=1)
+
+
+GROUPS: dict[str, Group] = {
+    "convert": convert,
+    "convert-release-1": convert_release_1,
+    "convert-parquet": convert_parquet,
+    "convert-100M": convert_100m,
+    "start": start,
+}
