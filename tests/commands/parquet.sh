@@ -84,7 +84,7 @@ same expected out
 
 cp one.parquet parts/c.parquet
 fails 'parts/c.parquet is not Parquet with the columns' \
-    quern train r.csv --for lists --item-features parts -o none.qrn
+    quern train r.csv --solver sgd --item-features parts -o none.qrn
 fails 'bad.parquet: row 8501: column 2 (item)' quern convert bad.parquet -o none.qrn
 ok quern convert bad.parquet --skip-bad -o got.qrn
 has err 'skipped 50 bad rows'
