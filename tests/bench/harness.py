@@ -104,6 +104,14 @@ class Workload:
     test_text: Path
 
 
+def real_set(name: str) -> Workload:
+    """NAME.train.csv and NAME.test.csv, in the folder that QUERN_SETS names."""
+    folder = os.environ.get("QUERN_SETS")
+    if not folder or not Path(folder, f"{name}.train.csv").exists():
+        raise Unavailable(f"it needs {name}.train.csv in $QUERN_SETS")
+    return Workload(Path(folder, f"{name}.train.csv"), Path(folder, f"{name}.test.csv"))
+
+
 @dataclass
 class Bench:
     build: Path

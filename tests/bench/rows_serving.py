@@ -1,5 +1,6 @@
 """Using a factor model: predicting, top-N, latency, opening, folding in, and implicit ALS."""
 
+import statistics
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -57,13 +58,56 @@ def top(bench: Bench) -> Iterator[Row]:
     yield Row("its memory beyond the mapped files", "MB", [one.peak_mb - mapped for one in ours])
 
 
+def catalogue_model(bench: Bench) -> Path:
+    """Kept from one run to the next, and written by release 1 if it is there, to serve both."""
+    model = bench.data / "catalogue-model.qrn"
+    if not model.exists():
+        text = bench.workload("catalogue").train_text
+        ours, *words = bench.command("train", text, "-o", model, "--rank", 64, "--keep-seen")
+        run(bench.release_1() or ours, *words)
+    run(bench.build / "quern", "verify", model)  # which brings it into the page cache
+    return model
+
+
+def serve_of_release_1(bench: Bench) -> Path | None:
+    command = bench.release_1()
+    if not command:
+        return None
+    build, source, program = command.parent, command.parent.parent, bench.scratch / "serve-1"
+    includes = (f"-I{folder}/lib/include" for folder in (source, build))
+    libraries = (build / "libquern.a", "-lblis", "-llz4", "-lxxhash", "-lm", "-pthread")
+    run("cc", "-O2", *includes, source / "tests/bench/serve.c", *libraries, "-o", program)
+    return program
+
+
+def bounding_row(bench: Bench) -> Row:
+    size = 4 << 20  # about what the catalogue's queries read between them
+    (rates,) = bench.interleave(lambda: float(run(bench.program("strips"), size).out))
+    row = Row("bounding scores by 8-bit rows, one thread", "GB/s", rates)
+    on_all_threads = statistics.median(rates) * bench.threads
+    row.gflops, row.bandwidth_share = 2 * on_all_threads, on_all_threads / bench.bandwidth(size)
+    return row
+
+
 def latency(bench: Bench) -> Iterator[Row]:
-    model = model_of(bench, "catalogue", "--keep-seen")
-    (runs,) = bench.interleave(partial(run, bench.program("serve"), "latency", model, 1000))
-    for query in ("user", "basket"):
+    model, old = catalogue_model(bench), serve_of_release_1(bench)
+    sides = bench.interleave(
+        partial(run, bench.program("serve"), "latency", model, 1000),
+        partial(run, old, "latency", model, 1000) if old else None,
+    )
+    for query, goal in (("user", 2), ("basket", None)):
         for name, label in (("median", "median"), ("p99", "99th percentile")):
-            times = [one.value(f"{query}_{name}") * 1e3 for one in runs]
-            yield Row(f"top-10 for one {query}, catalogue, {label}", "ms", times)
+            ours, theirs = ([one.value(f"{query}_{name}") * 1e3 for one in side] for side in sides)
+            work = f"top-10 for one {query}, catalogue, {label}"
+            yield Row(work, "ms", ours, "release 1", theirs, goal=goal)
+    yield bounding_row(bench)
+    command = bench.release_1()
+    _, *words = bench.command("recommend", model, 1)
+    ours, theirs = bench.interleave(
+        lambda: run(bench.build / "quern", *words).seconds,
+        (lambda: run(command, *words).seconds) if command else None,
+    )
+    yield Row("recommend for one user, catalogue, whole process", "s", ours, "release 1", theirs)
 
 
 def opening(bench: Bench) -> Iterator[Row]:
