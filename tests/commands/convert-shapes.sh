@@ -86,3 +86,9 @@ has err 'each row counts 1'
 ln -s . stars/again=1
 fails 'cannot list' quern convert stars -o refused.qrn
 absent refused.qrn
+
+# Ids that spell the same number are different ids, in rows that are short and many.
+awk 'BEGIN { split("7 07 007 7.0 +7 0 00 7: /7 1234567 01234567", ids, " ")
+    for (i = 0; i < 3300; i++) printf "%d,%s,%d\r\n", i / 11, ids[i % 11 + 1], i % 5 }' >spelled.csv
+ok quern convert spelled.csv -o spelled.qrn
+has err '3,300 ratings from 0 to 4, 300 users, 11 items'

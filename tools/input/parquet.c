@@ -167,10 +167,15 @@ static quern_status open_file(input_parquet *parquet, struct ArrowSchema *schema
 
 static bool same_schema(const struct ArrowSchema *a, const struct ArrowSchema *b)
 {
-    bool same = strcmp(a->format, b->format) == 0 && a->n_children == b->n_children &&
-                strcmp(a->name ? a->name : "", b->name ? b->name : "") == 0;
-    for (int64_t i = 0; same && i < a->n_children; i++)
-        same = same_schema(a->children[i], b->children[i]);
+    bool same = a->n_children == b->n_children;
+    for (int64_t i = 0; same && i < a->n_children; i++) {
+        const struct ArrowSchema *x = a->children[i], *y = b->children[i];
+        same = strcmp(x->name, y->name) == 0 && strcmp(x->format, y->format) == 0 &&
+               x->n_children == y->n_children;
+        /* Of nested types, only the elements of lists are read. */
+        if (same && x->n_children == 1)
+            same = strcmp(x->children[0]->format, y->children[0]->format) == 0;
+    }
     return same;
 }
 

@@ -160,9 +160,8 @@ void quern_log_order(struct quern_log *log)
 /* `stowed` may end where the records will. `meanings` has the `bits` for each code. */
 QUERN_INLINE void unstow_segment(struct quern_stowage form, struct quern_segment segment,
                                  const unsigned char *stowed, const uint32_t *meanings,
-                                 unsigned char *out)
+                                 struct quern_records records)
 {
-    const struct quern_records records = {out, .stride = quern_record_stride(form.timed)};
     const uint64_t item_mask = (UINT64_C(1) << segment.item_bits) - 1;
     for (size_t k = 0; k < segment.count; k++) {
         struct quern_loose_record record = quern_unstow(form, stowed + k * form.size);
@@ -182,7 +181,8 @@ static quern_status read_segment(const struct quern_log *log, struct quern_segme
     const size_t size = (size_t)segment.count * segment.form.size;
     unsigned char *stowed = out + segment.count * records->stride - size;
     QUERN_CHECK(quern_store_get(log->store, segment.address, size, take, stowed, err));
-    QUERN_FOR_STOWAGE(unstow_segment, segment.form, segment, stowed, meanings, out);
+    QUERN_FOR_STOWAGE(unstow_segment, segment.form, segment, stowed, meanings,
+                      quern_records_part(records, records->count, segment.count));
     records->count += segment.count;
     return QUERN_OK;
 }
