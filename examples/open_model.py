@@ -27,7 +27,7 @@ def map_columns(path: str) -> Columns:
         "<8s3I12x2Q", file.data
     )
     if (signature, version, kind, features) != (SIGNATURE, 1, MODEL, 0):
-        raise ValueError(f"{path} is not a model in format version 1")
+        raise ValueError(f"{path} is not a plain factor model in format version 1")
     columns: Columns = {}
     for entry in range(directory, directory + 64 * count, 64):
         name, element, offset, size = struct.unpack_from("<16sH6x2Q", file.data, entry)

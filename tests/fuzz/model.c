@@ -1,7 +1,7 @@
 /* Model files past their checksums: whatever opens must be safe to score, rank and fold into. */
 #include "reseal.h"
 
-#include <quern/recommend.h>
+#include <quern/blend.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,8 +41,11 @@ static void serve(quern_model *model)
     (void)quern_recommend(model, NULL, 0, &options, check_list, model, NULL);
     (void)quern_similar(model, QUERN_ITEMS, &item, 1, &options, check_list, model, NULL);
     if (quern_ranker_create(model, 1, &ranker, NULL) != QUERN_OK) return;
-    if (quern_rank_user(ranker, user, NULL, TOP, best, &count, NULL) == QUERN_OK)
+    if (quern_rank_user(ranker, user, NULL, TOP, best, &count, NULL) == QUERN_OK) {
+        uint32_t reasons[TOP];
         check_matches(model, best, count);
+        (void)quern_explain_user(model, user, best, count, reasons, NULL);
+    }
     if (quern_rank_basket(ranker, &basket, NULL, TOP, best, &count, NULL) == QUERN_OK)
         check_matches(model, best, count);
     quern_ranker_free(ranker);

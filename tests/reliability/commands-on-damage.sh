@@ -90,6 +90,7 @@ try_sample() {
 }
 
 make_samples 12 10
+ok quern train ratings.qrn --for lists --repeats --rank 3 -o blend.qrn
 jobs=
 for sample in *.qrn; do
     try_sample &

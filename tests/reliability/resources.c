@@ -7,8 +7,8 @@
 
 #include "container/layout.h"
 
+#include <quern/blend.h>
 #include <quern/images.h>
-#include <quern/recommend.h>
 
 #include <dirent.h>
 #include <stdlib.h>
@@ -166,15 +166,17 @@ START_TEST(queries_allocate_nothing)
     quern_model *model;
     quern_ranker *ranker;
     quern_match best[3];
+    uint32_t reasons[3];
     size_t count;
     float value;
 
     prepare();
-    ASSERT_OK(quern_model_open(sample_paths[SAMPLE_MODEL], NULL, &model, &err));
+    ASSERT_OK(quern_model_open(sample_paths[_i ? SAMPLE_BLEND : SAMPLE_MODEL], NULL, &model, &err));
     ASSERT_OK(quern_ranker_create(model, basket.count, &ranker, &err));
     faults_begin(FAULT_ALLOCATE, 0, false);
     bool failed = quern_rank_user(ranker, quern_id_of("u1"), NULL, 3, best, &count, &err) ||
                   quern_rank_basket(ranker, &basket, NULL, 3, best, &count, &err) ||
+                  (_i && quern_explain_basket(model, &basket, best, count, reasons, &err)) ||
                   quern_model_predict(model, quern_id_of("u1"), quern_id_of("i2"), &value, &err);
     long allocations = faults_end().calls;
     ck_assert(!failed);
@@ -203,6 +205,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, making_each_kind_of_file, 0, SAMPLES);
     tcase_add_loop_test(tests, using_each_kind_of_file, 0, SAMPLES);
     if (full_run()) tcase_add_test(tests, counts_and_offsets_may_pass_32_bits);
-    tcase_add_test(tests, queries_allocate_nothing);
+    tcase_add_loop_test(tests, queries_allocate_nothing, 0, 2);
     tcase_add_test(tests, a_forked_child_can_do_everything_again);
 }

@@ -15,10 +15,11 @@
 enum { USERS = 24, ITEMS = 20, IMAGES = 6, PIXELS = 36 };
 
 const char *const sample_paths[SAMPLES] = {"ratings.qrn",    "ratings-lz4.qrn", "images.qrn",
-                                           "images-lz4.qrn", "model.qrn",       "network.qrn"};
-const quern_kind sample_kinds[SAMPLES] = {QUERN_KIND_RATINGS, QUERN_KIND_RATINGS,
-                                          QUERN_KIND_IMAGES,  QUERN_KIND_IMAGES,
-                                          QUERN_KIND_MODEL,   QUERN_KIND_NETWORK};
+                                           "images-lz4.qrn", "model.qrn",       "network.qrn",
+                                           "blend.qrn"};
+const quern_kind sample_kinds[SAMPLES] = {
+    QUERN_KIND_RATINGS, QUERN_KIND_RATINGS, QUERN_KIND_IMAGES, QUERN_KIND_IMAGES,
+    QUERN_KIND_MODEL,   QUERN_KIND_NETWORK, QUERN_KIND_MODEL};
 unsigned sample_threads = 1;
 
 struct text {
@@ -104,7 +105,7 @@ done:
     return st;
 }
 
-static quern_status train_model(const char *path, quern_error *err)
+static quern_status train_model(bool blend, const char *path, quern_error *err)
 {
     quern_train_options options;
     quern_ratings *ratings;
@@ -113,8 +114,13 @@ static quern_status train_model(const char *path, quern_error *err)
 
     quern_train_options_init(&options, sizeof options);
     options.rank = 3;
-    options.epochs = 2;
-    options.search = false;
+    if (blend) {
+        options.purpose = QUERN_FOR_LISTS;
+        options.repeats = true;
+    } else {
+        options.epochs = 2;
+        options.search = false;
+    }
     options.keep_seen = true;
     options.schedule = QUERN_SCHEDULE_STRATA;
     options.threads = sample_threads;
@@ -160,7 +166,8 @@ quern_status make_sample(enum sample sample, const char *path, quern_error *err)
     case SAMPLE_RATINGS_LZ4: return convert(QUERN_CODEC_LZ4, path, err);
     case SAMPLE_IMAGES: return import_images(QUERN_CODEC_NONE, path, err);
     case SAMPLE_IMAGES_LZ4: return import_images(QUERN_CODEC_LZ4, path, err);
-    case SAMPLE_MODEL: return train_model(path, err);
+    case SAMPLE_MODEL:
+    case SAMPLE_BLEND: return train_model(sample == SAMPLE_BLEND, path, err);
     default: return train_network(path, err);
     }
 }

@@ -12,6 +12,7 @@ enum sample {
     SAMPLE_IMAGES_LZ4,  /* floats and targets */
     SAMPLE_MODEL,       /* with seen items */
     SAMPLE_NETWORK,     /* in the middle of a run */
+    SAMPLE_BLEND,       /* with every part */
     SAMPLES
 };
 
@@ -21,7 +22,7 @@ extern const quern_kind sample_kinds[SAMPLES];
 /* How many threads the calls below use (default 1). */
 extern unsigned sample_threads;
 
-/* Writes a sample to `path`. The model and the network need the samples before them in place. */
+/* Writes a sample to `path`. The models and the network need the samples before them in place. */
 quern_status make_sample(enum sample sample, const char *path, quern_error *err);
 quern_status make_samples(quern_error *err);
 

@@ -42,6 +42,13 @@ commands_for() {
         echo "export FILE --format npy -o made/a"
         echo "train ratings.qrn --from FILE --epochs 1 --schedule strata -o made/a"
         ;;
+    blend*)
+        echo "eval FILE ratings.qrn"
+        echo "recommend FILE --all --why"
+        echo "similar FILE i1"
+        echo "fold-in FILE ratings.qrn -o made/a"
+        echo "export FILE --format npy -o made/a"
+        ;;
     images*)
         echo "cnn predict network.qrn FILE --outputs made/a"
         echo "cnn eval network.qrn FILE"

@@ -4,6 +4,8 @@
 #include "container/layout.h"
 #include "reliability/samples.h"
 
+#include <quern/blend.h>
+#include <quern/builder.h>
 #include <quern/fold_in.h>
 #include <quern/metrics.h>
 #include <quern/network_train.h>
@@ -101,8 +103,40 @@ static quern_status train_with(const struct factor_inputs *in, const quern_train
     return QUERN_OK;
 }
 
+/* One later event, for which a blend of the sample's size finds its parts again. */
+static quern_status fold_in_event(const struct factor_inputs *in, quern_error *err)
+{
+    const quern_id user = quern_id_of("u1"), item = quern_id_of("new");
+    const quern_builder_rows rows = {.count = 1,
+                                     .users = &user,
+                                     .items = &item,
+                                     .values = &(float){5},
+                                     .times = &(int64_t){1700001000000000}};
+    const quern_fold_in_options options = {sizeof options, .threads = sample_threads};
+    quern_builder_options building;
+    quern_builder *builder;
+    quern_ratings *event = NULL;
+    quern_model *model = NULL;
+    quern_status st;
+
+    quern_builder_options_init(&building, sizeof building);
+    building.timed = true;
+    building.threads = 1;
+    QUERN_CHECK(quern_builder_create(&building, &builder, err));
+    QUERN_TRY(quern_builder_add_rows(builder, 0, 0, &rows, err));
+    QUERN_TRY(quern_builder_finish(builder, NULL, &event, NULL, err));
+    QUERN_TRY(quern_fold_in(in->model, event, &options, &model, NULL, err));
+    fold_file(in->digest, quern_model_file(model));
+done:
+    quern_model_close(model);
+    quern_ratings_close(event);
+    quern_builder_free(builder);
+    return st;
+}
+
 static quern_status train_further(const struct factor_inputs *in, quern_error *err)
 {
+    if (quern_model_blend(in->model)) return fold_in_event(in, err);
     quern_train_options options = brief_training();
     options.from = in->model;
     options.valid = in->ratings;
@@ -156,7 +190,7 @@ static quern_status fold_list(const quern_list *list, void *digest, quern_error 
 
 static quern_status recommend(const struct factor_inputs *in, quern_error *err)
 {
-    quern_id item = quern_id_of("i0");
+    quern_id item = quern_id_of("i4");
     quern_list_options options;
 
     quern_list_options_init(&options, sizeof options);
@@ -179,6 +213,11 @@ static quern_status serve(const struct factor_inputs *in, quern_error *err)
     QUERN_TRY(quern_ranker_create(in->model, basket.count, &ranker, err));
     QUERN_TRY(quern_rank_basket(ranker, &basket, NULL, 3, best, &count, err));
     fold(in->digest, best, count * sizeof *best);
+    if (quern_model_blend(in->model)) {
+        uint32_t reasons[3];
+        QUERN_TRY(quern_explain_user(in->model, quern_id_of("u1"), best, count, reasons, err));
+        fold(in->digest, reasons, count * sizeof *reasons);
+    }
     QUERN_TRY(quern_model_predict(in->model, quern_id_of("u1"), quern_id_of("i2"), &value, err));
     fold(in->digest, &value, sizeof value);
 done:
@@ -193,7 +232,7 @@ static quern_status fold_in(const struct factor_inputs *in, quern_error *err)
 
     quern_fold_in_options_init(&options, sizeof options);
     options.threads = sample_threads;
-    options.refit[QUERN_USERS] = true;
+    options.refit[QUERN_USERS] = !quern_model_blend(in->model);
     QUERN_CHECK(quern_fold_in(in->model, in->ratings, &options, &model, NULL, err));
     fold_file(in->digest, quern_model_file(model));
     quern_model_close(model);
