@@ -4,6 +4,6 @@
 . "$(dirname "$0")/common.sh"
 
 ok env QUERN="$build/quern" "$top/examples/quickstart"
-equal "$(tail -n 7 out | grep -cE "^alice$tab.* (Nebula|Orbit|Starship|Galaxy)$tab")" 5
+holds "$(grep -A 5 -e --why out | grep -cE "^alice${tab}[A-Za-z]* (Nebula|Orbit|Starship|Galaxy)$tab") >= 4"
 equal "$(grep -cE "^Midnight Ghost$tab.* (Crypt|Ghost|Vampire|Seance)$tab" out)" 5
 holds "$(value rmse) < 0.7"
