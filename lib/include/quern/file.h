@@ -104,5 +104,12 @@ quern_status quern_file_verify(const quern_file *file, quern_progress_fn progres
 quern_status quern_file_save(const quern_file *file, const char *path, quern_progress_fn progress,
                              void *user, quern_error *err);
 
+/* The same, with `count` properties added or replaced, for a program's own notes. Names have 1 to
+ * 22 bytes, and readers pass over those that they do not know. Also fails with QUERN_EINVAL,
+ * QUERN_ELIMIT or QUERN_ECORRUPT. */
+quern_status quern_file_save_with(const quern_file *file, const char *path,
+                                  const quern_property *properties, size_t count,
+                                  quern_progress_fn progress, void *user, quern_error *err);
+
 QUERN_END_DECLS
 #endif
