@@ -50,6 +50,7 @@ include lib/eval/local.am
 include lib/train/local.am
 include lib/batches/local.am
 include lib/cnn/local.am
+include lib/shared.am
 
 # The command. It sees the public headers only, and loads its optional libraries as it runs.
 
@@ -66,6 +67,7 @@ include tools/training.am
 include tools/serving.am
 include tools/cnn.am
 include tools/manual.am
+include tools/python.am
 
 # The tests. A suite tests/AREA/NAME is built from tests/AREA/NAME.c.
 
@@ -123,6 +125,7 @@ distclean-local:
 	rm -rf bench-data rmse-by-time.svg
 
 uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/$(soname)' '$(DESTDIR)$(libdir)/libquern-shared.so'
 	-rmdir '$(DESTDIR)$(pkgincludedir)'
 
 # Some directories are distributed whole, and a build in the source tree leaves things in them.

@@ -167,5 +167,5 @@ int Mat_LogInitFunc(const char *, void (*)(int, const char *));]])],
   CPPFLAGS=$saved_CPPFLAGS])
 AC_DEFINE_UNQUOTED([MATIO_LOG_CONST], [$matio_log_const], [Qualifies the messages that matio logs.])
 
-AC_CONFIG_FILES([Makefile lib/quern.pc])
+AC_CONFIG_FILES([Makefile lib/quern.pc lib/quern-shared.pc])
 AC_OUTPUT

@@ -1,0 +1,145 @@
+"""Whatever holds rows, as something that the library reads."""
+
+import bz2
+import contextlib
+import gzip
+import importlib
+import lzma
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _columns, _native
+from ._errors import InputError
+from ._types import Array, Data
+
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_UNPACKERS |= {b"BZh%d" % level: bz2 for level in range(1, 9)}
+
+
+class Counts(dict[str, Array]):
+    """A table from split() whose values are read as counts, as they were before it."""
+
+
+@dataclass
+class Source:
+    """One of: columns in memory, an Arrow stream or a binary file, or a .qrn file."""
+
+    name: bytes
+    columns: list[tuple[str, Any]] | None = None
+    stream: object = None
+    stored: bool = False
+    names: list[str] = field(default_factory=list)
+    id_types: list[str | None] = field(default_factory=list)
+    chosen: bytes | None = None  # the columns to read, where that is known
+    implicit: bool = False
+
+
+def _of_columns(name: bytes, columns: list[tuple[Any, Any]]) -> Source:
+    named = [(str(label), column) for label, column in columns]
+    for label, column in named:
+        if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
+            raise TypeError(f"column {label!r} must be an array, not {type(column).__name__}")
+    return Source(name, named, names=[label for label, _ in named])
+
+
+def _of_arrow(name: bytes, table: Any) -> Source:
+    stream = table.__arrow_c_stream__()
+    columns = _native.stream_columns(stream)
+    types = [_columns.id_type(format) for _, format in columns]
+    return Source(name, stream=stream, names=[label for label, _ in columns], id_types=types)
+
+
+def _of_pandas(name: bytes, frame: Any) -> Source:
+    """The levels of an index count as further columns if they have names."""
+    if frame.ndim == 1:
+        frame = frame.to_frame("value" if frame.name is None else frame.name)
+    columns = [(label, frame.iloc[:, place]) for place, label in enumerate(frame.columns)]
+    levels = [
+        (label, frame.index.get_level_values(place).to_series())
+        for place, label in enumerate(frame.index.names)
+        if label is not None and label not in frame.columns
+    ]
+    return _of_columns(name, levels + columns)
+
+
+def _of_sparse(name: bytes, matrix: Any) -> Source:
+    if matrix.ndim != 2:
+        raise InputError(f"a sparse matrix must have two dimensions, not the shape {matrix.shape}")
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    entries = rows.tocoo(copy=False)
+    source = _of_columns(
+        name, [("user", entries.row), ("item", entries.col), ("rating", entries.data)]
+    )
+    source.chosen, source.implicit = b"1,2,3", entries.dtype == bool
+    return source
+
+
+def _of_parquet(name: bytes) -> Source:
+    try:
+        dataset = importlib.import_module("pyarrow.dataset")
+    except ImportError as error:
+        raise ImportError(f"{os.fsdecode(name)}: install pyarrow to read Parquet") from error
+    # A path that is absolute cannot be taken for a URL.
+    files = dataset.dataset(Path(os.fsdecode(name)).absolute(), partitioning="hive")
+    return _of_arrow(name, files.scanner().to_reader())
+
+
+def _of_path(name: bytes, files: contextlib.ExitStack) -> Source:
+    path = Path(os.fsdecode(name))
+    if path.is_dir():
+        return _of_parquet(name)
+    file: Any = files.enter_context(path.open("rb"))
+    start = file.peek(8)
+    if start.startswith(b"PAR1"):
+        return _of_parquet(name)
+    if _native.is_file(start) or path.suffix == ".qrn":
+        return Source(name, stored=True)
+    if start.startswith(b"PK\x03\x04"):
+        archive = files.enter_context(zipfile.ZipFile(file))
+        members = [m for m in archive.namelist() if not m.endswith("/") and "__MACOSX/" not in m]
+        if len(members) != 1:
+            raise InputError(f"{path}: holds {len(members)} files; pass one, from ZipFile.open()")
+        file = files.enter_context(archive.open(members[0]))
+    for magic, module in _UNPACKERS.items():
+        if start.startswith(magic):
+            file = files.enter_context(module.open(file))
+    return Source(name, stream=file)
+
+
+@contextlib.contextmanager
+def opened(data: Data, name: str) -> Iterator[Source]:
+    """The source of an argument, which messages call `name` unless it is a path."""
+    title = name.encode()
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        data = data.collect()
+    with contextlib.ExitStack() as files:
+        if isinstance(data, str | bytes | os.PathLike):
+            yield _of_path(_checks.path(name, data), files)
+        elif hasattr(data, "iloc"):
+            yield _of_pandas(title, data)
+        elif hasattr(data, "__arrow_c_stream__"):
+            yield _of_arrow(title, data)
+        elif hasattr(data, "tocsr"):
+            yield _of_sparse(title, data)
+        elif isinstance(data, Mapping):
+            source = _of_columns(title, list(data.items()))
+            source.implicit = isinstance(data, Counts)
+            yield source
+        elif isinstance(data, np.ndarray) and data.dtype.names:
+            yield _of_columns(title, [(label, data[label]) for label in data.dtype.names])
+        elif hasattr(data, "readinto"):
+            yield Source(title, stream=data)
+        else:
+            raise TypeError(
+                f"{name} must be a pandas, Polars or Arrow table, a dict of columns, a SciPy "
+                f"sparse matrix, a path or a binary file, not {type(data).__name__}"
+            )
