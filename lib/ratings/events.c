@@ -30,6 +30,17 @@ quern_status quern_events_alloc(struct quern_events *events, uint32_t users, uin
     return timed ? QUERN_NEW_ALIGNED(events->times, total, err) : QUERN_OK;
 }
 
+quern_status quern_events_extend(struct quern_events *events, uint32_t users, quern_error *err)
+{
+    size_t starts = events->users + 1ULL, ends = events->users;
+    QUERN_CHECK(QUERN_RESERVE(events->starts, starts, users + 1ULL, err));
+    QUERN_CHECK(QUERN_RESERVE(events->ends, ends, users, err));
+    for (; events->users < users; events->users++)
+        events->ends[events->users] = events->starts[events->users + 1] =
+            events->starts[events->users];
+    return QUERN_OK;
+}
+
 void quern_events_release(struct quern_events *events)
 {
     quern_free(events->starts);

@@ -57,6 +57,9 @@ quern_status quern_events_gather(struct quern_events *events, const quern_rating
                                  bool keep_times, uint64_t seed, const struct quern_job *job,
                                  quern_error *err);
 
+/* Adds empty rows to events that own theirs, up to so many users. */
+quern_status quern_events_extend(struct quern_events *events, uint32_t users, quern_error *err);
+
 /* Puts every row in order. */
 quern_status quern_events_sort(struct quern_events *events, uint64_t seed,
                                const struct quern_job *job, quern_error *err);

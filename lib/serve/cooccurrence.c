@@ -2,6 +2,7 @@
 
 #include "model/blend/file.h"
 #include "solvers/blend_parts.h"
+#include "solvers/neighbours/content.h"
 
 /* Two ids that share this many users, or items, keep half of their cosine. */
 static const float HALF_TRUST = 10;
@@ -16,6 +17,18 @@ static void find_norms(const struct quern_pair_rows *rows, float *norms)
     }
 }
 
+static quern_status read_tags(struct quern_cooccurrence *all, const quern_model *model,
+                              const struct quern_job *job, quern_error *err)
+{
+    struct quern_graph tags;
+    quern_status st;
+    QUERN_TRY(quern_blend_graph(model, QUERN_USER_TAGS + all->side, job, &tags, err));
+    if (tags.rows > 0) st = quern_tags_matrix(&all->tags, &tags, tags.rows, NULL, err);
+done:
+    quern_graph_release(&tags);
+    return st;
+}
+
 quern_status quern_cooccurrence_init(struct quern_cooccurrence *all, const quern_model *model,
                                      quern_side side, const struct quern_job *job, quern_error *err)
 {
@@ -25,6 +38,7 @@ quern_status quern_cooccurrence_init(struct quern_cooccurrence *all, const quern
     QUERN_CHECK(quern_blend_histories(model, job, &histories, err));
     QUERN_CHECK(quern_pairs_init(&all->pairs, quern_blend_of(model), &histories, QUERN_BLEND_DEPTH,
                                  job, err));
+    QUERN_CHECK(read_tags(all, model, job, err));
     QUERN_CHECK(QUERN_NEW(all->norms, count, err));
     find_norms(&all->pairs.sides[side], all->norms);
     QUERN_CHECK(QUERN_NEW(all->likenesses, all->workers, err));
@@ -46,7 +60,33 @@ void quern_cooccurrence_release(struct quern_cooccurrence *all)
     quern_free(all->likenesses);
     quern_free(all->norms);
     quern_pairs_release(&all->pairs);
+    quern_pairs_release(&all->tags);
     *all = (struct quern_cooccurrence){0};
+}
+
+/* Adds the ids that cannot co-occur with this one, as one of the two has no pairs. Beside those
+ * that do, a perfect match of features counts half as much as the best of them. */
+static void add_by_tags(const struct quern_cooccurrence *all, uint32_t index,
+                        struct quern_likeness *row)
+{
+    const struct quern_pair_rows own = all->tags.sides[QUERN_ITEMS];
+    const struct quern_pair_rows across = all->tags.sides[QUERN_USERS];
+    const bool paired = all->norms[index] > 0;
+    float scale = paired ? 0 : 1;
+    for (size_t k = 0; k < row->count; k++)
+        if (row->listed[k] != index) scale = fmaxf(scale, row->keys[row->listed[k]] / 2);
+    if (scale == 0) scale = .5F;
+    for (uint64_t at = own.starts[index]; at < own.starts[index + 1]; at++) {
+        for (uint64_t k = across.starts[own.others[at]]; k < across.starts[own.others[at] + 1];
+             k++) {
+            const uint32_t other = across.others[k];
+            if (paired && all->norms[other] > 0) continue;
+            row->listed[row->count] = other;
+            row->count += row->shared[other]++ == 0;
+            row->keys[other] =
+                fminf(row->keys[other] + scale * own.values[at] * across.values[k], 1);
+        }
+    }
 }
 
 const struct quern_likeness *quern_cooccurrence_of(const struct quern_cooccurrence *all,
@@ -76,6 +116,7 @@ const struct quern_likeness *quern_cooccurrence_of(const struct quern_cooccurren
         const float norms = all->norms[index] * all->norms[other];
         row.keys[other] = norms > 0 ? row.keys[other] / norms * shared / (shared + HALF_TRUST) : 0;
     }
+    if (known && all->tags.popularity) add_by_tags(all, index, &row);
     all->likenesses[worker] = row;
     return &all->likenesses[worker];
 }

@@ -1,7 +1,8 @@
 /* Comparing a blend's items by the users who like both, and its users by the items.
  *
  * The measure is the cosine of two columns, or rows, of the matrix that neighbours are found from,
- * which discounts busy users and popular items. It is shrunk where they have little in common. */
+ * which discounts busy users and popular items. It is shrunk where they have little in common.
+ * An id that has only features is compared by those. */
 #ifndef QUERN_SERVE_COOCCURRENCE_H
 #define QUERN_SERVE_COOCCURRENCE_H
 
@@ -19,6 +20,7 @@ struct quern_likeness {
 
 struct quern_cooccurrence {
     struct quern_pairs_matrix pairs;
+    struct quern_pairs_matrix tags; /* as quern_tags_matrix() makes it; zeroed without features */
     quern_side side;
     float *norms;                      /* of each id of the side */
     struct quern_likeness *likenesses; /* by worker */

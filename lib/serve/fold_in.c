@@ -284,10 +284,12 @@ quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
     QUERN_CHECK(quern_struct_load(&options, sizeof options, given, err));
     const bool described = options.features[QUERN_USERS] || options.features[QUERN_ITEMS];
     if (!data && !described) return QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in");
-    if (data)
-        QUERN_CHECK((quern_model_blend(model) ? quern_fold_in_blend : fold_in_ratings)(
-            model, data, &options, described ? &rated : out, &counts, err));
-    if (described) {
+    const bool blend = quern_model_blend(model) != NULL;
+    if (blend)
+        QUERN_CHECK(quern_fold_in_blend(model, data, &options, out, &counts, err));
+    else if (data)
+        QUERN_CHECK(fold_in_ratings(model, data, &options, described ? &rated : out, &counts, err));
+    if (described && !blend) {
         quern_fold_in_report placed = {0};
         const quern_status st =
             quern_place_by_features(rated ? rated : model, &options, out, &placed, err);

@@ -8,6 +8,7 @@
 #include "model/blend/scales.h"
 #include "ratings/tiles.h"
 #include "solvers/blend_parts.h"
+#include "solvers/neighbours/content.h"
 
 static const char PHASE[] = "folding in";
 
@@ -26,6 +27,8 @@ struct folding {
     struct quern_events old; /* a view of the model's file */
     struct quern_events later, joined, histories;
     struct quern_blend_parts parts;
+    struct quern_graph tags[2];
+    struct quern_feature_schema schemas[2];
 };
 
 static quern_status check_fit(const struct folding *all, quern_error *err)
@@ -58,10 +61,11 @@ static quern_status check_fit(const struct folding *all, quern_error *err)
 static quern_status join_ids(struct folding *all, quern_side side, quern_error *err)
 {
     const struct quern_ids *known = quern_model_ids(all->model, side);
+    QUERN_CHECK(quern_id_list_add_from(&all->ids[side], known, NULL, err));
+    if (!all->data) return QUERN_OK;
     const struct quern_ids *given = quern_ratings_ids(all->data, side);
     QUERN_CHECK(quern_ids_verify(given, all->job.progress, all->job.user, err));
     QUERN_CHECK(quern_ids_map(given, known, &all->indices[side], err));
-    QUERN_CHECK(quern_id_list_add_from(&all->ids[side], known, NULL, err));
     for (uint32_t i = 0; i < given->count; i++) {
         quern_id id;
         if (all->indices[side][i] != QUERN_NO_INDEX) continue;
@@ -69,8 +73,45 @@ static quern_status join_ids(struct folding *all, quern_side side, quern_error *
         QUERN_CHECK(quern_ids_get(given, i, &id, err));
         QUERN_CHECK(quern_id_list_add(&all->ids[side], id, err));
     }
-    all->report.added[side] = all->ids[side].count - known->count;
+    if (side == QUERN_ITEMS)
+        all->report.kept[side] = given->count - (all->ids[side].count - known->count);
     return QUERN_OK;
+}
+
+/* Keeps the model's tags, but for the ids of `features`, which may be NULL. */
+static quern_status join_features(struct folding *all, quern_side side,
+                                  const quern_features *features, quern_error *err)
+{
+    const quern_model *model = all->model;
+    struct quern_feature_rows rows = {0};
+    uint32_t *indices = NULL, *in_data = NULL;
+    quern_status st = QUERN_OK;
+    if (!quern_model_blend(model)->features[side]) {
+        if (!features) return QUERN_OK;
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "%s cannot place %ss by features, as it was trained without "
+                          "`%s_features`",
+                          quern_file_name(model->file), quern_side_name(side),
+                          quern_side_name(side));
+    }
+    QUERN_TRY(quern_schema_read(model->file, side, &all->schemas[side], err));
+    QUERN_TRY(quern_blend_graph(model, QUERN_USER_TAGS + side, &all->job, &all->tags[side], err));
+    if (!features) goto done;
+    QUERN_TRY(quern_features_encode(features, &all->schemas[side], &rows, err));
+    QUERN_TRY(quern_features_map(features, quern_model_ids(model, side), &indices, err));
+    if (all->data)
+        QUERN_TRY(quern_features_map(features, quern_ratings_ids(all->data, side), &in_data, err));
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (in_data && in_data[i] != QUERN_NO_INDEX) indices[i] = all->indices[side][in_data[i]];
+        all->report.unsolved[side] +=
+            indices[i] == QUERN_NO_INDEX && quern_feature_row(&rows, i).count == 0;
+    }
+    st = quern_tags_set(&all->tags[side], &all->ids[side], features, &rows, indices, err);
+done:
+    quern_feature_rows_release(&rows);
+    quern_free(indices);
+    quern_free(in_data);
+    return st;
 }
 
 /* ---- Histories ---- */
@@ -150,7 +191,7 @@ static quern_status join_histories(struct folding *all, quern_error *err)
     uint64_t *places = NULL;
     quern_status st;
     QUERN_TRY(quern_blend_histories(all->model, &all->job, &all->old, err));
-    QUERN_TRY(gather_events(all, err));
+    if (all->data) QUERN_TRY(gather_events(all, err));
     QUERN_TRY(copy_histories(all, err));
     QUERN_TRY(QUERN_NEW(places, all->joined.item_count, err));
     for (uint32_t row = 0; row < all->later.users; row++) {
@@ -187,29 +228,6 @@ static quern_status copy_factors(struct folding *all, quern_error *err)
     return QUERN_OK;
 }
 
-static quern_status copy_graph(struct folding *all, enum quern_graph_name name, uint32_t width,
-                               quern_error *err)
-{
-    struct quern_graph *graph = &all->parts.graphs[name];
-    struct quern_stored_links links;
-    if (width == 0) return QUERN_OK;
-    *graph = (struct quern_graph){.rows = all->model->info.items, .width = width};
-    QUERN_CHECK(QUERN_NEW(graph->starts, graph->rows + 1ULL, err));
-    for (uint32_t item = 0; item < graph->rows; item++) {
-        QUERN_CHECK(quern_blend_links(all->model, name, item, &links, err));
-        graph->starts[item + 1] = graph->starts[item] + links.count;
-    }
-    QUERN_CHECK(QUERN_NEW_ALIGNED(graph->links, graph->starts[graph->rows], err));
-    for (uint32_t item = 0; item < graph->rows; item++) {
-        QUERN_CHECK(quern_job_tick(&all->job, PHASE, item, graph->rows, err));
-        QUERN_CHECK(quern_blend_links(all->model, name, item, &links, err));
-        for (size_t k = 0; k < links.count; k++)
-            graph->links[graph->starts[item] + k] =
-                (struct quern_link){links.items[k], links.weights[k]};
-    }
-    return QUERN_OK;
-}
-
 static quern_status make_parts(struct folding *all, const quern_blend_info *info, quern_error *err)
 {
     const quern_model_spec *spec = &all->model->spec;
@@ -221,26 +239,38 @@ static quern_status make_parts(struct folding *all, const quern_blend_info *info
         return quern_blend_parts_fit(&all->parts, &all->blend, shape, &all->histories,
                                      &all->histories, spec->seed, &all->job, err);
     QUERN_CHECK(copy_factors(all, err));
-    for (int graph = 0; graph < QUERN_GRAPHS; graph++)
-        QUERN_CHECK(copy_graph(all, graph, shape.widths[graph], err));
+    for (int graph = QUERN_NEIGHBOURS; graph <= QUERN_FOLLOWERS; graph++) {
+        QUERN_CHECK(
+            quern_blend_graph(all->model, graph, &all->job, &all->parts.graphs[graph], err));
+        all->parts.graphs[graph].width = shape.widths[graph];
+    }
     return QUERN_OK;
 }
 
 static quern_status build(struct folding *all, quern_model **out, quern_error *err)
 {
     quern_blend_info info = *quern_model_blend(all->model);
-    const quern_ratings_info *given = quern_ratings_describe(all->data);
     quern_model_spec spec = all->model->spec;
-    spec.min = fmin(spec.min, given->min);
-    spec.max = fmax(spec.max, given->max);
+    if (all->data) {
+        const quern_ratings_info *given = quern_ratings_describe(all->data);
+        spec.min = fmin(spec.min, given->min);
+        spec.max = fmax(spec.max, given->max);
+    }
     spec.ratings = quern_min(spec.ratings + all->report.events, INT64_MAX);
     info.unfitted += all->report.events;
     all->report.refreshed = (double)info.unfitted >= STALE_SHARE * (double)spec.ratings;
     if (all->report.refreshed) info.unfitted = 0;
     QUERN_CHECK(make_parts(all, &info, err));
     quern_file_drop_pages(all->model->file);
-    const struct quern_blend_source source = {&all->blend, &info,           &spec,
-                                              all->ids,    &all->histories, &all->parts};
+    struct quern_blend_source source = {&all->blend, &info,           &spec,
+                                        all->ids,    &all->histories, &all->parts};
+    for (int side = 0; side < 2; side++) {
+        if (info.features[side]) source.schemas[side] = &all->schemas[side];
+        all->parts.graphs[QUERN_USER_TAGS + side] = all->tags[side];
+        all->tags[side] = (struct quern_graph){0};
+    }
+    QUERN_CHECK(quern_content_fit(&all->parts, &all->blend, &all->histories, info.lookalikes,
+                                  &all->job, err));
     return quern_blend_build(&source, &all->job, out, err);
 }
 
@@ -258,18 +288,19 @@ quern_status quern_fold_in_blend(const quern_model *model, const quern_ratings *
         return QUERN_FAIL(err, QUERN_EINVAL,
                           "`refit` would do nothing, as %s keeps histories and updates every user",
                           quern_file_name(model->file));
-    QUERN_TRY(check_fit(&all, err));
+    if (data) QUERN_TRY(check_fit(&all, err));
     QUERN_TRY(quern_require_memory(quern_mul(model->file->size, 2), PHASE, err));
     /* All of it is copied, and damage must not pass into a file with fresh checksums. */
     QUERN_TRY(quern_model_verify(model, options->progress, options->progress_user, err));
     QUERN_TRY(quern_workers_create(options->threads, model->seen_items->count / 256 + 1,
                                    &all.job.workers, err));
-    QUERN_TRY(join_ids(&all, QUERN_USERS, err));
-    QUERN_TRY(join_ids(&all, QUERN_ITEMS, err));
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        QUERN_TRY(join_ids(&all, side, err));
+        QUERN_TRY(join_features(&all, side, options->features[side], err));
+        all.report.added[side] = all.ids[side].count - quern_model_ids(model, side)->count;
+    }
     QUERN_TRY(join_histories(&all, err));
     QUERN_TRY(build(&all, out, err));
-    all.report.kept[QUERN_ITEMS] =
-        quern_ratings_describe(data)->items - all.report.added[QUERN_ITEMS];
     *report = all.report;
 done:
     quern_blend_parts_release(&all.parts);
@@ -277,6 +308,8 @@ done:
     for (int side = 0; side < 2; side++) {
         quern_id_list_clear(&all.ids[side]);
         quern_free(all.indices[side]);
+        quern_graph_release(&all.tags[side]);
+        quern_schema_release(&all.schemas[side]);
     }
     quern_workers_free(all.job.workers);
     return st;

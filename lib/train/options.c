@@ -301,8 +301,6 @@ quern_status quern_refuse_unused(const quern_train_options *given,
 quern_status quern_refuse_unused_by_lists(const quern_train_options *given, quern_error *err)
 {
     const char *name = given->from ? "from" : given->checkpoint ? "checkpoint" : NULL;
-    if (given->features[QUERN_USERS]) name = "user_features";
-    if (given->features[QUERN_ITEMS]) name = "item_features";
     for (const quern_option *option = rows; !name && option < rows + QUERN_LENGTH(rows); option++) {
         double values[2];
         quern_train_option_get(given, option, values);

@@ -32,7 +32,7 @@ static void explain(const cli_context *cli, const struct settings *settings,
             cli_note(cli, "%s new %s have no rating with a known id, and score as if unknown",
                      cli_count(report->unsolved[side]).text, sides[side]);
     }
-    if (changed == 0)
+    if (changed == 0 && settings->data)
         cli_warn("the model knows every id already, so no factor changed; use --refit users, or "
                  "quern train --from");
     else if (report->kept[QUERN_USERS] > 0)
@@ -118,7 +118,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     CLI_TRY(quern_fold_in(model, data, &options, &folded, &report, err));
     CLI_TRY(
         quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli, err));
-    if (blend)
+    if (blend && data)
         explain_events(cli, settings, model, data, &report);
     else
         explain(cli, settings, &report);

@@ -20,8 +20,11 @@ serving_parts serving_blend_parts(const quern_model *model)
     add_part(&parts, "factors", "rank", quern_model_describe(model)->spec->rank);
     add_part(&parts, "neighbours", "up to", blend->neighbours);
     add_part(&parts, "what follows", "up to", blend->followers);
+    add_part(&parts, "lookalikes", "up to", blend->lookalikes);
     const size_t used = strlen(parts.text);
-    (void)snprintf(parts.text + used, sizeof parts.text - used, "%s%s",
+    (void)snprintf(parts.text + used, sizeof parts.text - used, "%s%s%s%s",
+                   blend->features[QUERN_ITEMS] ? "new items by features, " : "",
+                   blend->features[QUERN_USERS] ? "new users by features, " : "",
                    blend->repeats ? "repeats, " : "", blend->trends ? "trends" : "popularity");
     return parts;
 }
@@ -50,6 +53,7 @@ void serving_record_blend(cli_writer *out, const quern_model *model)
     cli_record_unsigned(out, "rank", info->spec->rank);
     cli_record_unsigned(out, "neighbours", blend->neighbours);
     cli_record_unsigned(out, "followers", blend->followers);
+    cli_record_unsigned(out, "lookalikes", blend->lookalikes);
     cli_record_bool(out, "trends", blend->trends);
     cli_record_bool(out, "repeats", blend->repeats);
     cli_record_text(out, "hold_out", held_out[blend->hold_out]);

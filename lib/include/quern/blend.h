@@ -34,7 +34,9 @@ typedef struct quern_blend_info {
     quern_hold_out hold_out;
     uint32_t lists;
     double ndcg, popular_ndcg, trending_ndcg;
-    uint64_t unfitted; /* events that were folded in after the factors and links were found */
+    uint64_t unfitted;   /* events that were folded in after the factors and links were found */
+    uint32_t lookalikes; /* as `neighbours`, for links between items with alike features */
+    bool features[2];    /* by quern_side: ids that have only features can be served */
 } quern_blend_info;
 
 /* NULL unless the model is a blend. Valid until the model is closed. */

@@ -119,7 +119,10 @@ quern_status quern_item_scales_set(struct quern_item_scales *scales,
         for (int trend = 0; trend < QUERN_TRENDS; trend++)
             prior += weights->trends[trend] * facts[item].trends[trend];
         scales->weights[item] = quern_blend_factor(&rarity, traits, 1);
-        scales->gains[item] = quern_blend_factor(weights->gain_powers, traits, QUERN_TRENDS);
+        /* Only features speak for an item that nobody likes, and their weight allows for that. */
+        scales->gains[item] = facts[item].trends[0] == 0
+                                  ? 1
+                                  : quern_blend_factor(weights->gain_powers, traits, QUERN_TRENDS);
         scales->priors[item] = prior;
     }
     return QUERN_OK;

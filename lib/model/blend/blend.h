@@ -27,8 +27,18 @@ enum {
 
 enum quern_profile { QUERN_WHOLE, QUERN_LATELY, QUERN_RECENT, QUERN_NEWEST };
 
-/* Sparse links from an item to others. */
-enum quern_graph_name { QUERN_NEIGHBOURS, QUERN_FOLLOWERS, QUERN_GRAPHS };
+/* Sparse links. The first four go from an item to others, and have weights in the blend. */
+enum quern_graph_name {
+    QUERN_NEIGHBOURS, /* that the same users like */
+    QUERN_FOLLOWERS,  /* that come soon after */
+    QUERN_LOOKALIKES, /* whose features are alike */
+    QUERN_NEWCOMERS,  /* the same, among those that no history has */
+    QUERN_GRAPHS,
+    QUERN_USER_TAGS = QUERN_GRAPHS, /* from an id to its features, by quern_side */
+    QUERN_ITEM_TAGS,
+    QUERN_FANS, /* from a feature of users to the items that they favour */
+    QUERN_STORED_GRAPHS
+};
 
 static inline enum quern_profile quern_taste_profile(int taste)
 {

@@ -8,7 +8,12 @@ const struct quern_blend_column_name quern_blend_columns[QUERN_BLEND_COLUMNS] = 
     {"history_items", QUERN_U32}, {"history_amounts", QUERN_F32}, {"history_times", QUERN_I64},
     {"item_weights", QUERN_F32},  {"item_gains", QUERN_F32},      {"item_trends", QUERN_F32},
     {"near_starts", QUERN_U64},   {"near_items", QUERN_U32},      {"near_weights", QUERN_F32},
-    {"next_starts", QUERN_U64},   {"next_items", QUERN_U32},      {"next_weights", QUERN_F32}};
+    {"next_starts", QUERN_U64},   {"next_items", QUERN_U32},      {"next_weights", QUERN_F32},
+    {"alike_starts", QUERN_U64},  {"alike_items", QUERN_U32},     {"alike_weights", QUERN_F32},
+    {"fresh_starts", QUERN_U64},  {"fresh_items", QUERN_U32},     {"fresh_weights", QUERN_F32},
+    {"trait_starts", QUERN_U64},  {"trait_features", QUERN_U32},  {"trait_weights", QUERN_F32},
+    {"tag_starts", QUERN_U64},    {"tag_features", QUERN_U32},    {"tag_weights", QUERN_F32},
+    {"fan_starts", QUERN_U64},    {"fan_items", QUERN_U32},       {"fan_weights", QUERN_F32}};
 
 static quern_status open_column(const quern_model *model, int column, uint64_t count,
                                 quern_error *err)
@@ -34,7 +39,12 @@ quern_status quern_blend_open(quern_model *model, quern_error *err)
                                     err));
     for (int column = QUERN_GRAPH_COLUMNS; column < QUERN_BLEND_COLUMNS; column += 3) {
         if (!quern_file_find(model->file, quern_blend_columns[column].name)) continue;
-        QUERN_CHECK(open_column(model, column, items + 1, err));
+        const int graph = (column - QUERN_GRAPH_COLUMNS) / 3;
+        const uint64_t rows = graph == QUERN_USER_TAGS ? model->info.users : items;
+        QUERN_CHECK(
+            open_column(model, column, graph == QUERN_FANS ? QUERN_ANY_COUNT : rows + 1, err));
+        if (graph == QUERN_USER_TAGS || graph == QUERN_ITEM_TAGS)
+            own->info.features[graph - QUERN_USER_TAGS] = true;
         QUERN_CHECK(open_column(model, column + 1, QUERN_ANY_COUNT, err));
         QUERN_CHECK(open_column(model, column + 2, own->columns[column + 1]->count, err));
     }
@@ -202,27 +212,73 @@ quern_status quern_blend_survey_file(const quern_model *model, quern_side side,
     return QUERN_OK;
 }
 
-static quern_status verify_graph(const quern_model *model, enum quern_graph_name graph,
-                                 const struct quern_job *job, quern_error *err)
+/* How many indices a graph's links may have. */
+static quern_status count_targets(const quern_model *model, enum quern_graph_name graph,
+                                  uint32_t *targets, quern_error *err)
 {
-    const int column = QUERN_GRAPH_COLUMNS + 3 * (int)graph + 1;
-    const struct quern_column *items =
-        ((const struct quern_blend_file *)model->own)->columns[column];
+    struct quern_feature_schema schema;
+    *targets = model->info.items;
+    if (graph != QUERN_USER_TAGS && graph != QUERN_ITEM_TAGS) return QUERN_OK;
+    const quern_side side = graph == QUERN_USER_TAGS ? QUERN_USERS : QUERN_ITEMS;
+    if (!quern_schema_is_stored(model->file, side))
+        return QUERN_DAMAGED(model->file, err, "its %ss' features have no schema",
+                             quern_side_name(side));
+    const quern_status st = quern_schema_read(model->file, side, &schema, err);
+    *targets = schema.count;
+    quern_schema_release(&schema);
+    return st;
+}
+
+/* Sets *rows, to 0 if the graph is absent. */
+static quern_status verify_graph(const quern_model *model, enum quern_graph_name graph,
+                                 const struct quern_job *job, uint32_t *rows, quern_error *err)
+{
+    const int column = QUERN_GRAPH_COLUMNS + 3 * (int)graph;
+    const struct quern_column *const *columns =
+        ((const struct quern_blend_file *)model->own)->columns + column;
     uint64_t total = 0;
-    bool sound = true;
-    for (uint32_t item = 0; items && sound && item < model->info.items; item++) {
+    uint32_t targets;
+    *rows = 0;
+    if (!columns[0]) return QUERN_OK;
+    bool sound = columns[0]->count - 2 < QUERN_ID_MAX_COUNT;
+    *rows = (uint32_t)(columns[0]->count - 1);
+    QUERN_CHECK(count_targets(model, graph, &targets, err));
+    for (uint32_t row = 0; sound && row < *rows; row++) {
         struct quern_stored_links links;
-        QUERN_CHECK(quern_job_tick(job, "checking links", item, model->info.items, err));
-        QUERN_CHECK(quern_blend_links(model, graph, item, &links, err));
+        QUERN_CHECK(quern_job_tick(job, "checking links", row, *rows, err));
+        QUERN_CHECK(quern_blend_links(model, graph, row, &links, err));
         sound = quern_floats_finite(links.weights, links.count);
         for (size_t k = 0; k < links.count; k++)
-            sound &= links.items[k] < model->info.items && links.weights[k] >= 0 &&
+            sound &= links.items[k] < targets && links.weights[k] >= 0 &&
                      (k == 0 || links.items[k] > links.items[k - 1]);
         total += links.count;
     }
-    if (!items || (sound && total == items->count)) return QUERN_OK;
+    if (sound && total == columns[1]->count) return QUERN_OK;
     return QUERN_DAMAGED(model->file, err, "its %s are out of range or order",
-                         quern_blend_columns[column].name);
+                         quern_blend_columns[column + 1].name);
+}
+
+quern_status quern_blend_graph(const quern_model *model, enum quern_graph_name name,
+                               const struct quern_job *job, struct quern_graph *graph,
+                               quern_error *err)
+{
+    const struct quern_blend_file *own = model->own;
+    uint32_t rows;
+    *graph = (struct quern_graph){0};
+    QUERN_CHECK(verify_graph(model, name, job, &rows, err));
+    if (rows == 0) return QUERN_OK;
+    QUERN_CHECK(QUERN_NEW(graph->starts, rows + 1ULL, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(graph->links,
+                                  own->columns[QUERN_GRAPH_COLUMNS + 3 * name + 1]->count, err));
+    for (graph->width = UINT32_MAX; graph->rows < rows; graph->rows++) {
+        struct quern_link *to = graph->links + graph->starts[graph->rows];
+        struct quern_stored_links links;
+        QUERN_CHECK(quern_blend_links(model, name, graph->rows, &links, err));
+        for (size_t k = 0; k < links.count; k++)
+            to[k] = (struct quern_link){links.items[k], links.weights[k]};
+        graph->starts[graph->rows + 1] = graph->starts[graph->rows] + links.count;
+    }
+    return QUERN_OK;
 }
 
 /* A history holds the user's seen items, each once. `marks` has one for each item. */
@@ -252,8 +308,8 @@ quern_status quern_blend_verify(const quern_model *model, quern_progress_fn prog
     uint32_t *marks = NULL;
     quern_status st;
     QUERN_TRY(quern_blend_survey_file(model, QUERN_ITEMS, &survey, err));
-    for (int graph = 0; graph < QUERN_GRAPHS; graph++)
-        QUERN_TRY(verify_graph(model, graph, &job, err));
+    for (int graph = 0; graph < QUERN_STORED_GRAPHS; graph++)
+        QUERN_TRY(verify_graph(model, graph, &job, &(uint32_t){0}, err));
     QUERN_TRY(QUERN_NEW(marks, model->info.items, err));
     for (uint32_t index = 0; index < model->info.users; index++) {
         QUERN_TRY(quern_job_tick(&job, "checking histories", index, model->info.users, err));

@@ -14,7 +14,7 @@ enum quern_blend_column {
     QUERN_ITEM_GAINS,
     QUERN_ITEM_TRENDS,
     QUERN_GRAPH_COLUMNS,
-    QUERN_BLEND_COLUMNS = QUERN_GRAPH_COLUMNS + 3 * QUERN_GRAPHS
+    QUERN_BLEND_COLUMNS = QUERN_GRAPH_COLUMNS + 3 * QUERN_STORED_GRAPHS
 };
 
 struct quern_blend_column_name {
@@ -81,6 +81,12 @@ struct quern_stored_links {
 };
 quern_status quern_blend_links(const quern_model *model, enum quern_graph_name graph, uint32_t item,
                                struct quern_stored_links *out, quern_error *err);
+
+/* Copies a graph whose links are checked; an absent one is left zeroed. Release it after a failure
+ * too. */
+quern_status quern_blend_graph(const quern_model *model, enum quern_graph_name name,
+                               const struct quern_job *job, struct quern_graph *graph,
+                               quern_error *err);
 
 /* Adds to *sum what an entry's links and repeats give `item`, before its gain. */
 quern_status quern_blend_add_sparse(const quern_model *model, const struct quern_entry *entry,

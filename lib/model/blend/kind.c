@@ -96,13 +96,91 @@ static quern_status start_user(const quern_model *model, uint32_t user, struct q
     return quern_blend_walk(model, history, walk, err);
 }
 
+/* ---- Users who have only features: the trend, raised where users like them favour an item ---- */
+
+/* Empty if the user has none, or has a history to go by. */
+static quern_status traits_of(const quern_model *model, uint32_t user,
+                              const struct quern_walk *walk, struct quern_stored_links *traits,
+                              quern_error *err)
+{
+    *traits = (struct quern_stored_links){0};
+    if (user == QUERN_NO_INDEX || walk->strength > 0) return QUERN_OK;
+    return quern_blend_links(model, QUERN_USER_TAGS, user, traits, err);
+}
+
+/* The key is this times the gain. */
+static float raised_trend(float trend, float gain, float favour)
+{
+    return trend * (1 + favour) / gain;
+}
+
+static quern_status prepare_described(const quern_model *model, struct quern_stored_links traits,
+                                      struct sparse sparse, struct quern_query *query,
+                                      quern_error *err)
+{
+    const uint32_t items = model->info.items;
+    const float *trends, *gains;
+    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_TRENDS, &trends, err));
+    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_GAINS, &gains, err));
+    *sparse.count = items;
+    for (uint32_t item = 0; item < items; item++) {
+        sparse.touched[item] = item;
+        sparse.marked[item] = true;
+        sparse.sums[item] = 0;
+    }
+    for (size_t k = 0; k < traits.count; k++) {
+        struct quern_stored_links fans;
+        QUERN_CHECK(quern_blend_links(model, QUERN_FANS, traits.items[k], &fans, err));
+        scatter(sparse, items, fans, traits.weights[k], items);
+    }
+    for (uint32_t item = 0; item < items; item++)
+        sparse.sums[item] = raised_trend(trends[item], gains[item], sparse.sums[item]);
+    *query = (struct quern_query){
+        .known = true, .sparse = sparse.sums, .touched = sparse.touched, .touched_count = items};
+    return quern_floats_finite(sparse.sums, items) ? QUERN_OK : quern_model_overflows(model, err);
+}
+
+/* Adds `weight` times the link from `row` to `item`, if there is one. */
+static quern_status add_link(const quern_model *model, enum quern_graph_name graph, uint32_t row,
+                             uint32_t item, float weight, float *sum, quern_error *err)
+{
+    struct quern_stored_links links;
+    size_t at = 0;
+    QUERN_CHECK(quern_blend_links(model, graph, row, &links, err));
+    for (size_t left = links.count; left > 1; left -= left / 2)
+        at += links.items[at + left / 2] <= item ? left / 2 : 0;
+    if (links.count > 0 && links.items[at] == item) *sum += weight * links.weights[at];
+    return QUERN_OK;
+}
+
+static quern_status score_described(const quern_model *model, struct quern_stored_links traits,
+                                    uint32_t item, float *score, quern_error *err)
+{
+    const float *trends, *gains;
+    float favour = 0;
+    QUERN_CHECK(quern_model_check_range(model, QUERN_ITEMS, item, 1, err));
+    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_TRENDS, &trends, err));
+    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_GAINS, &gains, err));
+    for (size_t k = 0; k < traits.count; k++)
+        QUERN_CHECK(
+            add_link(model, QUERN_FANS, traits.items[k], item, traits.weights[k], &favour, err));
+    *score = gains[item] * raised_trend(trends[item], gains[item], favour);
+    return QUERN_OK;
+}
+
+/* ---- Queries ---- */
+
 static quern_status prepare_user(const quern_model *model, uint32_t user, void *scratch,
                                  struct quern_query *query, quern_error *err)
 {
     struct quern_walk walk;
     quern_model_rows row;
+    const struct sparse sparse = sparse_in(scratch, model->info.items);
+    struct quern_stored_links traits;
     QUERN_CHECK(start_user(model, user, &walk, &row, err));
-    return prepare(model, walk, row.factors, sparse_in(scratch, model->info.items), query, err);
+    QUERN_CHECK(traits_of(model, user, &walk, &traits, err));
+    if (traits.count > 0) return prepare_described(model, traits, sparse, query, err);
+    return prepare(model, walk, row.factors, sparse, query, err);
 }
 
 static quern_status prepare_basket(const quern_model *model, const quern_basket *basket,
@@ -129,13 +207,7 @@ quern_status quern_blend_add_sparse(const quern_model *model, const struct quern
     const struct quern_blend *blend = &((const struct quern_blend_file *)model->own)->blend;
     for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
         const float weight = quern_entry_links(blend, entry, graph);
-        struct quern_stored_links links;
-        size_t at = 0;
-        if (weight == 0) continue;
-        QUERN_CHECK(quern_blend_links(model, graph, entry->item, &links, err));
-        for (size_t left = links.count; left > 1; left -= left / 2)
-            at += links.items[at + left / 2] <= item ? left / 2 : 0;
-        if (links.count > 0 && links.items[at] == item) *sum += weight * links.weights[at];
+        if (weight != 0) QUERN_CHECK(add_link(model, graph, entry->item, item, weight, sum, err));
     }
     if (blend->repeats && entry->item == item) *sum += quern_entry_repeat(blend, entry);
     return QUERN_OK;
@@ -170,8 +242,12 @@ static quern_status score(const quern_model *model, const uint32_t *users, const
         if (i == 0 || users[i] != users[i - 1])
             QUERN_CHECK(start_user(model, users[i], &walk, &row, err));
         scores[i] = 0;
-        if (items[i] != QUERN_NO_INDEX)
-            QUERN_CHECK(score_pair(model, walk, row.factors, items[i], &scores[i], err));
+        if (items[i] == QUERN_NO_INDEX) continue;
+        struct quern_stored_links traits;
+        QUERN_CHECK(traits_of(model, users[i], &walk, &traits, err));
+        QUERN_CHECK(traits.count > 0
+                        ? score_described(model, traits, items[i], &scores[i], err)
+                        : score_pair(model, walk, row.factors, items[i], &scores[i], err));
     }
     return quern_floats_finite(scores, count) ? QUERN_OK : quern_model_overflows(model, err);
 }

@@ -11,6 +11,14 @@ enum { ROWS_PER_TASK = 128, USERS_PER_WRITE = 4096, BATCH = 1024 };
 
 static const char PHASE[] = "writing the model";
 
+uint32_t quern_graph_targets(const struct quern_graph *graph)
+{
+    uint64_t end = 0;
+    for (uint64_t at = 0; graph->rows > 0 && at < graph->starts[graph->rows]; at++)
+        end = quern_max(end, graph->links[at].item + 1ULL);
+    return (uint32_t)end;
+}
+
 void quern_graph_release(struct quern_graph *graph)
 {
     quern_free(graph->starts);
@@ -20,7 +28,7 @@ void quern_graph_release(struct quern_graph *graph)
 
 void quern_blend_parts_release(struct quern_blend_parts *parts)
 {
-    for (int graph = 0; graph < QUERN_GRAPHS; graph++)
+    for (int graph = 0; graph < QUERN_STORED_GRAPHS; graph++)
         quern_graph_release(&parts->graphs[graph]);
     quern_free(parts->factors);
     *parts = (struct quern_blend_parts){0};
@@ -54,6 +62,23 @@ static quern_status write_own(const struct building *all, int column, const void
 }
 
 /* ---- Items ---- */
+
+/* A count of 0 means unknown, so an item that has only features counts 1. */
+static quern_status count_newcomers(const struct building *all, quern_error *err)
+{
+    const struct quern_events *histories = all->source->histories;
+    const struct quern_graph *tags = &all->source->parts->graphs[QUERN_ITEM_TAGS];
+    bool *had;
+    if (tags->rows == 0) return QUERN_OK;
+    QUERN_CHECK(QUERN_NEW(had, histories->item_count, err));
+    for (uint64_t at = 0; at < histories->starts[histories->users]; at++)
+        had[histories->items[at]] = true;
+    for (uint32_t item = 0; item < tags->rows; item++)
+        if (!had[item] && tags->starts[item + 1] > tags->starts[item])
+            all->counts[QUERN_ITEMS][item] = 1;
+    quern_free(had);
+    return QUERN_OK;
+}
 
 static quern_status write_items(struct building *all, quern_error *err)
 {
@@ -120,10 +145,14 @@ static quern_status write_graph(struct building *all, int name, quern_error *err
     uint64_t total = 0;
     all->graph = &all->source->parts->graphs[name];
     if (all->graph->rows == 0) return QUERN_OK;
+    const struct quern_events *histories = all->source->histories;
+    const uint32_t rows = name == QUERN_FANS        ? all->graph->rows
+                          : name == QUERN_USER_TAGS ? histories->users
+                                                    : histories->item_count;
     QUERN_CHECK(
         quern_job_ranges(all->job, PHASE, all->graph->rows, ROWS_PER_TASK, sort_links, all, err));
     QUERN_CHECK(begin(all, quern_blend_columns[column].name, QUERN_U64, err));
-    for (uint32_t item = 0; item <= all->source->histories->item_count; item++) {
+    for (uint32_t item = 0; item <= rows; item++) {
         const struct quern_link *links;
         QUERN_CHECK(quern_writer_append(all->writer, &total, sizeof total, err));
         total += quern_graph_row(all->graph, item, &links);
@@ -148,7 +177,10 @@ static quern_status describe_users(void *context, uint64_t first, uint64_t end, 
         quern_tastes_vector(&tastes, blend, &all->rows, all->floats + row * all->rows.rank);
         for (size_t k = 0; k < history.count; k++)
             liked += quern_blend_strength(blend, history.amounts[k]) > 0;
-        all->counts[QUERN_USERS][user] = liked;
+        const struct quern_link *tags;
+        all->counts[QUERN_USERS][user] =
+            liked + (liked == 0 && quern_graph_row(&all->source->parts->graphs[QUERN_USER_TAGS],
+                                                   user, &tags) > 0);
         memcpy(seen, history.items, history.count * sizeof *seen);
         qsort(seen, history.count, sizeof *seen, quern_compare_indices);
     }
@@ -191,12 +223,15 @@ static uint64_t file_bytes(const struct quern_blend_source *source)
     const struct quern_events *histories = source->histories;
     const uint64_t ids = (uint64_t)histories->users + histories->item_count;
     uint64_t bytes = (1 << 16) +
-                     ids * (source->parts->rank * sizeof(float) + 40 + 8 * QUERN_GRAPHS) +
+                     ids * (source->parts->rank * sizeof(float) + 40 + 8 * QUERN_STORED_GRAPHS) +
                      histories->starts[histories->users] * (histories->times ? 20 : 12) +
                      source->ids[QUERN_USERS].bytes.size + source->ids[QUERN_ITEMS].bytes.size;
     for (const struct quern_graph *graph = source->parts->graphs;
-         graph < source->parts->graphs + QUERN_GRAPHS; graph++)
-        if (graph->rows > 0) bytes += graph->starts[graph->rows] * sizeof *graph->links;
+         graph < source->parts->graphs + QUERN_STORED_GRAPHS; graph++)
+        if (graph->rows > 0)
+            bytes += (graph->rows + graph->starts[graph->rows]) * sizeof *graph->links;
+    for (int side = 0; side < 2; side++)
+        if (source->schemas[side]) bytes += quern_schema_bytes(source->schemas[side]);
     return bytes + bytes / 1024;
 }
 
@@ -208,15 +243,20 @@ static quern_status write_blend(struct building *all, quern_error *err)
     spec.rank = source->parts->rank;
     own.info.neighbours = source->parts->graphs[QUERN_NEIGHBOURS].width;
     own.info.followers = source->parts->graphs[QUERN_FOLLOWERS].width;
+    own.info.lookalikes = source->parts->graphs[QUERN_LOOKALIKES].width;
     quern_writer_require(all->writer, QUERN_FEATURE_BLEND);
     quern_writer_watch(all->writer, all->job->progress, all->job->user);
     QUERN_CHECK(quern_writer_integer(all->writer, "stride", spec.rank, err));
     QUERN_CHECK(quern_blend_settings_write(&spec, &own, all->writer, err));
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
         QUERN_CHECK(quern_ids_write(&source->ids[side], side, all->writer, err));
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        if (source->schemas[side])
+            QUERN_CHECK(quern_schema_write(source->schemas[side], side, all->writer, err));
+    QUERN_CHECK(count_newcomers(all, err));
     QUERN_CHECK(write_items(all, err));
     QUERN_CHECK(write_users(all, err));
-    for (int graph = 0; graph < QUERN_GRAPHS; graph++)
+    for (int graph = 0; graph < QUERN_STORED_GRAPHS; graph++)
         QUERN_CHECK(write_graph(all, graph, err));
     return quern_writer_finish(all->writer, err);
 }

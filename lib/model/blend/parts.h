@@ -2,6 +2,7 @@
 #ifndef QUERN_MODEL_BLEND_PARTS_H
 #define QUERN_MODEL_BLEND_PARTS_H
 
+#include "features/schema.h"
 #include "model/blend/history.h"
 #include "ratings/ids.h"
 
@@ -29,11 +30,14 @@ static inline size_t quern_graph_row(const struct quern_graph *graph, uint32_t i
     return length < graph->width ? length : graph->width;
 }
 
+/* One more than the highest index that is linked to. */
+uint32_t quern_graph_targets(const struct quern_graph *graph);
+
 void quern_graph_release(struct quern_graph *graph);
 
 /* Zeroed, it has no factors and no links. */
 struct quern_blend_parts {
-    struct quern_graph graphs[QUERN_GRAPHS];
+    struct quern_graph graphs[QUERN_STORED_GRAPHS];
     float *factors; /* [items][stride] */
     uint32_t rank, stride;
 };
@@ -47,6 +51,7 @@ struct quern_blend_source {
     const struct quern_id_list *ids;      /* [2] */
     const struct quern_events *histories; /* with no gaps between rows */
     struct quern_blend_parts *parts;      /* its factors are overwritten, and its links reordered */
+    const struct quern_feature_schema *schemas[2]; /* of the sides that have tags */
 };
 
 /* Works out trends, gains and users' factors from the histories, builds the file in memory and

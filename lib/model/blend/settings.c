@@ -47,6 +47,7 @@ static const struct property own_properties[] = {
     {"neighbours", SMALL, OWN(info.neighbours), 0, INT32_MAX},
     {"followers", SMALL, OWN(info.followers), 0, INT32_MAX},
     {"unfitted", TALLY, OWN(info.unfitted), 0, INFINITY},
+    {"lookalikes", SMALL, OWN(info.lookalikes), 0, INT32_MAX},
     {"hold_out", SMALL, OWN(info.hold_out), 0, QUERN_HOLD_OUT_VALID},
     {"held_out_lists", SMALL, OWN(info.lists), 0, UINT32_MAX},
     {"ndcg", FIGURE, OWN(info.ndcg), 0, 2},

@@ -70,7 +70,7 @@ static quern_status build_rows(void *context, uint64_t first, uint64_t end, unsi
         for (size_t i = 0; i < row.count; i++) {
             const uint32_t other = row.touched[i];
             choice[count] = (struct quern_link){other, row.sums[other] * building->favours[other]};
-            count += other != item;
+            count += other != item || building->recipe->features > 0;
         }
         const size_t kept = quern_min(count, graph->starts[item + 1] - graph->starts[item]);
         quern_links_select(choice, count, kept);
@@ -102,20 +102,23 @@ quern_status quern_graph_build(struct quern_graph *graph, const struct quern_gra
                                const struct quern_job *job, quern_error *err)
 {
     const uint32_t items = recipe->items, threads = quern_workers_count(job->workers);
+    const uint32_t rows = recipe->features ? recipe->features : items;
     struct building building = {recipe, graph};
     quern_status st;
-    *graph = (struct quern_graph){.rows = items, .width = recipe->width};
-    QUERN_TRY(QUERN_NEW(graph->starts, items + 1ULL, err));
-    QUERN_TRY(QUERN_NEW(building.lengths, items, err));
+    *graph = (struct quern_graph){.rows = rows, .width = recipe->width};
+    QUERN_TRY(QUERN_NEW(graph->starts, rows + 1ULL, err));
+    QUERN_TRY(QUERN_NEW(building.lengths, rows, err));
     QUERN_TRY(QUERN_NEW(building.favours, items, err));
-    for (uint32_t item = 0; item < items; item++) {
-        const uint64_t bound = quern_min(recipe->bound(recipe->context, item), items - 1);
-        graph->starts[item + 1] = graph->starts[item] + quern_min(bound, recipe->width);
-        building.favours[item] = powf(fmaxf(recipe->popularity[item], 1), FAVOUR_POWER);
+    for (uint32_t row = 0; row < rows; row++) {
+        const uint64_t bound = quern_min(recipe->bound(recipe->context, row), items);
+        graph->starts[row + 1] = graph->starts[row] + quern_min(bound, recipe->width);
     }
-    QUERN_TRY(
-        quern_require_memory(graph->starts[items] * sizeof *graph->links, recipe->phase, err));
-    QUERN_TRY(QUERN_NEW_ALIGNED(graph->links, graph->starts[items], err));
+    /* A feature's link multiplies the item's trend, so it matters in proportion to that. */
+    for (uint32_t item = 0; item < items; item++)
+        building.favours[item] =
+            powf(fmaxf(recipe->popularity[item], 1), recipe->features ? 1 : FAVOUR_POWER);
+    QUERN_TRY(quern_require_memory(graph->starts[rows] * sizeof *graph->links, recipe->phase, err));
+    QUERN_TRY(QUERN_NEW_ALIGNED(graph->links, graph->starts[rows], err));
     QUERN_TRY(QUERN_NEW(building.spaces, threads, err));
     for (struct space *space = building.spaces; space < building.spaces + threads; space++) {
         QUERN_TRY(QUERN_NEW(space->row.sums, items, err));
@@ -123,7 +126,7 @@ quern_status quern_graph_build(struct quern_graph *graph, const struct quern_gra
         QUERN_TRY(QUERN_NEW(space->choice, items, err));
     }
     QUERN_TRY(
-        quern_job_ranges(job, recipe->phase, items, ITEMS_PER_TASK, build_rows, &building, err));
+        quern_job_ranges(job, recipe->phase, rows, ITEMS_PER_TASK, build_rows, &building, err));
     close_gaps(graph, building.lengths);
 done:
     for (uint32_t i = 0; building.spaces && i < threads; i++) {

@@ -34,6 +34,7 @@ struct quern_graph_recipe {
     uint64_t (*bound)(const void *context, uint32_t item);
     void (*add_row)(const void *context, uint32_t item, struct quern_row_sums *row);
     const void *context;
+    uint32_t features; /* if not 0, the rows are so many features, and not the items */
 };
 
 /* No item is linked to itself. The result does not depend on the number of threads. Release the

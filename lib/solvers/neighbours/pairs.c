@@ -14,8 +14,8 @@ float quern_item_damping(float popularity)
     return powf(fmaxf(popularity, 1), ITEM_POWER);
 }
 
-static quern_status alloc_rows(struct quern_pair_rows *rows, uint32_t count, uint64_t total,
-                               quern_error *err)
+quern_status quern_pair_rows_alloc(struct quern_pair_rows *rows, uint32_t count, uint64_t total,
+                                   quern_error *err)
 {
     rows->count = count;
     QUERN_CHECK(QUERN_NEW(rows->starts, count + 2ULL, err));
@@ -23,7 +23,28 @@ static quern_status alloc_rows(struct quern_pair_rows *rows, uint32_t count, uin
     return QUERN_NEW_ALIGNED(rows->values, total, err);
 }
 
-/* Fills the user's row, but for the items' damping, and counts its pairs for the items. */
+void quern_pair_rows_transpose(const struct quern_pair_rows *from, const bool *wanted,
+                               struct quern_pair_rows *to)
+{
+    /* A row's start lies one further on until its pairs are filed. */
+    uint64_t *next = to->starts + 1;
+    for (uint32_t row = 0; row < from->count; row++)
+        for (uint64_t at = from->starts[row];
+             (!wanted || wanted[row]) && at < from->starts[row + 1]; at++)
+            next[from->others[at] + 1]++;
+    for (uint32_t row = 0; row < to->count; row++)
+        next[row + 1] += next[row];
+    for (uint32_t row = 0; row < from->count; row++) {
+        for (uint64_t at = from->starts[row];
+             (!wanted || wanted[row]) && at < from->starts[row + 1]; at++) {
+            const uint64_t place = next[from->others[at]]++;
+            to->others[place] = row;
+            to->values[place] = from->values[at];
+        }
+    }
+}
+
+/* Fills the user's row, but for the items' damping. */
 static void list_user(struct quern_pairs_matrix *pairs, const struct quern_blend *blend,
                       const struct quern_events *histories, uint32_t user, size_t depth)
 {
@@ -39,7 +60,6 @@ static void list_user(struct quern_pairs_matrix *pairs, const struct quern_blend
         users->others[end] = item;
         users->values[end++] = strength;
         pairs->popularity[item] += strength;
-        pairs->sides[QUERN_ITEMS].starts[item + 2]++;
         sum += strength;
     }
     users->starts[user + 1] = end;
@@ -59,30 +79,19 @@ quern_status quern_pairs_init(struct quern_pairs_matrix *pairs, const struct que
     *pairs = (struct quern_pairs_matrix){0};
     for (uint32_t user = 0; user < histories->users; user++)
         total += quern_min(quern_events_length(histories, user), depth);
-    QUERN_TRY(alloc_rows(users, histories->users, total, err));
-    QUERN_TRY(alloc_rows(items, histories->item_count, total, err));
+    QUERN_TRY(quern_pair_rows_alloc(users, histories->users, total, err));
+    QUERN_TRY(quern_pair_rows_alloc(items, histories->item_count, total, err));
     QUERN_TRY(QUERN_NEW(pairs->popularity, items->count, err));
     QUERN_TRY(QUERN_NEW(dampings, items->count, err));
     for (uint32_t user = 0; user < users->count; user++) {
-        QUERN_TRY(quern_job_tick(job, "listing pairs", user, 2ULL * users->count, err));
+        QUERN_TRY(quern_job_tick(job, "listing pairs", user, users->count, err));
         list_user(pairs, blend, histories, user, depth);
     }
-    /* An item's start lies one further on until its pairs are filed. */
-    uint64_t *next = items->starts + 1;
-    for (uint32_t item = 0; item < items->count; item++) {
-        next[item + 1] += next[item];
+    for (uint32_t item = 0; item < items->count; item++)
         dampings[item] = quern_item_damping(pairs->popularity[item]);
-    }
-    for (uint32_t user = 0; user < users->count; user++) {
-        QUERN_TRY(quern_job_tick(job, "listing pairs", (uint64_t)users->count + user,
-                                 2ULL * users->count, err));
-        for (uint64_t at = users->starts[user]; at < users->starts[user + 1]; at++) {
-            const uint32_t item = users->others[at];
-            users->values[at] *= dampings[item];
-            items->others[next[item]] = user;
-            items->values[next[item]++] = users->values[at];
-        }
-    }
+    for (uint64_t at = 0; at < users->starts[users->count]; at++)
+        users->values[at] *= dampings[users->others[at]];
+    quern_pair_rows_transpose(users, NULL, items);
 done:
     quern_free(dampings);
     return st;

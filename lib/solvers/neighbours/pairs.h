@@ -12,6 +12,13 @@ struct quern_pair_rows {
     float *values;
 };
 
+/* Empty rows with room for `total` pairs; and filling such rows with the columns of others, or of
+ * those with wanted[row]. */
+quern_status quern_pair_rows_alloc(struct quern_pair_rows *rows, uint32_t count, uint64_t total,
+                                   quern_error *err);
+void quern_pair_rows_transpose(const struct quern_pair_rows *from, const bool *wanted,
+                               struct quern_pair_rows *to);
+
 struct quern_pairs_matrix {
     struct quern_pair_rows sides[2];
     float *popularity; /* [items]: the sum of each item's strengths */

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_NOMINATORS = 5,
+    MOST_NOMINATORS = 6,
     NOMINEES = QUERN_CANDIDATES * 5 / 8,
     RUN = 256, /* links that are sifted at once */
     QUESTIONS_PER_TASK = 32
@@ -31,8 +31,10 @@ static size_t list_nominators(const struct quern_exam *exam, const struct quern_
         all[count].bands[1][band] = recent * all[count].bands[0][band];
     }
     count += exam->parts.rank > 0;
-    if (!blend->timed) return count;
     all[count] = plain;
+    if (exam->parts.graphs[QUERN_LOOKALIKES].rows > 0)
+        all[count++].links[QUERN_LOOKALIKES][QUERN_WHOLE] = 1;
+    if (!blend->timed) return count;
     all[count++].links[QUERN_FOLLOWERS][QUERN_RECENT] = 1;
     all[count++] = (struct quern_blend_weights){.trends = {.5F, 0, 0, 1, 1}};
     return count;

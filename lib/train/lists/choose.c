@@ -26,11 +26,13 @@ struct search {
 struct quern_blend_weights quern_default_weights(const struct quern_blend *blend)
 {
     const float timed = blend->timed ? 1 : 0;
-    return (struct quern_blend_weights){
-        .links = {[QUERN_NEIGHBOURS] = {1, 0, timed / 4}, [QUERN_FOLLOWERS] = {0, 0, timed / 2}},
-        .repeats[1] = {blend->repeats ? 4 : 0},
-        .trends = {.02F, 0, timed / 20, timed / 20},
-        .gain_powers = {.25F}};
+    return (struct quern_blend_weights){.links = {[QUERN_NEIGHBOURS] = {1, 0, timed / 4},
+                                                  [QUERN_FOLLOWERS] = {0, 0, timed / 2},
+                                                  [QUERN_LOOKALIKES] = {.1F, 0, timed / 40},
+                                                  [QUERN_NEWCOMERS] = {.1F, 0, timed / 40}},
+                                        .repeats[1] = {blend->repeats ? 4 : 0},
+                                        .trends = {.02F, 0, timed / 20, timed / 20},
+                                        .gain_powers = {.25F}};
 }
 
 static bool has_column(const struct search *search, size_t weight)
@@ -171,7 +173,7 @@ static quern_status drop_parts(struct search *search, quern_error *err)
         trial = search->kept;
         drop(&trial, QUERN_WEIGHT(links) + graph * QUERN_PROFILES, QUERN_PROFILES);
         QUERN_CHECK(attempt_without(search, trial, &kept, err));
-        for (size_t i = 0; kept && i < choice->exam_count; i++)
+        for (size_t i = 0; kept && graph != QUERN_LOOKALIKES && i < choice->exam_count; i++)
             quern_graph_release(&choice->exams[i].parts.graphs[graph]);
     }
     if (!choice->blend.timed) return QUERN_OK;
@@ -287,6 +289,33 @@ done:
     return st;
 }
 
+/* No held-out event can speak for an item that has none. So a newcomer gets the score that the
+ * blend gives, on average, to known items whose features match the history as well. */
+static quern_status weigh_newcomers(struct quern_choice *choice, const struct quern_job *job,
+                                    quern_error *err)
+{
+    struct quern_exam *exam = &choice->exams[0];
+    struct quern_blend_weights *weights = &choice->blend.weights;
+    const struct quern_blend_weights usual = quern_default_weights(&choice->blend);
+    struct quern_blend alike = choice->blend;
+    double matched, scored;
+    if (exam->parts.graphs[QUERN_LOOKALIKES].rows == 0) return QUERN_OK;
+    alike.weights = (struct quern_blend_weights){0};
+    memcpy(alike.weights.links[QUERN_LOOKALIKES], usual.links[QUERN_NEWCOMERS],
+           sizeof *usual.links);
+    memcpy(alike.weights.user_powers, weights->user_powers, sizeof weights->user_powers);
+    for (uint32_t question = 0; question < exam->slice.histories.users; question++)
+        exam->examples[question].count = 0;
+    QUERN_CHECK(quern_exam_add_best(exam, &alike, QUERN_BLEND_TOP, job, err));
+    QUERN_CHECK(quern_exam_total(exam, &alike, &matched, job, err));
+    QUERN_CHECK(quern_exam_total(exam, &choice->blend, &scored, job, err));
+    const double ratio = matched > 0 ? fmin(fmax(scored / matched, 1e-3), 1e3) : 1;
+    for (int profile = 0; profile < QUERN_PROFILES; profile++)
+        weights->links[QUERN_NEWCOMERS][profile] =
+            (float)ratio * usual.links[QUERN_NEWCOMERS][profile];
+    return QUERN_OK;
+}
+
 quern_status quern_choose_blend(struct quern_choice *choice, const struct quern_job *job,
                                 quern_error *err)
 {
@@ -312,5 +341,6 @@ quern_status quern_choose_blend(struct quern_choice *choice, const struct quern_
     if (!choice->fixed_rank) QUERN_CHECK(lower_rank(&search, err));
     QUERN_CHECK(drop_parts(&search, err));
     QUERN_CHECK(refine(&search, err));
-    return conclude(&search, err);
+    QUERN_CHECK(conclude(&search, err));
+    return weigh_newcomers(choice, job, err);
 }

@@ -49,7 +49,8 @@ struct ranking {
     struct quern_item_rows rows;
     size_t items, top, block;
     float *scores, *vectors; /* by worker: [block][items], [block][rank] */
-    double *ndcg;            /* if it is NULL, the best items become candidates */
+    double *results;         /* NDCGs or, with a `top` of 0, total scores; if NULL, the best become
+                                candidates */
 };
 
 static struct quern_walk walk_of(const struct ranking *ranking, uint64_t question)
@@ -117,19 +118,26 @@ static void finish_question(const struct ranking *ranking, uint64_t question, fl
 {
     struct quern_example *example = &ranking->exam->examples[question];
     const struct quern_walk walk = walk_of(ranking, question);
-    const size_t had = ranking->ndcg ? 0 : example->count;
+    const size_t had = ranking->results ? 0 : example->count;
     struct quern_link best[ROOM];
     add_links(ranking, walk, scores);
     for (size_t k = 0; !walk.blend->repeats && k < walk.history.count; k++)
         scores[walk.history.items[k]] = -INFINITY;
+    if (ranking->top == 0) {
+        const struct quern_item_scales *scales = &ranking->scales[example->fold];
+        for (const uint32_t *item = example->items; item < example->items + example->count; item++)
+            ranking->results[question] +=
+                scales->gains[*item] * scores[*item] + scales->priors[*item];
+        return;
+    }
     for (size_t k = 0; k < had; k++)
         scores[example->items[k]] = -INFINITY;
     const size_t count = find_best(scores, ranking->scales[example->fold], (uint32_t)ranking->items,
                                    ranking->top - had, best);
-    if (ranking->ndcg)
-        ranking->ndcg[question] =
+    if (ranking->results)
+        ranking->results[question] =
             gain_of(&ranking->exam->slice, question, best, count) / example->ideal;
-    for (size_t k = 0; !ranking->ndcg && k < count; k++)
+    for (size_t k = 0; !ranking->results && k < count; k++)
         example->items[example->count++] = best[k].item;
 }
 
@@ -159,7 +167,7 @@ static quern_status rank_block(void *context, uint64_t first, uint64_t end, unsi
 }
 
 static quern_status rank_all(const struct quern_exam *exam, const struct quern_blend blends[2],
-                             size_t top, double *ndcg, const struct quern_job *job,
+                             size_t top, double *results, const struct quern_job *job,
                              quern_error *err)
 {
     const uint32_t items = exam->slice.histories.item_count;
@@ -175,7 +183,7 @@ static quern_status rank_all(const struct quern_exam *exam, const struct quern_b
                               top,
                               block};
     quern_status st;
-    ranking.ndcg = ndcg;
+    ranking.results = results;
     for (int fold = 0; fold < 2; fold++) {
         ranking.blends[fold].now = exam->now;
         QUERN_TRY(
@@ -207,4 +215,18 @@ quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_
                               double *ndcg, const struct quern_job *job, quern_error *err)
 {
     return rank_all(exam, blends, QUERN_BLEND_TOP, ndcg, job, err);
+}
+
+quern_status quern_exam_total(const struct quern_exam *exam, const struct quern_blend *blend,
+                              double *total, const struct quern_job *job, quern_error *err)
+{
+    const struct quern_blend blends[2] = {*blend, *blend};
+    double *each;
+    QUERN_CHECK(QUERN_NEW(each, exam->slice.histories.users, err));
+    const quern_status st = rank_all(exam, blends, 0, each, job, err);
+    *total = 0;
+    for (uint32_t question = 0; question < exam->slice.histories.users; question++)
+        *total += each[question];
+    quern_free(each);
+    return st;
 }

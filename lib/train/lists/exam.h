@@ -33,6 +33,10 @@ quern_status quern_exam_add_best(struct quern_exam *exam, const struct quern_ble
 quern_status quern_exam_grade(const struct quern_exam *exam, const struct quern_blend blends[2],
                               double *ndcg, const struct quern_job *job, quern_error *err);
 
+/* The sum of the scores of all the examples' candidates. */
+quern_status quern_exam_total(const struct quern_exam *exam, const struct quern_blend *blend,
+                              double *total, const struct quern_job *job, quern_error *err);
+
 /* Gives each example the items that each part would put first by itself, and leaves room for
  * more. */
 quern_status quern_exam_nominate(struct quern_exam *exam, const struct quern_blend *blend,

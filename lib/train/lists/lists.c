@@ -7,7 +7,7 @@
 #include "model/blend/scales.h"
 #include "ratings/tiles.h"
 #include "solvers/blend_parts.h"
-#include "solvers/neighbours/graph.h"
+#include "solvers/neighbours/content.h"
 #include "train/lists/choose.h"
 #include "train/lists/effort.h"
 #include "train/options.h"
@@ -27,6 +27,8 @@ struct recipe {
     double deadline;
     bool out_of_time, cut_short; /* in the stage in hand; in any */
     struct quern_events events, spread, histories;
+    struct quern_id_list ids[2]; /* the data's, and then those that have only features */
+    struct quern_graph tags[2];
     struct quern_effort effort;
     struct quern_choice choice;
     struct quern_blend_parts parts;
@@ -69,8 +71,12 @@ static quern_status prepare_exam(const struct recipe *recipe, struct quern_exam 
         quern_events_merge(&histories, &exam->slice.rest, blend.counts, &recipe->hurried, err));
     QUERN_TRY(quern_blend_set_clock(&blend, &exam->slice.rest, err));
     QUERN_TRY(quern_exam_open(exam, &blend, &histories, &recipe->hurried, err));
-    st = quern_blend_parts_fit(&exam->parts, &blend, shape, &exam->slice.rest, &histories,
-                               recipe->choice.seed, &recipe->hurried, err);
+    QUERN_TRY(quern_blend_parts_fit(&exam->parts, &blend, shape, &exam->slice.rest, &histories,
+                                    recipe->choice.seed, &recipe->hurried, err));
+    if (recipe->tags[QUERN_ITEMS].rows > 0)
+        st =
+            quern_lookalikes_find(&exam->parts.graphs[QUERN_LOOKALIKES], &recipe->tags[QUERN_ITEMS],
+                                  &histories, false, QUERN_WIDE_GRAPH, &recipe->hurried, err);
 done:
     quern_events_release(&histories);
     return st;
@@ -83,17 +89,16 @@ static quern_status add_exam(struct recipe *recipe, quern_hold_out method, quern
     struct quern_exam *exam = &choice->exams[choice->exam_count];
     const bool asked_for = method == QUERN_HOLD_OUT_VALID || recipe->trainer->given.hold_out;
     const bool again = choice->exam_count > 0 && choice->exams[0].slice.method == method;
-    const struct quern_slice_request request = {
-        .blend = &choice->blend,
-        .events = recipe->spread.starts ? &recipe->spread : &recipe->events,
-        .method = method,
-        .earlier = again,
-        .most = recipe->effort.questions / (choice->exam_count == 0 ? 1
-                                            : again                 ? 2
-                                                                    : 4),
-        .seed = choice->seed,
-        .data = recipe->data,
-        .valid = recipe->trainer->valid};
+    const uint32_t fewer = again ? 2 : 1 + 3 * (choice->exam_count > 0);
+    const struct quern_slice_request request = {.blend = &choice->blend,
+                                                .events = recipe->spread.starts ? &recipe->spread
+                                                                                : &recipe->events,
+                                                .method = method,
+                                                .earlier = again,
+                                                .most = recipe->effort.questions / fewer,
+                                                .seed = choice->seed,
+                                                .data = recipe->data,
+                                                .valid = recipe->trainer->valid};
     QUERN_CHECK(quern_slice_cut(&exam->slice, &request, &recipe->hurried, err));
     if (exam->slice.histories.users == 0 && method == QUERN_HOLD_OUT_VALID)
         return QUERN_FAIL(err, QUERN_EINPUT, "%s has no %sitem for any user of %s",
@@ -194,19 +199,39 @@ static quern_status build(struct recipe *recipe, quern_model **out, quern_error 
     const quern_ratings_info *info = quern_ratings_describe(recipe->data);
     const quern_model_spec spec = {
         .min = info->min, .max = info->max, .seed = recipe->choice.seed, .ratings = info->count};
-    struct quern_id_list ids[2] = {{{0}}};
-    const struct quern_blend_source source = {
-        &recipe->choice.blend, &recipe->choice.info, &spec, ids,
-        &recipe->histories,    &recipe->parts};
-    quern_status st;
+    struct quern_blend *blend = &recipe->choice.blend;
+    struct quern_blend_source source = {blend,       &recipe->choice.info, &spec,
+                                        recipe->ids, &recipe->histories,   &recipe->parts};
     quern_events_release(&recipe->events);
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        QUERN_TRY(
-            quern_id_list_add_from(&ids[side], quern_ratings_ids(recipe->data, side), NULL, err));
-    st = quern_blend_build(&source, &recipe->job, out, err);
+    QUERN_CHECK(quern_events_extend(&recipe->histories, recipe->ids[QUERN_USERS].count, err));
+    for (int side = 0; side < 2; side++) {
+        const quern_features *features = recipe->trainer->given.features[side];
+        if (features) source.schemas[side] = &features->schema;
+        recipe->parts.graphs[QUERN_USER_TAGS + side] = recipe->tags[side];
+        recipe->tags[side] = (struct quern_graph){0};
+    }
+    if (blend->weights.links[QUERN_NEWCOMERS][QUERN_WHOLE] == 0)
+        blend->weights.links[QUERN_NEWCOMERS][QUERN_WHOLE] =
+            quern_default_weights(blend).links[QUERN_NEWCOMERS][QUERN_WHOLE];
+    QUERN_CHECK(quern_content_fit(&recipe->parts, blend, &recipe->histories,
+                                  shape_chosen(recipe).widths[QUERN_LOOKALIKES], &recipe->job,
+                                  err));
+    return quern_blend_build(&source, &recipe->job, out, err);
+}
+
+static quern_status list_ids(struct recipe *recipe, quern_side side, quern_error *err)
+{
+    const struct quern_ids *ids = quern_ratings_ids(recipe->data, side);
+    const quern_features *features = recipe->trainer->given.features[side];
+    uint32_t *indices = NULL;
+    quern_status st;
+    QUERN_TRY(quern_id_list_add_from(&recipe->ids[side], ids, NULL, err));
+    if (!features) goto done;
+    QUERN_TRY(quern_features_map(features, ids, &indices, err));
+    st = quern_tags_set(&recipe->tags[side], &recipe->ids[side], features, &features->rows, indices,
+                        err);
 done:
-    quern_id_list_clear(&ids[QUERN_USERS]);
-    quern_id_list_clear(&ids[QUERN_ITEMS]);
+    quern_free(indices);
     return st;
 }
 
@@ -229,6 +254,9 @@ static quern_status begin(struct recipe *recipe, quern_error *err)
     if (!recipe->events.times && given->hold_out && given->hold_out != QUERN_HOLD_OUT_RANDOM)
         return QUERN_FAIL(err, QUERN_EINPUT,
                           "%s has no times that differ, so `hold_out` can only be random", name);
+    QUERN_CHECK(list_ids(recipe, QUERN_USERS, err));
+    QUERN_CHECK(list_ids(recipe, QUERN_ITEMS, err));
+    recipe->events.item_count = recipe->ids[QUERN_ITEMS].count;
     *choice = (struct quern_choice){
         .fixed_rank = given->rank >= 0,
         .amounts_vary = info->min < info->max || info->repeats > 0,
@@ -279,6 +307,10 @@ done:
     quern_events_release(&recipe.events);
     quern_events_release(&recipe.spread);
     quern_events_release(&recipe.histories);
+    for (int side = 0; side < 2; side++) {
+        quern_id_list_clear(&recipe.ids[side]);
+        quern_graph_release(&recipe.tags[side]);
+    }
     quern_workers_free(recipe.job.workers);
     return st;
 }
