@@ -53,7 +53,7 @@ struct job {
     struct quern_catalogue catalogue;
     uint32_t *users, user_count;          /* of the data, who have held-out ratings */
     struct baseline popularity, trending; /* the latter has no keys if there are no times */
-    struct baseline own_trend;            /* the model's, if it stores one */
+    struct baseline own_trend;            /* the model's, for the users whom it does not know */
     float *trend;                         /* worked out from the excluded data */
     quern_filter filter;
     size_t block_size, words; /* in a bitmap of the items */

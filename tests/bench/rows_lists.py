@@ -75,7 +75,7 @@ def large_training(bench: Bench) -> Iterator[Row]:
 
 def serving(bench: Bench) -> Iterator[Row]:
     blend, factors = blend_of(bench, "gowalla"), bench.scratch / "gowalla-factors.qrn"
-    rank = int(bench.info(blend, "rank"))
+    rank = max(int(bench.info(blend, "rank")), 1)
     data = real_set("gowalla").train_text
     bench.quern("train", data, "--rank", rank, "--keep-seen", "-o", factors)
     peer, models = f"factors alone, rank {rank}", (blend, factors)

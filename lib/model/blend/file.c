@@ -90,7 +90,7 @@ quern_status quern_blend_history(const quern_model *model, uint32_t user, struct
     QUERN_CHECK(quern_model_check_range(model, QUERN_USERS, user, 1, err));
     QUERN_CHECK(quern_column_view(model->seen_offsets, user, 2, &view, err));
     const uint64_t *offsets = view, count = offsets[1] - offsets[0];
-    for (int column = 0; column <= QUERN_HISTORY_TIMES && own->columns[column]; column++)
+    for (int column = 0; column < QUERN_HISTORY_TIMES + own->blend.timed; column++)
         QUERN_CHECK(
             quern_column_view(own->columns[column], offsets[0], count, &views[column], err));
     const struct quern_history history = {count, views[0], views[1], views[2]};
@@ -118,7 +118,7 @@ quern_status quern_blend_histories(const quern_model *model, const struct quern_
         QUERN_CHECK(quern_blend_history(model, user, &history, err));
     }
     QUERN_CHECK(quern_column_view(model->seen_offsets, 0, users + 1ULL, &offsets, err));
-    for (int column = 0; column <= QUERN_HISTORY_TIMES && own->columns[column]; column++)
+    for (int column = 0; column < QUERN_HISTORY_TIMES + own->blend.timed; column++)
         QUERN_CHECK(quern_column_view(own->columns[column], 0, model->seen_items->count,
                                       &views[column], err));
     *out = (struct quern_events){users,
