@@ -78,7 +78,7 @@ class Blend:
         band = np.searchsorted(BAND_STARTS, np.arange(about["rank"]), "right") - 1
         tastes = w[:, [0, 2]] @ arrays["band_weights"].reshape(2, -1)[:, band]
         terms = {"factors": (tastes * factors[items] / gains[items, None]) @ factors.T}
-        by_graph = w @ arrays["link_weights"].reshape(2, -1).T
+        by_graph = w @ arrays["link_weights"].reshape(-1, 4).T
         for g, (graph, width) in enumerate((("near", "neighbours"), ("next", "followers"))):
             if about[width]:
                 terms[graph] = gains * by_graph[:, g, None] * self.links(graph, items)
