@@ -37,6 +37,11 @@ def test_errors_spell_options_as_python_does(options, error, words, rows):
     assert "`" not in str(caught.value) and "--" not in str(caught.value)
 
 
+def test_advice_counts_columns_from_0(rows):
+    with pytest.raises(quern.InputError, match=r"\(user, item, value, time\) from 0 'a', 1 'b', 2"):
+        quern.train(dict(zip("abcd", rows.values(), strict=True)))
+
+
 def test_bad_files(model):
     with pytest.raises(FileNotFoundError):
         quern.open("absent.qrn")

@@ -55,6 +55,7 @@ SOURCES = {
     "lists": lambda rows: {name: column.tolist() for name, column in rows.items()},
     "strided": lambda rows: {name: column[::-1].astype(">i8") for name, column in rows.items()},
     "records": lambda rows: np.rec.fromarrays(rows.values(), names=list(rows)),
+    "matrix": lambda rows: np.column_stack(list(rows.values())),
     "text": lambda rows: Path("rows.csv"),
     "gzip": as_gzip,
     "zip": lambda rows: shutil.make_archive("rows", "zip", base_dir="rows.csv"),
@@ -119,7 +120,7 @@ print(*sorted(pandas.DataFrame(quern.train(frame, "lists").recommend("b"))["item
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"y", b"z"]
 
 
-def test_long_text_beside_the_ratings_is_not_converted(quick):
+def test_long_text_beside_the_ratings_is_not_converted():
     class Review:
         seen = 0
 
@@ -131,7 +132,7 @@ def test_long_text_beside_the_ratings_is_not_converted(quick):
     table = {"review": np.full(count, Review()), "user": np.arange(count) % 997}
     table["rating"] = table["user"] % 5
     table["item"] = np.char.add("i", (np.arange(count) // 1000).astype(str)).astype(object)
-    model = quern.train(table, **quick | {"epochs": 1})
+    model = quern.train(table, rank=0, search=False)
     assert len(model.item_ids) == 300
     assert Review.seen < count / 2
 

@@ -48,26 +48,31 @@ _BY_STATUS: dict[int, type[Exception]] = {
     9: UnknownIdError,
     10: DivergedError,
 }
+_COLUMNS = r"\1 (user, item, value, time)"
 _RENAMED = {"from": "from_model", "spill_directory": "spill_dir", "quoting": "quotes"}
-_RENAMED |= {"date_order": "dates", "times": "times=", "implicit": "implicit=True"}
+_RENAMED |= {"date_order": "dates", "implicit": "implicit=True"}
 
 
 def _spell_option(found: re.Match[str]) -> str:
     name, value = _RENAMED.get(found[1], found[1]), found[2]
     if value is None:
-        return name.rstrip("=")
-    if name == "columns":
-        cells = value.split(",")
-        chosen = (int(cell) - 1 if cell.isdigit() else cell or None for cell in cells)
-        return f"columns={tuple(chosen)}"
+        return name
     if re.fullmatch(r"[-+]?[\d.][\d.,e+-]*", value):
         return f"{name}=({value})" if "," in value else f"{name}={value}"
     return f"{name}={ ({'yes': True, 'no': False}.get(value, value))!r}"
 
 
+def _spell_columns(message: str) -> str:
+    """The library counts columns from 1 and Python from 0, so advice must not use its numbers."""
+    message = re.sub(r"(`columns`(?: takes)?) USER,ITEM[A-Z,\[\]]*\]?(?<!,)", _COLUMNS, message)
+    head, advice, listed = message.partition(" time) from ")
+    listed = re.sub(r"(^|, )(\d+)(?= ')", lambda one: f"{one[1]}{int(one[2]) - 1}", listed)
+    return (head + advice + listed).replace("position from 1, not", "position from 0, not")
+
+
 def in_python(message: str) -> str:
     """Spell the options that a message of the library's names as keyword arguments."""
-    return re.sub(r"`([a-z][a-z0-9_]*)(?:=([^`]*))?`", _spell_option, message)
+    return re.sub(r"`([a-z][a-z0-9_]*)(?:=([^`]*))?`", _spell_option, _spell_columns(message))
 
 
 def fail(status: int, message: str) -> NoReturn:

@@ -73,6 +73,8 @@ def make_filter(
 
 
 def _table(name: str, ids: Array, matches: Array, reasons: Array | None) -> Table:
+    if not len(matches) and isinstance(ids[0], str | bytes):
+        ids = np.array(ids[:1].tolist())  # Polars finds no type in an empty array of objects
     table = {name: ids.take(matches["index"]), "score": matches["score"].copy()}
     if reasons is not None:
         reasons = reasons[: len(matches)]

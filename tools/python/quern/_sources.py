@@ -18,6 +18,7 @@ from . import _checks, _columns, _native
 from ._errors import InputError
 from ._types import Array, Data
 
+_ROLES = 4  # a user, an item, a value and a time
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 _UNPACKERS |= {b"BZh%d" % level: bz2 for level in range(1, 9)}
 
@@ -136,6 +137,8 @@ def opened(data: Data, name: str) -> Iterator[Source]:
             yield source
         elif isinstance(data, np.ndarray) and data.dtype.names:
             yield _of_columns(title, [(label, data[label]) for label in data.dtype.names])
+        elif isinstance(data, np.ndarray) and data.ndim == 2 and 2 <= data.shape[1] <= _ROLES:
+            yield _of_columns(title, list(enumerate(np.asarray(data).T)))
         elif hasattr(data, "readinto"):
             yield Source(title, stream=data)
         else:
