@@ -77,7 +77,7 @@ quern_status quern_chain_init(struct quern_chain *chain,
         struct quern_chain_side *side = &chain->sides[which];
         QUERN_CHECK(cut_tasks(side, chain->width, err));
         QUERN_CHECK(quern_prior_init(&side->prior, &side->ratings, &chain->sides[!which].ratings,
-                                     features[which], chain->width, err));
+                                     features[which], chain->rank, err));
         for (uint32_t row = 0; row < side->ratings.count; row++) {
             longest = quern_max(longest, side->ratings.lengths[row]);
             if (which == QUERN_USERS) chain->ratings += side->ratings.lengths[row];

@@ -10,7 +10,13 @@ enum { STRIP = QUERN_STRIP };
  * small, so that a coordinate or a group that explains nothing can fade away. */
 static const double ROW_RATE = 0.05, GROUP_RATE = 0.005;
 
-/* The variance of a group's weights at first, over that of the rows. All features share as much. */
+/* The weights of a column of features have one deviation for a strip's factors, and one for the
+ * bias. Its prior is half-normal, with one of these deviations. Unlike a gamma prior on the
+ * precision, that lets a column without signal come as near to 0 as the data suggest. */
+static const double COLUMN_DEVIATIONS[2] = {0.05, 0.15}, LEAST_DEVIATION = 1e-5;
+
+/* The variance of a group's weights at first, over that of the rows. The features, whose
+ * deviations grow quickly if need be, share a tenth as much. */
 static const float FIRST_GROUP_SHARE = 0.3F;
 
 static void add_entry(struct quern_prior *prior, uint32_t input, uint32_t row, float value)
@@ -42,13 +48,15 @@ static void add_entries(struct quern_prior *prior, const struct quern_side_featu
 
 quern_status quern_prior_init(struct quern_prior *prior, const struct quern_csr *own,
                               const struct quern_csr *paired,
-                              const struct quern_side_features *features, size_t width,
+                              const struct quern_side_features *features, uint32_t rank,
                               quern_error *err)
 {
+    const size_t width = quern_round_up(rank + 1, STRIP);
     const uint32_t listed = QUERN_OWN_INPUTS + (features ? features->schema->count : 0);
     *prior = (struct quern_prior){.count = own->count,
                                   .groups = QUERN_OWN_INPUTS +
                                             (features ? features->schema->columns : 0) + 1,
+                                  .rank = rank,
                                   .width = width,
                                   .lengths = own->lengths,
                                   .paired = paired,
@@ -72,6 +80,7 @@ quern_status quern_prior_init(struct quern_prior *prior, const struct quern_csr 
     QUERN_CHECK(QUERN_NEW(prior->rows, prior->starts[listed + 1], err));
     QUERN_CHECK(QUERN_NEW(prior->values, prior->starts[listed + 1], err));
     add_entries(prior, features);
+    if (features) QUERN_CHECK(QUERN_NEW_ALIGNED(prior->parts, width * own->count, err));
     return QUERN_NEW(prior->scales, width / STRIP * 2 * own->count, err);
 }
 
@@ -82,6 +91,7 @@ void quern_prior_release(struct quern_prior *prior)
     quern_free(prior->group_of);
     quern_free(prior->values);
     quern_free(prior->scales);
+    quern_free(prior->parts);
     *prior = (struct quern_prior){0};
 }
 
@@ -117,7 +127,7 @@ void quern_prior_start(struct quern_prior *prior, float of_factors, float of_bia
     for (size_t k = 0; k < prior->width; k++) {
         prior->precisions[k] = 1 / (k + 1 < prior->width ? of_factors : of_biases);
         for (uint32_t group = 0; group < prior->groups; group++) {
-            const uint32_t sharers = group >= QUERN_OWN_INPUTS && group < paired ? columns : 1;
+            const uint32_t sharers = group >= QUERN_OWN_INPUTS && group < paired ? 10 * columns : 1;
             prior->group_precisions[group * prior->width + k] =
                 group == QUERN_INPUT_CONSTANT
                     ? 1
@@ -226,19 +236,115 @@ static uint32_t group_of(const struct quern_prior *prior, uint64_t input)
     return input < prior->listed ? prior->group_of[input] : prior->groups - 1;
 }
 
+/* Coordinates [first, end) of a strip, whose weights for a column share a deviation. */
+struct pool {
+    size_t first, end;
+    double prior_deviation;
+};
+
+/* What the weights of one column come to, by coordinate. Their part is what they add to the means.
+ */
+struct column_sums {
+    double members, squares[STRIP];
+    double part_squares[STRIP], part_residuals[STRIP];
+};
+
+/* Draws the deviation given the weights, by a Metropolis step from a gamma proposal. */
+static double deviation_for_weights(const struct strip *strip, const struct pool *pool,
+                                    const struct column_sums *sums, double deviation)
+{
+    double squares = 0;
+    for (size_t k = pool->first; k < pool->end; k++)
+        squares += sums->squares[k];
+    const double power = (sums->members * (double)(pool->end - pool->first) - 1) / 2;
+    const double shape = fmax(power, 1);
+    const double proposal = 1 / sqrt(quern_dice_gamma(strip->dice, shape, squares / 2));
+    const double log_odds = 2 * (shape - power) * log(proposal / deviation) +
+                            (deviation * deviation - proposal * proposal) /
+                                (2 * pool->prior_deviation * pool->prior_deviation);
+    const bool accepted = log(quern_random_uniform(&strip->dice->random)) < log_odds;
+    return accepted && proposal >= LEAST_DEVIATION ? proposal : deviation;
+}
+
+/* Draws a factor by which the deviation and the weights grow together. Weights that the rows say
+ * little about would otherwise hold their deviation in place (Yu and Meng's interweaving). */
+static double common_growth(const struct strip *strip, const struct pool *pool,
+                            const struct column_sums *sums, double deviation)
+{
+    const float *precisions = strip->prior->precisions + strip->first;
+    double pull = 0, mass = deviation * deviation / (pool->prior_deviation * pool->prior_deviation);
+    for (size_t k = pool->first; k < pool->end; k++) {
+        pull += precisions[k] * (sums->part_residuals[k] + sums->part_squares[k]);
+        mass += precisions[k] * sums->part_squares[k];
+    }
+    const double growth = pull / mass + *quern_dice_normals(strip->dice, 1) / sqrt(mass);
+    return fabs(growth) * deviation >= LEAST_DEVIATION ? growth : 1;
+}
+
+/* Leaves minus the part of inputs [first, end) in `parts`. */
+static void find_part(const struct strip *strip, uint64_t first, uint64_t end, float *parts,
+                      struct column_sums *sums)
+{
+    const size_t floats = (size_t)strip->prior->count * STRIP;
+    memset(parts, 0, floats * sizeof *parts);
+    for (uint64_t input = first; input < end; input++) {
+        const struct quern_input_column column = column_of(strip, input);
+        strip->dice->kernels->subtract(&column, strip->weights + input * STRIP, parts);
+    }
+    for (size_t at = 0; at < floats; at += STRIP)
+        for (size_t k = 0; k < STRIP; k++) {
+            sums->part_squares[k] += parts[at + k] * parts[at + k];
+            sums->part_residuals[k] -= parts[at + k] * strip->residuals[at + k];
+        }
+}
+
+static void draw_column_precisions(const struct strip *strip, uint64_t first, uint64_t end,
+                                   struct column_sums *sums, float *precisions)
+{
+    const struct quern_prior *prior = strip->prior;
+    const size_t factors = quern_min(prior->rank - quern_min(prior->rank, strip->first), STRIP);
+    const size_t bias = strip->first + STRIP == prior->width ? STRIP - 1 : STRIP;
+    const struct pool pools[2] = {{0, factors, COLUMN_DEVIATIONS[0]},
+                                  {bias, STRIP, COLUMN_DEVIATIONS[1]}};
+    float *parts = prior->parts + strip->first * prior->count, gains[STRIP] = {0};
+    find_part(strip, first, end, parts, sums);
+    for (const struct pool *pool = pools; pool < pools + 2; pool++) {
+        if (pool->first == pool->end) continue;
+        const double deviation =
+            deviation_for_weights(strip, pool, sums, 1 / sqrtf(precisions[pool->first]));
+        const double growth = common_growth(strip, pool, sums, deviation);
+        for (size_t k = pool->first; k < pool->end; k++) {
+            precisions[k] = (float)pow(growth * deviation, -2);
+            gains[k] = (float)growth - 1;
+        }
+    }
+    for (size_t at = first * STRIP; at < end * STRIP; at += STRIP)
+        for (size_t k = 0; k < STRIP; k++)
+            strip->weights[at + k] *= 1 + gains[k];
+    for (size_t at = 0; at < (size_t)prior->count * STRIP; at += STRIP)
+        for (size_t k = 0; k < STRIP; k++)
+            strip->residuals[at + k] += gains[k] * parts[at + k];
+}
+
 /* Draws the group that starts at `input`, and returns where the next one does. */
 static uint64_t draw_group(const struct strip *strip, uint64_t input)
 {
     const struct quern_prior *prior = strip->prior;
     const uint32_t group = group_of(prior, input);
     float *precisions = prior->group_precisions + group * prior->width + strip->first;
-    double squares[STRIP] = {0}, members = 0;
+    const uint64_t first = input;
+    struct column_sums sums = {0};
     for (; input < prior->inputs && group_of(prior, input) == group; input++)
-        members += draw_weights(strip, input, precisions, squares);
-    if (group == QUERN_INPUT_CONSTANT || strip->manner->holds_variances) return input;
+        sums.members += draw_weights(strip, input, precisions, sums.squares);
+    if (group == QUERN_INPUT_CONSTANT || sums.members == 0 || strip->manner->holds_variances)
+        return input;
+    if (group >= QUERN_OWN_INPUTS && group < prior->groups - 1) {
+        draw_column_precisions(strip, first, input, &sums, precisions);
+        return input;
+    }
     for (size_t k = 0; k < STRIP; k++)
-        precisions[k] =
-            (float)quern_dice_gamma(strip->dice, 1 + members / 2, GROUP_RATE + squares[k] / 2);
+        precisions[k] = (float)quern_dice_gamma(strip->dice, 1 + sums.members / 2,
+                                                GROUP_RATE + sums.squares[k] / 2);
     return input;
 }
 

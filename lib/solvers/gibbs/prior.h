@@ -20,7 +20,7 @@ struct quern_side_features {
 enum { QUERN_INPUT_CONSTANT, QUERN_INPUT_ACTIVITY, QUERN_OWN_INPUTS };
 
 struct quern_prior {
-    uint32_t count, groups;
+    uint32_t count, groups, rank;
     size_t width;
     const uint32_t *lengths; /* [count]: each row's ratings */
     const struct quern_csr
@@ -35,6 +35,7 @@ struct quern_prior {
     uint32_t *rows, *group_of;
     float *values;
     float *scales; /* [strips][2][count], for working in */
+    float *parts;  /* [strips][count][QUERN_STRIP], likewise; NULL without features */
 
     /* The latest draw, in memory that is the caller's. */
     float *weights;          /* [strips][inputs][QUERN_STRIP] */
@@ -56,7 +57,7 @@ static inline float quern_activity(double ratings)
 /* Lists the inputs. `features` may be NULL. Release the prior after a failure too. */
 quern_status quern_prior_init(struct quern_prior *prior, const struct quern_csr *own,
                               const struct quern_csr *paired,
-                              const struct quern_side_features *features, size_t width,
+                              const struct quern_side_features *features, uint32_t rank,
                               quern_error *err);
 void quern_prior_release(struct quern_prior *prior);
 

@@ -235,7 +235,7 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
     struct quern_carver carver = {0};
     float *state = NULL;
     quern_status st;
-    QUERN_TRY(quern_prior_init(&prior, &side->ratings, NULL, features, chain->width, err));
+    QUERN_TRY(quern_prior_init(&prior, &side->ratings, NULL, features, chain->rank, err));
     quern_prior_carve(&prior, &carver);
     QUERN_TRY(quern_carver_fill(&carver, &state, err));
     quern_prior_carve(&prior, &carver);
