@@ -96,7 +96,8 @@ static const quern_option rows[] = {
     {FIELD(loss, CHOICE, MODEL, 0), .min = 1, .choice = loss_choice,
      .help = "what to minimize (default: squared; for implicit data confidence, or bpr with SGD)"},
     {FIELD(solver, CHOICE, MODEL, 0), .min = 1, .choice = solver_choice,
-     .help = "how (default: als for the confidence loss, else sgd)"},
+     .help =
+         "how (default: als for the confidence loss, else sgd); gibbs is slower and more accurate"},
     {FIELD(rank, INTEGER, MODEL, FOR_LISTS), AUTO_TO(QUERN_MAX_RANK),
      .help = "factors per user and item; 0 fits the biases alone (default: 64 for SGD)"},
     {FIELD(l2, SIDES, MODEL, FACTORS | DESCENT), AUTO_TO(1e30),

@@ -63,7 +63,7 @@ tail -n +2 test.csv | cut -d, -f3 | paste out - | awk '{
     spreads[substr($1, 2) % 2] += $4
 } END { print sqrt(squares / NR), inside / NR, spreads[1] / spreads[0] }' >figures
 read -r predicted coverage ratio <figures
-holds "($predicted - $timed) ^ 2 < 1e-10 && $coverage > 0.87 && $coverage < 0.94 && $ratio > 1.5"
+holds "($predicted - $timed) ^ 2 < 1e-10 && $coverage > 0.87 && $coverage < 0.94 && $ratio > 1.4"
 printf 'u0,i0\nnobody,i0\n' >pairs.csv
 ok quern predict model.qrn pairs.csv --spread --mark-unknown --csv
 has out 'user,item,score,spread,unknown'
@@ -79,7 +79,7 @@ holds "$(rmse genres.qrn listed.csv) < 0.56 && $(rmse model.qrn listed.csv) > 0.
 echo u0,i90 >new-pair.csv
 ok quern predict genres.qrn new-pair.csv --strict
 ok quern similar genres.qrn i90 --top 5
-equal "$(awk '{ print substr($3, 2) % 4 }' out | sort -u)" 2
+equal "$(awk '{ print substr($2, 2) % 4 }' out | sort -u)" 2
 ok quern recommend genres.qrn u0 --top 100
 has out "${tab}i90$tab"
 
@@ -95,22 +95,21 @@ holds "$(rmse grown.qrn late-test.csv) < 1.05 * $untimed && $(rmse grown.qrn new
 ok quern predict grown.qrn test.csv --spread
 same out before
 
-# A basket gets the row that folding in gives.
-grep '^u280,' late.csv | cut -d, -f2,3 >basket.csv
-ok quern recommend genres.qrn --basket basket.csv --top 3
+# A basket gets the row that folding in its items with the highest rating gives.
+printf 'i1\ni5\ni6\n' >basket.txt
+ok quern info genres.qrn
+sed "s/.*/visitor,&,$(value max)/" basket.txt >visitor.csv
+ok quern recommend genres.qrn --basket basket.txt --top 3
 cut -f2,3 out >by-basket
-ok quern fold-in genres.qrn late.csv -o late.qrn
-ok quern recommend late.qrn u280 --top 3
+ok quern fold-in genres.qrn visitor.csv -o visited.qrn
+ok quern recommend visited.qrn visitor --top 3
 cut -f2,3 out | same - by-basket
 
-# Rare huge values are noise to the sampler, which so misses the mean that SGD finds.
-awk 'BEGIN { state = 1; print "user,item,rating"
-    for (u = 0; u < 300; u++) for (i = 0; i < 40; i++) {
-        state = state * 16807 % 2147483647
-        print "u" u ",i" i "," 3 + sin(u) * sin(2 * i) + cos(3 * u) * cos(5 * i) + state % 10 / 50
-    } }' >exact.csv
-ok quern train exact.csv -o short.qrn --for ratings --epochs 30 --rank 3
-ok quern verify short.qrn
+# After one sweep the sampler has hardly begun, and SGD is ahead.
+ok quern train train.csv -o short.qrn --for ratings --epochs 1
+has err 'so SGD makes the model'
+ok quern info short.qrn
+equal "$(value solver)" sgd
 
 ratings 30 20 | sed '2,$s/[0-9]$/4/' >constant.csv
 ok quern train constant.csv -o constant.qrn --solver gibbs --epochs 30

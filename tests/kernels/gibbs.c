@@ -25,7 +25,8 @@ START_TEST(normal_numbers_have_the_normal_distribution)
         double below = 0, expected = erfc(-step / 2.0 / sqrt(2)) / 2;
         for (size_t i = 0; i < COUNT; i++)
             below += plain[i] < step / 2.0;
-        ck_assert_double_eq_tol(below / COUNT, expected, 4 * sqrt(expected * (1 - expected) / COUNT));
+        ck_assert_double_eq_tol(below / COUNT, expected,
+                                4 * sqrt(expected * (1 - expected) / COUNT));
     }
     double products = 0; /* of the two that share a radius */
     for (size_t i = 0; i < COUNT; i++)

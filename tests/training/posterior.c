@@ -24,7 +24,7 @@ static const struct {
     uint32_t ids[2], sitting;
     float value;
 } ratings[RATINGS] = {{{0, 0}, 0, 1.5F}, {{0, 1}, 1, 0.2F}, {{0, 2}, 2, -0.4F}, {{0, 2}, 2, 0.1F},
-                      {{1, 0}, 3, 2.0F}, {{1, 1}, 3, 1.1F}, {{1, 0}, 4, 0.9F},  {{2, 1}, 5, -1.7F}};
+                      {{1, 0}, 3, 2.0F}, {{1, 0}, 4, 0.9F}, {{1, 1}, 3, 1.1F},  {{2, 1}, 5, -1.7F}};
 static const uint64_t period_starts[IDS + 1] = {0, 3, 5, 6};
 static const int32_t sittings[SITTINGS] = {0, 5, 150, 1, 2, 7};
 static const int day_of[SITTINGS] = {0, 0, 1, 2, 2, 3};
@@ -99,7 +99,8 @@ static void observe_prior(const struct quern_chain *chain, int side)
     }
     for (int input = 0; input < INPUTS; input++) {
         const size_t group = input < QUERN_OWN_INPUTS ? (size_t)input : QUERN_OWN_INPUTS;
-        joint[weights + input][weights + input] += prior->group_precisions[group * QUERN_STRIP + last];
+        joint[weights + input][weights + input] +=
+            prior->group_precisions[group * QUERN_STRIP + last];
     }
 }
 

@@ -6,7 +6,9 @@
  * values, scores and biases over `scale`, and factors over its square root. In those units training
  * minimizes the sum of the ratings' losses plus, for each user and item with n ratings,
  *
- *     (l2 n + shrink) |p|^2 / 2  +  l1 n |p|_1  +  (bias_l2 n + bias_shrink) b^2 / 2. */
+ *     (l2 n + shrink) |p|^2 / 2  +  l1 n |p|_1  +  (bias_l2 n + bias_shrink) b^2 / 2.
+ *
+ * Gibbs sampling instead averages over a posterior, and leaves the penalties at 0. */
 #ifndef QUERN_MODEL_SPEC_H
 #define QUERN_MODEL_SPEC_H
 

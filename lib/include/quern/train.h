@@ -128,7 +128,8 @@ struct quern_train_options {
     /* By quern_side; each may be NULL. Ids that have features but no ratings join the model. */
     const quern_features *features[2];
 
-    /* Lists take `rank`, `valid`, `seed`, `threads`, `time_budget` and `progress` too, and the same
+    /* Ratings take what QUERN_SOLVER_GIBBS does, and docs/ratings.md describes both.
+     * Lists take `rank`, `valid`, `seed`, `threads`, `time_budget` and `progress` too, and the same
      * seed gives the same bytes. They learn most from data that keeps every event and its time
      * (QUERN_DUPLICATES_KEEP). There are no epochs, so `on_start` and `on_epoch` are not called. */
     quern_purpose purpose;

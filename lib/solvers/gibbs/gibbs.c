@@ -23,9 +23,10 @@ static quern_status choose_defaults(const struct quern_problem *problem,
     const double ratings = (double)problem->info->count;
     const double rows = (double)problem->info->users + problem->info->items;
     quern_settle_integer(&options->rank, ratings < 6 * rows ? 15 : ratings < 100 * rows ? 31 : 63);
-    /* Small sets get more sweeps: they cost little, and rows with few ratings mix slowly. */
+    /* Small sets get more sweeps: they cost little, and rows with few ratings mix slowly. Many
+     * more would let the factors of very sparse data drift into imitating its noise. */
     const double cost = (ratings + 30 * rows) * fmax(options->rank + 1, 16) / 32;
-    quern_settle_integer(&options->epochs, (int32_t)fmax(100, fmin(10 * floor(12e6 / cost), 500)));
+    quern_settle_integer(&options->epochs, (int32_t)fmax(100, fmin(10 * floor(12e6 / cost), 250)));
     options->schedule = QUERN_SCHEDULE_STRATA; /* in that it keeps the same promise */
     (void)err;
     return QUERN_OK;

@@ -46,6 +46,16 @@ static void add_entries(struct quern_prior *prior, const struct quern_side_featu
     }
 }
 
+static bool has_repeats(const struct quern_csr *csr)
+{
+    for (uint32_t index = 0; index < csr->count; index++) {
+        const struct quern_csr_row row = quern_csr_row(csr, index);
+        for (size_t t = 1; t < row.count; t++)
+            if (row.others[t] == row.others[t - 1]) return true;
+    }
+    return false;
+}
+
 quern_status quern_prior_init(struct quern_prior *prior, const struct quern_csr *own,
                               const struct quern_csr *paired,
                               const struct quern_side_features *features, uint32_t rank,
@@ -60,6 +70,7 @@ quern_status quern_prior_init(struct quern_prior *prior, const struct quern_csr 
                                   .width = width,
                                   .lengths = own->lengths,
                                   .paired = paired,
+                                  .repeats = paired && has_repeats(paired),
                                   .listed = listed,
                                   .inputs = (uint64_t)listed + (paired ? paired->count : 0)};
     double sum = 0, rated = 0;
@@ -202,6 +213,17 @@ static struct quern_input_column column_of(const struct strip *strip, uint64_t i
                                        prior->values + start, strip->roots};
 }
 
+/* A row that is listed m times has m times the value, and so m^2 times its square, not m. */
+static float mass_of_repeats(const struct quern_input_column *column)
+{
+    float mass = 0, earlier = 0;
+    for (size_t t = 1; t < column->count; t++) {
+        earlier = column->rows[t] == column->rows[t - 1] ? earlier + 1 : 0;
+        mass += 2 * earlier * quern_input_value(column, t) * quern_input_value(column, t);
+    }
+    return mass;
+}
+
 /* Draws one input's weights, and adds their squares to `squares`. Returns whether any row has it.
  */
 static bool draw_weights(const struct strip *strip, uint64_t input, const float *group_precisions,
@@ -216,7 +238,8 @@ static bool draw_weights(const struct strip *strip, uint64_t input, const float 
     float *restrict averages =
         strip->prior->mean_weights + input * strip->prior->width + strip->first;
     float sums[STRIP], steps[STRIP];
-    const float mass = strip->dice->kernels->correlate(&column, strip->residuals, sums);
+    const float mass = strip->dice->kernels->correlate(&column, strip->residuals, sums) +
+                       (strip->prior->repeats ? mass_of_repeats(&column) : 0);
     for (size_t k = 0; k < STRIP; k++) {
         float variance = 1 / (precisions[k] * mass + group_precisions[k]);
         float mean = precisions[k] * (sums[k] + mass * weights[k]) * variance;

@@ -26,6 +26,7 @@ struct quern_prior {
     const struct quern_csr
         *paired; /* the other side's ratings, or NULL to leave those inputs out */
 
+    bool repeats; /* some pair has several ratings */
     float centre; /* the mean activity, which is taken from each */
 
     /* The inputs before the paired ids, by input. */
