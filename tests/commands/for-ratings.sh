@@ -100,10 +100,10 @@ printf 'i1\ni5\ni6\n' >basket.txt
 ok quern info genres.qrn
 sed "s/.*/visitor,&,$(value max)/" basket.txt >visitor.csv
 ok quern recommend genres.qrn --basket basket.txt --top 3
-cut -f2,3 out >by-basket
+awk '{ printf "%s %.3f\n", $1, $2 }' out >by-basket
 ok quern fold-in genres.qrn visitor.csv -o visited.qrn
 ok quern recommend visited.qrn visitor --top 3
-cut -f2,3 out | same - by-basket
+awk '{ printf "%s %.3f\n", $2, $3 }' out | same - by-basket
 
 # After one sweep the sampler has hardly begun, and SGD is ahead.
 ok quern train train.csv -o short.qrn --for ratings --epochs 1
