@@ -2,7 +2,7 @@
 
 Peers come from the environment: MF_TRAIN and MF_PREDICT name LIBMF's programs, and PYTHON an
 interpreter with DuckDB, implicit, NumPy and PyTorch. QUERN_RELEASE_1 names a built checkout of
-release 1, SIMPLENN a checkout of simpleNN, and QUERN_SETS a folder of real sets.
+release 1, SIMPLENN a checkout of simpleNN, LIBFM libFM, and QUERN_SETS a folder of real sets.
 Through make: make bench BENCH='--runs 5 sgd convert'
 """
 

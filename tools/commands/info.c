@@ -126,6 +126,7 @@ static void describe_model(cli_writer *out, const quern_model *model)
     cli_record_bool(out, "clip", spec->clip);
     cli_record_bool(out, "seen", info->has_seen);
     cli_record_bool(out, "checkpoint", info->is_checkpoint);
+    if (info->has_spreads) cli_record_bool(out, "uses_times", info->uses_times);
     cli_record_real(out, "min", spec->min);
     cli_record_real(out, "max", spec->max);
     cli_record_real(out, "mean", spec->mean);
