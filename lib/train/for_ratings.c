@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { FOLDS = 10, FEWEST_RATINGS = 1000, MOST_SWEEPS = 100, SWEEPS_PER_LOOK = 5 };
+enum { FOLDS = 10, FEWEST_RATINGS = 1000, MOST_SWEEPS = 60, SWEEPS_PER_LOOK = 5 };
 
 /* More than a search of SGD's options usually gains. */
 static const double CLEAR_LEAD = 0.01;

@@ -105,8 +105,10 @@ ok quern fold-in genres.qrn visitor.csv -o visited.qrn
 ok quern recommend visited.qrn visitor --top 3
 awk '{ printf "%s %.3f\n", $2, $3 }' out | same - by-basket
 
-# After one sweep the sampler has hardly begun, and SGD is ahead.
-ok quern train train.csv -o short.qrn --for ratings --epochs 1
+# The sampler's first sweeps assume much noise, so where there is none SGD is ahead of them.
+ratings 300 60 |
+    awk -F, 'NR > 1 { $3 = sin(substr($1, 2)) * sin(2 * substr($2, 2)) } { print $1 "," $2 "," $3 }' >exact.csv
+ok quern train exact.csv -o short.qrn --for ratings --epochs 3
 has err 'so SGD makes the model'
 ok quern info short.qrn
 equal "$(value solver)" sgd

@@ -40,7 +40,8 @@ typedef struct quern_fold_in_report {
 
 /* Makes a model in memory that has the ids of both `model` and `data`. Each new user is fitted to
  * the items that the model knows, and then each new item to the users, under the model's own loss
- * and penalties, or its learned priors. Every other row is copied, and stored seen items gain those of the data.
+ * and penalties, or its learned priors. Every other row is copied, and stored seen items gain those
+ * of the data.
  *
  * A blend (quern/blend.h) instead takes the data into its histories, and works out its trends and
  * all its users again; and its factors and links too, once they lack 0.5% of the events. It keeps

@@ -8,7 +8,7 @@
  *
  *     (l2 n + shrink) |p|^2 / 2  +  l1 n |p|_1  +  (bias_l2 n + bias_shrink) b^2 / 2.
  *
- * Gibbs sampling instead averages over a posterior, and leaves the penalties at 0. */
+ * Gibbs sampling instead averages over a posterior, and its penalties only resemble its priors. */
 #ifndef QUERN_MODEL_SPEC_H
 #define QUERN_MODEL_SPEC_H
 

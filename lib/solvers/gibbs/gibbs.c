@@ -26,7 +26,7 @@ static quern_status choose_defaults(const struct quern_problem *problem,
     /* Small sets get more sweeps: they cost little, and rows with few ratings mix slowly. Many
      * more would let the factors of very sparse data drift into imitating its noise. */
     const double cost = (ratings + 30 * rows) * fmax(options->rank + 1, 16) / 32;
-    quern_settle_integer(&options->epochs, (int32_t)fmax(100, fmin(10 * floor(12e6 / cost), 250)));
+    quern_settle_integer(&options->epochs, (int32_t)fmax(60, fmin(10 * floor(8e6 / cost), 250)));
     options->schedule = QUERN_SCHEDULE_STRATA; /* in that it keeps the same promise */
     (void)err;
     return QUERN_OK;

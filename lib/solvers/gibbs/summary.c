@@ -112,11 +112,26 @@ static void set_factors(const struct frame *frame, struct quern_run *run)
         }
 }
 
+/* The penalties that come nearest to the priors, for folding into a model that has no posterior. */
+static void set_penalties(const struct quern_chain *chain, quern_model_spec *spec)
+{
+    const double noise = chain->variances[QUERN_OF_NOISE];
+    for (int side = 0; side < 2; side++) {
+        const float *precisions = chain->sides[side].prior.precisions;
+        double variances = 0;
+        for (size_t k = 0; k < chain->rank; k++)
+            variances += 1 / precisions[k];
+        spec->shrink[side] = chain->rank ? noise * chain->rank / variances : 0;
+        spec->bias_shrink[side] = noise * precisions[chain->width - 1];
+    }
+}
+
 void quern_chain_to_factors(const struct quern_chain *chain, struct quern_run *run)
 {
     struct frame frame;
     find_frame(&frame, chain, run->problem.units.scale);
     set_factors(&frame, run);
+    set_penalties(chain, &run->spec);
 }
 
 /* Adds `times` a standardized row to a line of the model. */
@@ -286,6 +301,7 @@ quern_status quern_chain_to_posterior(struct quern_chain *chain,
     struct frame frame;
     find_frame(&frame, chain, run->problem.units.scale);
     set_factors(&frame, run);
+    set_penalties(chain, &run->spec);
     QUERN_CHECK(QUERN_NEW(run->posterior, 1, err));
     for (int i = 0; i < QUERN_VARIANCES; i++)
         run->posterior->variances[i] = chain->mean_variances[i];

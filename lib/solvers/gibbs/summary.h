@@ -5,7 +5,7 @@
 #include "solvers/gibbs/chain.h"
 #include "solvers/run.h"
 
-/* Sets the run's factors, and its mean. */
+/* Sets the run's factors, and the mean and penalties of its spec. */
 void quern_chain_to_factors(const struct quern_chain *chain, struct quern_run *run);
 
 /* Sets those and run->posterior, and uses the chain up. Each of `features` may be NULL. */
