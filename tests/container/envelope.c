@@ -364,6 +364,35 @@ START_TEST(the_specified_example_is_what_we_write)
 }
 END_TEST
 
+START_TEST(saving_with_properties_changes_nothing_else)
+{
+    const quern_property notes[] = {{"rank", true, 9}, {"note", .real = 0.5}};
+    struct quern_writer *writer = write_sample(NULL);
+    ASSERT_OK(quern_writer_integer(writer, "rank", 9, &err));
+    ASSERT_OK(quern_writer_real(writer, "note", 0.5, &err));
+    struct image expected = take(writer), image = take(write_sample(NULL));
+    quern_file *file, *saved;
+    size_t size;
+    ASSERT_OK(quern_file_open_memory(image.bytes, image.size, NULL, &file, &err));
+    ASSERT_OK(quern_file_save_with(file, "noted.qrn", notes, 2, NULL, NULL, &err));
+    quern_file_close(file);
+
+    image.bytes[directory(image)->offset] ^= 1;
+    ASSERT_OK(quern_file_open_memory(image.bytes, image.size, NULL, &file, &err));
+    ck_assert_int_eq(quern_file_save_with(file, "noted.qrn", notes, 1, NULL, NULL, &err),
+                     QUERN_ECORRUPT);
+    quern_file_close(file);
+
+    ASSERT_OK(quern_file_open("noted.qrn", NULL, &saved, &err));
+    const void *bytes = quern_file_bytes(saved, &size);
+    ck_assert_uint_eq(size, expected.size);
+    ck_assert_mem_eq(bytes, expected.bytes, size);
+    quern_file_close(saved);
+    quern_free(expected.bytes);
+    quern_free(image.bytes);
+}
+END_TEST
+
 void test_suite(TCase *tests)
 {
     tcase_add_loop_test(tests, random_columns_come_back, 0, 12);
@@ -377,6 +406,7 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, a_stream_is_read_no_further_than_its_header_says);
     tcase_add_test(tests, writing_and_saving_can_be_cancelled);
     tcase_add_test(tests, a_copy_outlives_its_file_and_a_mapping_its_name);
+    tcase_add_test(tests, saving_with_properties_changes_nothing_else);
     tcase_add_test(tests, what_is_no_file_is_named);
     tcase_add_test(tests, the_specified_example_is_what_we_write);
 }

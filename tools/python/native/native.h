@@ -106,7 +106,7 @@ struct span {
     void *data;
     size_t size;
 };
-int as_span(PyObject *object, void *span);
+int as_span(PyObject *object, void *out);
 
 /* ---- Ids, from an array of int64 or from the offsets and bytes that spell() gives ---- */
 
@@ -121,9 +121,9 @@ void ids_free(struct ids *ids);
 /* ---- What several files take ---- */
 
 /* The stream over what columns() made, which must outlive it. */
-struct ArrowArrayStream columns_stream(void *columns);
+struct ArrowArrayStream columns_stream(void *table);
 
 /* From None, or (candidates, blocked, min_ratings, include_seen, groups, per_group). */
-int as_filter(PyObject *object, void *filter);
+int as_filter(PyObject *object, void *out);
 
 #endif
