@@ -42,6 +42,12 @@ quern_status quern_evaluation_init(struct quern_evaluation *evaluation, const qu
         own->threshold = model->spec.threshold;
     QUERN_CHECK(match_side(evaluation, QUERN_USERS, err));
     QUERN_CHECK(match_side(evaluation, QUERN_ITEMS, err));
+    QUERN_CHECK(QUERN_NEW(evaluation->named, quern_ratings_describe(data)->items, err));
+    for (size_t i = 0; own->candidate_ids && i < own->candidate_id_count; i++) {
+        uint32_t item;
+        QUERN_CHECK(quern_ratings_find(data, QUERN_ITEMS, own->candidate_ids[i], &item, err));
+        if (item != QUERN_NO_INDEX) evaluation->named[item] = true;
+    }
     if (!scope->workers)
         QUERN_CHECK(quern_workers_create(own->threads, quern_ratings_describe(data)->users,
                                          &evaluation->workers, err));
@@ -57,6 +63,7 @@ void quern_evaluation_release(struct quern_evaluation *evaluation)
 {
     quern_exclusion_release(&evaluation->exclusion);
     if (!evaluation->scope.workers) quern_workers_free(evaluation->workers);
+    quern_free(evaluation->named);
     quern_free(evaluation->in_model[QUERN_USERS]);
     quern_free(evaluation->in_model[QUERN_ITEMS]);
 }

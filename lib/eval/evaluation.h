@@ -30,6 +30,7 @@ struct quern_evaluation {
     quern_eval_options options; /* with a binary model's threshold filled in */
     struct quern_eval_scope scope;
     uint32_t *in_model[2]; /* for each id of the data; QUERN_NO_INDEX if it is unknown */
+    bool *named;           /* for each item of the data: it is among `candidate_ids` */
     struct quern_workers *workers;
     struct quern_exclusion exclusion;
 };

@@ -178,7 +178,7 @@ static void choose_targets(const struct job *job, struct quern_csr_row rated, ui
         if (rated.others[i] == previous || !is_relevant(job, rated.values[i])) continue;
         previous = rated.others[i];
         uint32_t item = job->on.in_model[QUERN_ITEMS][previous];
-        if (item == QUERN_NO_INDEX ? job->filter.candidates != NULL
+        if (item == QUERN_NO_INDEX ? job->filter.candidates && !job->on.named[previous]
                                    : quern_bit(job->catalogue.outside, item)) {
             tally->filtered++;
         } else if (item == QUERN_NO_INDEX) {

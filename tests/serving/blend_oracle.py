@@ -67,6 +67,18 @@ class Blend:
             row[self.arrays[f"{graph}_items"][span]] = self.arrays[f"{graph}_weights"][span]
         return dense
 
+    def described(self, user):
+        """The scores for a user who has only features, or None."""
+        arrays = self.arrays
+        if "trait_starts" not in arrays or user not in self.users:
+            return None
+        span = slice(*arrays["trait_starts"][self.users.index(user) :][:2].astype(int))
+        if span.start == span.stop:
+            return None
+        self.used.add("fans")
+        favour = arrays["trait_weights"][span] @ self.links("fan", arrays["trait_features"][span])
+        return arrays["item_trends"] * (1 + favour)
+
     def shares(self, items, amounts, times):
         """[entries, all items], or None for an unknown user."""
         arrays, about = self.arrays, self.about
@@ -79,8 +91,8 @@ class Blend:
         tastes = w[:, [0, 2]] @ arrays["band_weights"].reshape(2, -1)[:, band]
         terms = {"factors": (tastes * factors[items] / gains[items, None]) @ factors.T}
         by_graph = w @ arrays["link_weights"].reshape(-1, 4).T
-        for g, (graph, width) in enumerate((("near", "neighbours"), ("next", "followers"))):
-            if about[width]:
+        for g, graph in enumerate(("near", "next", "alike", "fresh")):
+            if f"{graph}_starts" in arrays:
                 terms[graph] = gains * by_graph[:, g, None] * self.links(graph, items)
         if about["repeats"]:
             plenty = np.ones(len(items))
@@ -107,9 +119,11 @@ def check_reason(blend, row, items, shares, prior, slack):
 def check_list(blend, history, rows, top):
     items, shares, priors = history[0], blend.shares(*history), blend.arrays["item_biases"]
     if shares is None:
+        scores = blend.described(rows[0]["user"])
+    if shares is None and scores is None:
         scores = blend.arrays["item_trends" if blend.about["timed"] else "item_counts"]
         blend.used.add("strangers")
-    else:
+    elif shares is not None:
         scores = priors + shares.sum(axis=0)
     slack = 1e-4 * np.abs(scores).max()
     allowed = blend.arrays["item_counts"] > 0

@@ -150,16 +150,17 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     struct settings *settings = given;
     quern_model *model = NULL;
     quern_ratings *data = NULL, *exclude = NULL;
-    uint32_t *candidates = NULL, *blocked = NULL;
+    listed_ids candidates = {0}, blocked = {0};
     quern_filter *filter = &settings->filter;
     quern_status st;
     CLI_TRY(input_open_model(settings->model, &model, err));
-    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->candidates, &candidates,
-                         &filter->candidate_count, err));
-    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->block, &blocked,
-                         &filter->blocked_count, err));
-    filter->candidates = candidates;
-    filter->blocked = blocked;
+    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->candidates, &candidates, err));
+    CLI_TRY(read_indices(cli, model, QUERN_ITEMS, &settings->block, &blocked, err));
+    filter->candidates = candidates.indices;
+    filter->candidate_count = settings->eval.candidate_id_count = candidates.count;
+    settings->eval.candidate_ids = candidates.ids;
+    filter->blocked = blocked.indices;
+    filter->blocked_count = blocked.count;
     const exclusions_request request = {model, &settings->exclude, &settings->input,
                                         .data = {settings->data, INPUT_MAIN, &data},
                                         .wants_times = true};
@@ -170,8 +171,8 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     settings->eval.progress_user = cli;
     st = evaluate(cli, settings, model, data, err);
 done:
-    free(candidates);
-    free(blocked);
+    listed_ids_release(&candidates);
+    listed_ids_release(&blocked);
     quern_ratings_close(exclude);
     quern_ratings_close(data);
     quern_model_close(model);

@@ -44,14 +44,13 @@ static quern_status list_for_basket(const listing_settings *settings, listing *a
     /* In a table an empty id would be quoted, so there the cell is left out instead. */
     quern_list list = {.id.bytes = all->cli->json ? "" : NULL, .known = true, .matches = best};
     quern_ranker *ranker = NULL;
-    uint32_t *items = NULL;
+    listed_ids items = {0};
     quern_basket basket = {0};
     quern_status st;
     if (!best) CLI_TRY(cli_out_of_memory(err));
-    CLI_TRY(read_indices(all->cli, all->model, QUERN_ITEMS, &settings->basket, &items,
-                         &basket.count, err));
-    basket.items = items;
-    CLI_TRY(note_unrated(all, items, basket.count, err));
+    CLI_TRY(read_indices(all->cli, all->model, QUERN_ITEMS, &settings->basket, &items, err));
+    basket = (quern_basket){items.indices, NULL, items.count};
+    CLI_TRY(note_unrated(all, basket.items, basket.count, err));
     CLI_TRY(quern_ranker_create(all->model, basket.count, &ranker, err));
     CLI_TRY(quern_rank_basket(ranker, &basket, &settings->filter, top, best, &list.count, err));
     cli_table_begin(all->cli->out, all->columns);
@@ -60,7 +59,7 @@ static quern_status list_for_basket(const listing_settings *settings, listing *a
     all->basket = NULL;
 done:
     quern_ranker_free(ranker);
-    free(items);
+    listed_ids_release(&items);
     free(best);
     return st;
 }

@@ -115,18 +115,18 @@ quern_status listing_open(cli_context *cli, const char *model, listing_settings 
     CLI_CHECK(choose_wanted(out, settings, owner, err));
     CLI_CHECK(input_open_model(model, &out->model, err));
     CLI_CHECK(add_columns(out, settings, model, err));
-    CLI_CHECK(read_indices(cli, out->model, side, &settings->candidates, &out->candidates,
-                           &filter->candidate_count, err));
-    CLI_CHECK(read_indices(cli, out->model, side, &settings->block, &out->blocked,
-                           &filter->blocked_count, err));
+    CLI_CHECK(read_indices(cli, out->model, side, &settings->candidates, &out->candidates, err));
+    CLI_CHECK(read_indices(cli, out->model, side, &settings->block, &out->blocked, err));
     /* An id keeps the first title that it gets, and a later file overrules an earlier one. */
     for (size_t i = settings->titles.count; i-- > 0;)
         CLI_CHECK(titles_read(cli, settings->titles.texts[i], settings->title_columns, out->model,
                               side, &out->titles, err));
     CLI_CHECK(groups_read(cli, &settings->groups, out->model, side, &out->groups, err));
     filter->groups = out->groups;
-    filter->candidates = out->candidates;
-    filter->blocked = out->blocked;
+    filter->candidates = out->candidates.indices;
+    filter->candidate_count = out->candidates.count;
+    filter->blocked = out->blocked.indices;
+    filter->blocked_count = out->blocked.count;
     settings->options.filter = filter;
     settings->options.threads = cli->threads;
     settings->options.progress = cli_show_progress;
@@ -189,8 +189,8 @@ void listing_close(listing *all)
     titles_release(&all->titles);
     quern_groups_free(all->groups);
     free(all->reasons);
-    free(all->candidates);
-    free(all->blocked);
+    listed_ids_release(&all->candidates);
+    listed_ids_release(&all->blocked);
     id_file_release(&all->wanted);
     for (size_t i = 0; i < all->file_count; i++)
         id_file_release(&all->files[i]);

@@ -5,6 +5,7 @@
 
 #include "serving/groups.h"
 #include "serving/id_file.h"
+#include "serving/models.h"
 #include "serving/titles.h"
 
 #include <quern/recommend.h>
@@ -31,7 +32,7 @@ typedef struct {
     id_file wanted;  /* `ids` is NULL for --all */
     id_file *files;  /* of --ids, which hold the bytes of `wanted` */
     size_t file_count;
-    uint32_t *candidates, *blocked;
+    listed_ids candidates, blocked;
     quern_groups *groups;
     titles titles;
     uint32_t *reasons;          /* for the list in hand; NULL unless they are wanted */

@@ -1,8 +1,6 @@
 /* Saying how much of a file a model does not know. */
 #include "serving/models.h"
 
-#include "serving/id_file.h"
-
 #include <quern/blend.h>
 
 #include <stdlib.h>
@@ -55,22 +53,33 @@ static quern_status report_unmatched(const cli_context *cli, const quern_model *
 }
 
 quern_status read_indices(const cli_context *cli, const quern_model *model, quern_side side,
-                          const cli_list *paths, uint32_t **indices, size_t *count,
-                          quern_error *err)
+                          const cli_list *paths, listed_ids *out, quern_error *err)
 {
-    id_file file = {0};
-    quern_status st = QUERN_OK;
-    for (size_t i = 0; i < paths->count; i++) {
-        id_file_release(&file);
-        CLI_TRY(id_file_read(paths->texts[i], &file, err));
-        uint32_t *longer = reallocarray(*indices, *count + file.count + 1, sizeof *longer);
-        if (!longer) CLI_TRY(cli_out_of_memory(err));
-        *indices = longer;
-        CLI_TRY(quern_model_find(model, side, file.ids, file.count, longer + *count, err));
-        CLI_TRY(report_unmatched(cli, model, side, paths->texts[i], &file, longer + *count, err));
-        *count += file.count;
+    out->files = calloc(paths->count + 1, sizeof *out->files);
+    if (!out->files) return cli_out_of_memory(err);
+    while (out->file_count < paths->count) {
+        const char *path = paths->texts[out->file_count];
+        id_file *file = &out->files[out->file_count++];
+        CLI_CHECK(id_file_read(path, file, err));
+        const size_t first = out->count, room = first + file->count + 1;
+        uint32_t *indices = reallocarray(out->indices, room, sizeof *indices);
+        if (indices) out->indices = indices;
+        quern_id *ids = reallocarray(out->ids, room, sizeof *ids);
+        if (ids) out->ids = ids;
+        if (!indices || !ids) return cli_out_of_memory(err);
+        for (size_t i = 0; i < file->count; i++)
+            ids[out->count++] = file->ids[i];
+        CLI_CHECK(quern_model_find(model, side, file->ids, file->count, indices + first, err));
+        CLI_CHECK(report_unmatched(cli, model, side, path, file, indices + first, err));
     }
-done:
-    id_file_release(&file);
-    return st;
+    return QUERN_OK;
+}
+
+void listed_ids_release(listed_ids *listed)
+{
+    for (size_t i = 0; i < listed->file_count; i++)
+        id_file_release(&listed->files[i]);
+    free(listed->files);
+    free(listed->ids);
+    free(listed->indices);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "input/stored.h"
+#include "serving/id_file.h"
 
 #include <quern/model.h>
 
@@ -23,10 +24,18 @@ void report_unknown_rows(const cli_context *cli, const quern_model *model, const
 quern_status warn_of_no_match(const quern_model *model, quern_side side, const char *path,
                               quern_id sample, const char *advice, quern_error *err);
 
-/* Appends the model's index of each id in the files to *indices, for free(), and tells of those
- * that it lacks. */
+/* The ids in some files, and the model's index of each. The arrays are NULL without a file. */
+typedef struct {
+    quern_id *ids;
+    uint32_t *indices;
+    size_t count;
+    id_file *files;
+    size_t file_count;
+} listed_ids;
+
+/* Fills a zeroed `out`, and tells of the ids that the model lacks. Release after a failure too. */
 quern_status read_indices(const cli_context *cli, const quern_model *model, quern_side side,
-                          const cli_list *paths, uint32_t **indices, size_t *count,
-                          quern_error *err);
+                          const cli_list *paths, listed_ids *out, quern_error *err);
+void listed_ids_release(listed_ids *listed);
 
 #endif

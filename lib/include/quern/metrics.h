@@ -29,6 +29,10 @@ typedef struct quern_eval_options {
     /* Which items are ranked; may be NULL, and may have no groups. A held-out item that it does not
      * allow is not relevant. Errors are not affected. */
     const quern_filter *filter;
+    /* The filter's candidates by id; may be NULL. A held-out item that the model lacks is a miss if
+     * it is among these. Otherwise it is taken not to be a candidate. */
+    const quern_id *candidate_ids;
+    size_t candidate_id_count;
 } quern_eval_options;
 
 /* Fills in the defaults; `size` is sizeof *options. */

@@ -1,10 +1,9 @@
 #include "train/lists/effort.h"
 
 #include "base/sizes.h"
-#include "model/blend/blend.h"
+#include "solvers/blend_parts.h"
 
 enum {
-    MOST_DEPTH = 1024,
     LEAST_DEPTH = 16,
     MOST_QUESTIONS = 8000,
     LEAST_QUESTIONS = 500,
@@ -57,7 +56,7 @@ struct quern_effort quern_effort_for(const struct quern_events *events, int32_t 
 {
     struct quern_effort effort = {
         rank >= 0 ? (uint32_t)rank : useful_rank(events, (double)quern_events_total(events)),
-        MOST_DEPTH,
+        QUERN_BLEND_DEPTH,
         (uint32_t)fmax(USEFUL_QUESTIONS, fmin(MOST_SCORES / events->item_count, MOST_QUESTIONS)),
         events->times};
     while (isfinite(seconds)) {
