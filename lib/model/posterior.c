@@ -227,7 +227,7 @@ static quern_status copy_side(const quern_model *model, const struct quern_renum
     const struct quern_column *columns[] = {model->posterior.priors[side],
                                             model->posterior.doubts[side]};
     QUERN_CHECK(copy_traits(model, ids, side, writer, err));
-    for (size_t i = 0; i < QUERN_LENGTH(columns); i++) {
+    for (size_t i = 0; i < 2; i++) {
         const float *floats;
         QUERN_CHECK(view_finite(columns[i], &floats, err));
         QUERN_CHECK(quern_writer_array(writer, columns[i]->entry.name, QUERN_F32, floats,

@@ -272,27 +272,27 @@ done:
 }
 
 quern_status quern_fold_in(const quern_model *model, const quern_ratings *data,
-                           const quern_fold_in_options *given, quern_model **out,
+                           const quern_fold_in_options *options, quern_model **out,
                            quern_fold_in_report *report, quern_error *err)
 {
-    quern_fold_in_options options;
+    quern_fold_in_options loaded;
     quern_fold_in_report counts = {0};
     quern_model *rated = NULL;
     *out = NULL;
     QUERN_CHECK(quern_struct_check(report, err));
-    quern_fold_in_options_init(&options, sizeof options);
-    QUERN_CHECK(quern_struct_load(&options, sizeof options, given, err));
-    const bool described = options.features[QUERN_USERS] || options.features[QUERN_ITEMS];
+    quern_fold_in_options_init(&loaded, sizeof loaded);
+    QUERN_CHECK(quern_struct_load(&loaded, sizeof loaded, options, err));
+    const bool described = loaded.features[QUERN_USERS] || loaded.features[QUERN_ITEMS];
     if (!data && !described) return QUERN_FAIL(err, QUERN_EINVAL, "there is nothing to fold in");
     const bool blend = quern_model_blend(model) != NULL;
     if (blend)
-        QUERN_CHECK(quern_fold_in_blend(model, data, &options, out, &counts, err));
+        QUERN_CHECK(quern_fold_in_blend(model, data, &loaded, out, &counts, err));
     else if (data)
-        QUERN_CHECK(fold_in_ratings(model, data, &options, described ? &rated : out, &counts, err));
+        QUERN_CHECK(fold_in_ratings(model, data, &loaded, described ? &rated : out, &counts, err));
     if (described && !blend) {
         quern_fold_in_report placed = {0};
         const quern_status st =
-            quern_place_by_features(rated ? rated : model, &options, out, &placed, err);
+            quern_place_by_features(rated ? rated : model, &loaded, out, &placed, err);
         quern_model_close(rated);
         QUERN_CHECK(st);
         for (int side = 0; side < 2; side++) {

@@ -103,7 +103,7 @@ static void check_posterior(const struct quern_gibbs_kernels *kernels, const str
 {
     static float scratch[(MOST_WIDTH + QUERN_PACKED_ROWS + 2) * MOST_WIDTH];
     const size_t width = p->row.width;
-    float mean[MOST_WIDTH], noise[MOST_WIDTH];
+    float mean[MOST_WIDTH] = {0}, noise[MOST_WIDTH];
     double covariance[MOST_WIDTH][MOST_WIDTH] = {{0}}, x[MOST_WIDTH] = {0};
     for (size_t unit = 0; unit < width + QUERN_FEW_RATINGS; unit++) {
         float normals[NORMALS] = {0};

@@ -78,9 +78,9 @@ void quern_prior_carve(struct quern_prior *prior, struct quern_carver *carver);
 /* Sets that state, which was zeroed, for rows that spread about 0 with these variances. */
 void quern_prior_start(struct quern_prior *prior, float of_factors, float of_biases);
 
-/* Draws all that concerns one strip of coordinates, given `rows`, [count][width]. Threads may draw
- * different strips. */
+/* Draws all that concerns strip `index` of the coordinates, given `rows`, [count][width]. Threads
+ * may draw different strips. */
 void quern_prior_draw(const struct quern_prior *prior, const float *rows,
-                      const struct quern_manner *manner, size_t strip, struct quern_dice *dice);
+                      const struct quern_manner *manner, size_t index, struct quern_dice *dice);
 
 #endif

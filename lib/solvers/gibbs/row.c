@@ -243,6 +243,7 @@ void quern_row_draw(const struct quern_row_draw *draw, uint32_t index, struct qu
     const struct quern_chain *chain = draw->chain;
     const struct quern_chain_side *own = &chain->sides[draw->side];
     const uint32_t *places = chain->periods.places[draw->side];
+    const uint64_t start = own->ratings.starts[index];
     const struct row row = {.chain = chain,
                             .own = own,
                             .other = &chain->sides[!draw->side],
@@ -250,8 +251,9 @@ void quern_row_draw(const struct quern_row_draw *draw, uint32_t index, struct qu
                             .space = draw->space,
                             .dice = draw->dice,
                             .index = index,
-                            .rated = quern_csr_row(&own->ratings, index),
-                            .periods = places ? places + own->ratings.starts[index] : NULL,
+                            .rated = {own->ratings.lengths[index], own->ratings.others + start,
+                                      own->ratings.values + start},
+                            .periods = places ? places + start : NULL,
                             .drawn = own->rows + index * chain->width,
                             .sums = sums};
     set_prior(&row);

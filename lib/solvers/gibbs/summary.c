@@ -84,11 +84,12 @@ static void shift_row(const struct frame *frame, quern_side side, uint32_t row, 
     const size_t width = frame->chain->width;
     const float *mean = frame->chain->sides[side].mean_rows + row * width;
     float bias = frame->lift;
-    for (size_t k = 0; k < width; k++)
+    memset(out, 0, width * sizeof *out);
+    for (size_t k = 0; k < frame->chain->rank; k++) {
         out[k] = mean[k] - frame->newcomers[side][k];
-    for (size_t k = 0; k < frame->chain->rank; k++)
         bias += out[k] * (frame->newcomers[!side][k] - frame->centres[!side][k]);
-    out[width - 1] += bias;
+    }
+    out[width - 1] = mean[width - 1] - frame->newcomers[side][width - 1] + bias;
 }
 
 static void set_factors(const struct frame *frame, struct quern_run *run)
