@@ -45,6 +45,8 @@ def test_advice_counts_columns_from_0(rows):
 def test_bad_files(model):
     with pytest.raises(FileNotFoundError):
         quern.open("absent.qrn")
+    with pytest.raises(FileNotFoundError):
+        quern.train("")
     model.save("model.qrn")
     with pytest.raises(quern.FileError, match="holds a model"):
         quern.train("model.qrn")

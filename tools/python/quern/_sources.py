@@ -95,6 +95,8 @@ def _of_parquet(name: bytes) -> Source:
 
 
 def _of_path(name: bytes, files: contextlib.ExitStack) -> Source:
+    if not name:
+        raise FileNotFoundError("the path is empty")  # Path would take it for "."
     path = Path(os.fsdecode(name))
     if path.is_dir():
         return _of_parquet(name)
