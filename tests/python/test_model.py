@@ -106,6 +106,13 @@ def test_figures_match_the_command(rows, quick, command, write_csv):
     assert ours["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-5)
 
 
+def test_a_candidate_that_the_model_lacks_is_a_miss(model):
+    top = model.recommend(5, 1)["item"][0]
+    test = {"user": [5, 5], "item": [top, 9999], "rating": [5, 5]}
+    assert model.evaluate(test, 5, candidates=[top])["recall"] == 1
+    assert model.evaluate(test, 5, candidates=iter([top, 9999]))["recall"] == 0.5
+
+
 @pytest.mark.parametrize("kind", ["model", "blend"])
 def test_fold_in_adds_a_user(kind, request):
     model = request.getfixturevalue(kind)

@@ -207,20 +207,29 @@ static PyObject *evaluate(PyObject *self, PyObject *args)
     quern_value_metrics values = {.size = sizeof values};
     quern_ranking_metrics ranking = {.size = sizeof ranking};
     struct call call;
+    struct ids candidates = {0};
+    PyObject *named;
     int ranked;
     quern_eval_options_init(&options, sizeof options);
-    if (!PyArg_ParseTuple(args, "O&O&O&O&pOO", as_model, &model, as_ratings, &data, as_ratings,
-                          &options.exclude, as_filter, &filter, &ranked, &given, &watcher) ||
-        !fields_load(&options, eval_options, given))
-        return NULL;
-    options.filter = &filter;
-    options.progress = call_progress;
-    options.progress_user = &call;
-    call_begin(&call, watcher);
-    quern_status st = quern_eval_values(model, data, &options, &values, &call.err);
-    if (st == QUERN_OK && ranked)
-        st = quern_eval_ranking(model, data, &options, &ranking, &call.err);
-    if (!call_end(&call, st)) return NULL;
+    bool ok =
+        PyArg_ParseTuple(args, "O&O&O&O&OpOO", as_model, &model, as_ratings, &data, as_ratings,
+                         &options.exclude, as_filter, &filter, &named, &ranked, &given, &watcher) &&
+        fields_load(&options, eval_options, given) &&
+        (named == Py_None || ids_load(&candidates, named));
+    if (ok) {
+        options.filter = &filter;
+        options.candidate_ids = candidates.at;
+        options.candidate_id_count = candidates.count;
+        options.progress = call_progress;
+        options.progress_user = &call;
+        call_begin(&call, watcher);
+        quern_status st = quern_eval_values(model, data, &options, &values, &call.err);
+        if (st == QUERN_OK && ranked)
+            st = quern_eval_ranking(model, data, &options, &ranking, &call.err);
+        ok = call_end(&call, st);
+    }
+    ids_free(&candidates);
+    if (!ok) return NULL;
     return Py_BuildValue("NN", fields_dict(&values, value_metrics),
                          fields_dict(&ranking, ranking_metrics));
 }

@@ -315,11 +315,14 @@ class Model:
                 "threads": reader.threads,
             }
             allow = None
+            candidates = None if candidates is None else _ids.as_array("candidates", candidates)
             if candidates is not None or block is not None:
                 allow = _lists.make_filter(self._handle, ITEMS, candidates, block)
             held = reader.ratings(data)
             seen = None if exclude is None else reader.pairs(exclude, "exclude", times=True)
-            return _scores.evaluate(self._handle, self._info, held, seen, allow, fields, watcher)
+            return _scores.evaluate(
+                self._handle, self._info, held, seen, allow, candidates, fields, watcher
+            )
 
     def fold_in(
         self,

@@ -74,6 +74,7 @@ def evaluate(
     data: Handle,
     exclude: _Maybe,
     filter: Filter,
+    candidates: Packed | None,
     ranked: bool,
     options: _Fields,
     watcher: Watcher,

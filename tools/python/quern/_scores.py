@@ -83,6 +83,7 @@ def evaluate(
     held: Ratings,
     seen: Ratings | None,
     allow: Filter,
+    candidates: Array | None,
     fields: dict[str, Any],
     watcher: Watcher,
 ) -> dict[str, float]:
@@ -93,7 +94,10 @@ def evaluate(
     if not ranked and (allow or not fields["whole_order"]):
         raise OptionError("candidates, block and auc need top, as nothing is ranked without it")
     exclude = seen.handle if seen else None
-    values, lists = _native.evaluate(model, held.handle, exclude, allow, ranked, fields, watcher)
+    named = None if candidates is None else _ids.pack(candidates)
+    values, lists = _native.evaluate(
+        model, held.handle, exclude, allow, named, ranked, fields, watcher
+    )
     counts = {name: values.pop(name) for name in ("ratings", "unknown", "overlap")}
     if not seen and not info["has_seen"]:
         del counts["overlap"]
