@@ -192,7 +192,7 @@ static void try_within_reach(struct quern_search *search, const uint32_t *touche
     const struct quern_survey survey = *search->catalogue->survey;
     const float reach = search->norm * (1 + FLT_EPSILON * (float)(search->catalogue->rank + 16));
     const float least = least_key(search);
-    uint32_t near[QUERN_TILE];
+    uint32_t near[QUERN_TILE] = {0};
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t index = touched[i];

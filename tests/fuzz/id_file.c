@@ -4,6 +4,7 @@
 #include "import/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -19,9 +20,12 @@ static quern_status parse(const char *bytes, size_t size, id_file *file)
 
 static void check_round_trip(const id_file *file, size_t size)
 {
-    char *printed = malloc(4 * size + 3 * file->count + 1), *end = printed;
+    char *printed = malloc(4 * size + 3 * file->count + 3), *end = printed;
     id_file again;
     if (!printed) abort();
+    /* A first id with a 0 beside each character is also UTF-16, which blank lines rule out. */
+    if (file->count > 0 && memchr(file->ids[0].bytes, 0, file->ids[0].length))
+        end = stpcpy(end, "\n\n");
     for (size_t i = 0; i < file->count; i++) {
         end += cli_quote_field(end, file->ids[i].bytes, file->ids[i].length, '\t', true);
         *end++ = '\n';

@@ -72,7 +72,7 @@ START_TEST(eigenvectors_are_orthonormal_and_rebuild_the_matrix)
 {
     const struct spectrum *spectrum = &spectra[_i];
     const size_t n = spectrum->n, stride = quern_factors_stride(spectrum->n);
-    float rows[MOST * MOST], matrix[MOST * MOST], copy[MOST * MOST], vectors[MOST * MOST];
+    float rows[MOST * MOST], matrix[MOST * MOST] = {0}, copy[MOST * MOST], vectors[MOST * MOST];
     float values[MOST], largest = 0;
     fill_randomly(rows, QUERN_LENGTH(rows), 1);
     for (size_t i = 0; i < n * n; i++) {

@@ -46,9 +46,10 @@ static void add_row(const void *context, uint32_t item, struct quern_row_sums *r
         const uint64_t end = all->events->ends[occurrences->users[k]];
         const uint64_t at = start + occurrences->places[k];
         float weight = liking(all, at) * all->dampings[item];
-        for (uint64_t distance = 1; distance <= WINDOW; distance++, weight *= DECAY) {
+        for (uint64_t distance = 1; distance <= WINDOW; distance++) {
             if (at >= start + distance) add_link(all, at, at - distance, weight, row);
             if (at + distance < end) add_link(all, at, at + distance, weight, row);
+            weight *= DECAY;
         }
     }
 }
