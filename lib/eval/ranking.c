@@ -1,5 +1,4 @@
-/* Finding where each user's held-out items fall among all the others. docs/metrics.md gives the
- * formulas.
+/* Finding where each user's held-out items fall among all the others.
  *
  * The relevant items are barred from a user's search like the excluded ones, so it finds the best
  * of the rest, the negatives. Each relevant item is then placed behind every negative that scores
@@ -8,6 +7,7 @@
 #include "base/options.h"
 #include "base/sizes.h"
 #include "eval/evaluation.h"
+#include "eval/figures.h"
 #include "kernels/gemm.h"
 #include "ratings/trend.h"
 #include "serve/block.h"
@@ -16,17 +16,11 @@
 #include <stdlib.h>
 
 enum { MODEL, POPULARITY, TRENDING, RANKINGS };
-enum { PRECISION, RECALL, NDCG, NDCG_SQUARES, MAP, HITS, AUC, PERCENTILE, FIGURES };
 enum { LEAST_BLOCKS = 16 }; /* so that even a few users keep the threads busy */
 
 struct tally {
-    double sums[RANKINGS][FIGURES];
+    double sums[RANKINGS][QUERN_FIGURES];
     uint64_t users, unknown_users, relevant, unknown_items, overlap, filtered;
-};
-
-struct user {
-    size_t relevant, targets; /* the latter are the relevant items that the model knows */
-    size_t negatives;
 };
 
 /* One worker's. */
@@ -35,7 +29,7 @@ struct space {
     uint64_t index; /* of the block in hand */
     struct tally tally;
     struct quern_block block;
-    struct user *users; /* one for each search */
+    struct quern_judged_user *users; /* one for each search */
     struct quern_target *targets;
     size_t target_capacity;
     uint64_t *listed; /* for each ranking, a bit for each item that is in some list */
@@ -63,104 +57,18 @@ struct job {
     struct tally *tallies; /* one for each block, so that sums do not depend on threads */
 };
 
-/* ---- One user's figures ---- */
-
-/* How many of the falling matches score at least `key`. */
-static size_t count_down_to(const quern_match *falling, size_t count, float key)
-{
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (falling[middle].score >= key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* Goes through the members that are barred, and returns how many there are. With `uncount`, it
- * takes them out of the targets' counts. */
-static size_t pass_barred(const struct quern_search *search, bool uncount)
-{
-    size_t total = 0, words = quern_bit_words(search->catalogue->total);
-    for (size_t word = 0; word < words;) {
-        uint32_t items[QUERN_TILE];
-        float keys[QUERN_TILE];
-        size_t count = 0;
-        for (; word < words && count + 64 <= QUERN_TILE; word++)
-            for (uint64_t bits = search->barred[word] & ~search->catalogue->outside[word]; bits;
-                 bits &= bits - 1)
-                items[count++] = (uint32_t)(word * 64 + (size_t)__builtin_ctzll(bits));
-        total += count;
-        if (!uncount) continue;
-        quern_search_keys(search, items, count, keys);
-        quern_search_count(search, keys, count, -1);
-    }
-    return total;
-}
-
-static void add_whole_order(const struct quern_search *search, const struct user *user,
-                            double *sums)
-{
-    const double negatives = (double)user->negatives,
-                 others = negatives + (double)user->targets - 1;
-    double beaten = 0, percentiles = (double)(user->relevant - user->targets);
-    pass_barred(search, true);
-    for (uint32_t p = 0, ahead = 0; p < user->targets; p++) {
-        ahead += search->targets[p].between;
-        beaten += negatives > 0 ? 1 - ahead / negatives : 1;
-        percentiles += others > 0 ? (ahead + (double)p) / others : 0;
-    }
-    sums[AUC] += beaten / (double)user->relevant;
-    sums[PERCENTILE] += percentiles / (double)user->relevant;
-}
-
-static void add_top(const struct quern_search *search, const struct user *user, size_t top,
-                    double *sums)
-{
-    size_t possible = quern_min(user->relevant, top), hits = 0;
-    double gain = 0, best_gain = 0, precisions = 0;
-    for (; hits < user->targets; hits++) {
-        size_t place =
-            hits + count_down_to(search->best, search->count, search->targets[hits].match.score);
-        if (place >= top) break;
-        gain += quern_discount(place);
-        precisions += (double)(hits + 1) / (double)(place + 1);
-    }
-    for (size_t place = 0; place < possible; place++)
-        best_gain += quern_discount(place);
-    sums[PRECISION] += (double)hits / (double)top;
-    sums[RECALL] += (double)hits / (double)user->relevant;
-    sums[NDCG] += gain / best_gain;
-    sums[NDCG_SQUARES] += gain / best_gain * (gain / best_gain);
-    sums[MAP] += precisions / (double)possible;
-    sums[HITS] += hits > 0;
-}
-
-/* Marks the list that recommending would give: the best of the negatives and the targets. */
-static void mark_listed(const struct quern_search *search, size_t targets, uint64_t *listed)
-{
-    for (size_t n = 0, p = 0; n + p < search->top && (n < search->count || p < targets);) {
-        bool negative =
-            p == targets ||
-            (n < search->count && quern_match_before(search->best[n], search->targets[p].match));
-        quern_bit_set(listed,
-                      negative ? search->best[n++].index : search->targets[p++].match.index);
-    }
-}
+/* ---- A block of users ---- */
 
 /* For a search that has been run and sorted. */
 static void add_user(struct space *space, int ranking, const struct quern_search *search,
-                     const struct user *user)
+                     const struct quern_judged_user *user)
 {
     const struct job *job = space->job;
-    add_top(search, user, job->on.options.top, space->tally.sums[ranking]);
-    mark_listed(search, user->targets, space->listed + (size_t)ranking * job->words);
-    if (job->on.options.whole_order) add_whole_order(search, user, space->tally.sums[ranking]);
+    quern_figures_add_top(search, user, job->on.options.top, space->tally.sums[ranking]);
+    quern_mark_listed(search, user->targets, space->listed + (size_t)ranking * job->words);
+    if (job->on.options.whole_order)
+        quern_figures_add_order(search, user, space->tally.sums[ranking]);
 }
-
-/* ---- A block of users ---- */
 
 static bool is_relevant(const struct job *job, float value)
 {
@@ -170,7 +78,8 @@ static bool is_relevant(const struct job *job, float value)
 
 /* Makes a target of each relevant item, and bars it. */
 static void choose_targets(const struct job *job, struct quern_csr_row rated, uint64_t *barred,
-                           struct quern_target *targets, struct user *user, struct tally *tally)
+                           struct quern_target *targets, struct quern_judged_user *user,
+                           struct tally *tally)
 {
     uint32_t previous = QUERN_NO_INDEX;
     for (size_t i = 0; i < rated.count; i++) {
@@ -208,7 +117,7 @@ static void key_targets(const struct job *job, struct quern_search *search, size
 
 /* Does what a search by the baseline's keys would, borrowing the memory of one that has not run. */
 static void add_baseline(struct space *space, int ranking, const struct baseline *baseline,
-                         struct quern_search search, const struct user *user)
+                         struct quern_search search, const struct quern_judged_user *user)
 {
     const size_t items = search.catalogue->count;
     search.fixed = baseline->keys;
@@ -217,7 +126,7 @@ static void add_baseline(struct space *space, int ranking, const struct baseline
             search.best[search.count++] = baseline->falling[i];
     key_targets(space->job, &search, user->targets);
     for (size_t p = 0, before = 0; p < search.target_count; p++) {
-        size_t ahead = count_down_to(baseline->falling, items, search.targets[p].match.score);
+        size_t ahead = quern_count_down_to(baseline->falling, items, search.targets[p].match.score);
         search.targets[p].between = (uint32_t)(ahead - before);
         before = ahead;
     }
@@ -240,11 +149,11 @@ static quern_status check_in(void *context, quern_error *err)
 
 /* Adds the user's baselines, and sets *pending if the search has yet to run. */
 static quern_status start_user(struct space *space, uint32_t index, struct quern_search *search,
-                               struct user *user, bool *pending, quern_error *err)
+                               struct quern_judged_user *user, bool *pending, quern_error *err)
 {
     const struct job *job = space->job;
     quern_id id;
-    *user = (struct user){0};
+    *user = (struct quern_judged_user){0};
     QUERN_CHECK(quern_search_start_user(search, job->on.in_model[QUERN_USERS][index],
                                         job->filter.include_seen, space->block.scratch, err));
     QUERN_CHECK(quern_ratings_id(job->on.data, QUERN_USERS, index, &id, err));
@@ -257,7 +166,7 @@ static quern_status start_user(struct space *space, uint32_t index, struct quern
     space->tally.unknown_users += !search->query.known;
     space->tally.relevant += user->relevant;
     if (job->on.options.whole_order)
-        user->negatives = job->catalogue.count - pass_barred(search, false);
+        user->negatives = job->catalogue.count - quern_pass_barred(search, false);
     add_baseline(space, POPULARITY, &job->popularity, *search, user);
     if (job->trending.keys) add_baseline(space, TRENDING, &job->trending, *search, user);
     if (*pending) {
@@ -308,10 +217,10 @@ static quern_status tally_block(void *context, uint64_t block, unsigned worker, 
 
 static quern_ranking_figures figures(const struct job *job, int ranking, double users)
 {
-    double means[FIGURES] = {0}, listed = 0;
+    double means[QUERN_FIGURES] = {0}, listed = 0;
     if (ranking == TRENDING && !job->trending.keys)
         return (quern_ranking_figures){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
-    for (int figure = 0; figure < FIGURES; figure++) {
+    for (int figure = 0; figure < QUERN_FIGURES; figure++) {
         for (uint64_t block = 0; block < job->blocks; block++)
             means[figure] += job->tallies[block].sums[ranking][figure];
         means[figure] /= users;
@@ -322,14 +231,14 @@ static quern_ranking_figures figures(const struct job *job, int ranking, double 
             bits |= job->spaces[i].listed[(size_t)ranking * job->words + word];
         listed += __builtin_popcountll(bits);
     }
-    if (!job->on.options.whole_order) means[AUC] = means[PERCENTILE] = NAN;
-    return (quern_ranking_figures){.precision = means[PRECISION],
-                                   .recall = means[RECALL],
-                                   .ndcg = means[NDCG],
-                                   .map = means[MAP],
-                                   .hit_rate = means[HITS],
-                                   .auc = means[AUC],
-                                   .percentile_rank = means[PERCENTILE],
+    if (!job->on.options.whole_order) means[QUERN_AUC] = means[QUERN_PERCENTILE] = NAN;
+    return (quern_ranking_figures){.precision = means[QUERN_PRECISION],
+                                   .recall = means[QUERN_RECALL],
+                                   .ndcg = means[QUERN_NDCG],
+                                   .map = means[QUERN_MAP],
+                                   .hit_rate = means[QUERN_HITS],
+                                   .auc = means[QUERN_AUC],
+                                   .percentile_rank = means[QUERN_PERCENTILE],
                                    .coverage = listed / fmax(job->catalogue.count, 1)};
 }
 
@@ -344,8 +253,8 @@ static quern_ranking_metrics sum_up(const struct job *job)
         metrics.unknown_items += tally->unknown_items;
         metrics.overlap += tally->overlap;
         metrics.filtered += tally->filtered;
-        sum += tally->sums[MODEL][NDCG];
-        squares += tally->sums[MODEL][NDCG_SQUARES];
+        sum += tally->sums[MODEL][QUERN_NDCG];
+        squares += tally->sums[MODEL][QUERN_NDCG_SQUARES];
     }
     metrics.model = figures(job, MODEL, (double)metrics.users);
     metrics.baseline = figures(job, POPULARITY, (double)metrics.users);
