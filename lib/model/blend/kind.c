@@ -1,19 +1,9 @@
 /* Scoring by a blend. */
-#include "model/blend/file.h"
+#include "model/blend/described.h"
 
-#include <string.h>
-
-/* A query's sparse part, in a thread's scratch memory. */
-struct sparse {
-    size_t *count;
-    float *vector, *sums; /* [QUERN_BLEND_RANK], [items] */
-    uint32_t *touched;    /* [items + 1] */
-    bool *marked;         /* [items] */
-};
-
-static struct sparse sparse_in(void *scratch, size_t items)
+static struct quern_sparse sparse_in(void *scratch, size_t items)
 {
-    struct sparse sparse = {scratch};
+    struct quern_sparse sparse = {scratch};
     sparse.vector = (float *)(sparse.count + 1);
     sparse.sums = sparse.vector + QUERN_BLEND_RANK;
     sparse.touched = (uint32_t *)(sparse.sums + items);
@@ -28,23 +18,8 @@ static quern_status open_blend(quern_model *model, quern_error *err)
     return quern_blend_open(model, err);
 }
 
-/* Returns the new number of touched items. Links to items that do not exist are passed over. */
-static size_t scatter(struct sparse sparse, size_t count, struct quern_stored_links links,
-                      float weight, uint32_t items)
-{
-    for (size_t k = 0; k < links.count; k++) {
-        const uint32_t item = links.items[k];
-        if (item >= items) continue;
-        sparse.touched[count] = item;
-        count += !sparse.marked[item];
-        sparse.marked[item] = true;
-        sparse.sums[item] += weight * links.weights[k];
-    }
-    return count;
-}
-
 static quern_status add_history(const quern_model *model, struct quern_walk walk,
-                                struct sparse sparse, quern_error *err)
+                                struct quern_sparse sparse, quern_error *err)
 {
     const uint32_t items = model->info.items;
     for (size_t k = 0, count = *sparse.count; k < count; k++) {
@@ -58,11 +33,11 @@ static quern_status add_history(const quern_model *model, struct quern_walk walk
             struct quern_stored_links links;
             if (weight == 0) continue;
             QUERN_CHECK(quern_blend_links(model, graph, entry.item, &links, err));
-            *sparse.count = scatter(sparse, *sparse.count, links, weight, items);
+            *sparse.count = quern_sparse_scatter(sparse, *sparse.count, links, weight, items);
         }
         const struct quern_stored_links itself = {walk.blend->repeats, &entry.item, &(float){1}};
-        *sparse.count =
-            scatter(sparse, *sparse.count, itself, quern_entry_repeat(walk.blend, &entry), items);
+        *sparse.count = quern_sparse_scatter(sparse, *sparse.count, itself,
+                                             quern_entry_repeat(walk.blend, &entry), items);
     }
     bool finite = true;
     for (size_t k = 0, count = *sparse.count; k < count; k++)
@@ -71,7 +46,7 @@ static quern_status add_history(const quern_model *model, struct quern_walk walk
 }
 
 static quern_status prepare(const quern_model *model, struct quern_walk walk, const float *vector,
-                            struct sparse sparse, struct quern_query *query, quern_error *err)
+                            struct quern_sparse sparse, struct quern_query *query, quern_error *err)
 {
     *query = (struct quern_query){.by_count = true, .by_trend = true};
     if (!(walk.strength > 0)) return QUERN_OK;
@@ -96,78 +71,6 @@ static quern_status start_user(const quern_model *model, uint32_t user, struct q
     return quern_blend_walk(model, history, walk, err);
 }
 
-/* ---- Users who have only features: the trend, raised where users like them favour an item ---- */
-
-/* Empty if the user has none, or has a history to go by. */
-static quern_status traits_of(const quern_model *model, uint32_t user,
-                              const struct quern_walk *walk, struct quern_stored_links *traits,
-                              quern_error *err)
-{
-    *traits = (struct quern_stored_links){0};
-    if (user == QUERN_NO_INDEX || walk->strength > 0) return QUERN_OK;
-    return quern_blend_links(model, QUERN_USER_TAGS, user, traits, err);
-}
-
-/* The key is this times the gain. */
-static float raised_trend(float trend, float gain, float favour)
-{
-    return trend * (1 + favour) / gain;
-}
-
-static quern_status prepare_described(const quern_model *model, struct quern_stored_links traits,
-                                      struct sparse sparse, struct quern_query *query,
-                                      quern_error *err)
-{
-    const uint32_t items = model->info.items;
-    const float *trends, *gains;
-    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_TRENDS, &trends, err));
-    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_GAINS, &gains, err));
-    *sparse.count = items;
-    for (uint32_t item = 0; item < items; item++) {
-        sparse.touched[item] = item;
-        sparse.marked[item] = true;
-        sparse.sums[item] = 0;
-    }
-    for (size_t k = 0; k < traits.count; k++) {
-        struct quern_stored_links fans;
-        QUERN_CHECK(quern_blend_links(model, QUERN_FANS, traits.items[k], &fans, err));
-        scatter(sparse, items, fans, traits.weights[k], items);
-    }
-    for (uint32_t item = 0; item < items; item++)
-        sparse.sums[item] = raised_trend(trends[item], gains[item], sparse.sums[item]);
-    *query = (struct quern_query){
-        .known = true, .sparse = sparse.sums, .touched = sparse.touched, .touched_count = items};
-    return quern_floats_finite(sparse.sums, items) ? QUERN_OK : quern_model_overflows(model, err);
-}
-
-/* Adds `weight` times the link from `row` to `item`, if there is one. */
-static quern_status add_link(const quern_model *model, enum quern_graph_name graph, uint32_t row,
-                             uint32_t item, float weight, float *sum, quern_error *err)
-{
-    struct quern_stored_links links;
-    size_t at = 0;
-    QUERN_CHECK(quern_blend_links(model, graph, row, &links, err));
-    for (size_t left = links.count; left > 1; left -= left / 2)
-        at += links.items[at + left / 2] <= item ? left / 2 : 0;
-    if (links.count > 0 && links.items[at] == item) *sum += weight * links.weights[at];
-    return QUERN_OK;
-}
-
-static quern_status score_described(const quern_model *model, struct quern_stored_links traits,
-                                    uint32_t item, float *score, quern_error *err)
-{
-    const float *trends, *gains;
-    float favour = 0;
-    QUERN_CHECK(quern_model_check_range(model, QUERN_ITEMS, item, 1, err));
-    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_TRENDS, &trends, err));
-    QUERN_CHECK(quern_blend_item_column(model, QUERN_ITEM_GAINS, &gains, err));
-    for (size_t k = 0; k < traits.count; k++)
-        QUERN_CHECK(
-            add_link(model, QUERN_FANS, traits.items[k], item, traits.weights[k], &favour, err));
-    *score = gains[item] * raised_trend(trends[item], gains[item], favour);
-    return QUERN_OK;
-}
-
 /* ---- Queries ---- */
 
 static quern_status prepare_user(const quern_model *model, uint32_t user, void *scratch,
@@ -175,11 +78,11 @@ static quern_status prepare_user(const quern_model *model, uint32_t user, void *
 {
     struct quern_walk walk;
     quern_model_rows row;
-    const struct sparse sparse = sparse_in(scratch, model->info.items);
-    struct quern_stored_links traits;
+    const struct quern_sparse sparse = sparse_in(scratch, model->info.items);
+    struct quern_stored_links tags;
     QUERN_CHECK(start_user(model, user, &walk, &row, err));
-    QUERN_CHECK(traits_of(model, user, &walk, &traits, err));
-    if (traits.count > 0) return prepare_described(model, traits, sparse, query, err);
+    QUERN_CHECK(quern_described_tags(model, user, &walk, &tags, err));
+    if (tags.count > 0) return quern_described_prepare(model, tags, sparse, query, err);
     return prepare(model, walk, row.factors, sparse, query, err);
 }
 
@@ -187,7 +90,7 @@ static quern_status prepare_basket(const quern_model *model, const quern_basket 
                                    const quern_model_rows *fitted, void *scratch,
                                    struct quern_query *query, quern_error *err)
 {
-    const struct sparse sparse = sparse_in(scratch, model->info.items);
+    const struct quern_sparse sparse = sparse_in(scratch, model->info.items);
     struct quern_item_rows rows;
     struct quern_tastes tastes;
     struct quern_walk walk;
@@ -204,10 +107,11 @@ static quern_status prepare_basket(const quern_model *model, const quern_basket 
 quern_status quern_blend_add_sparse(const quern_model *model, const struct quern_entry *entry,
                                     uint32_t item, float *sum, quern_error *err)
 {
-    const struct quern_blend *blend = &((const struct quern_blend_file *)model->own)->blend;
+    const struct quern_blend *blend = quern_blend_of(model);
     for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
         const float weight = quern_entry_links(blend, entry, graph);
-        if (weight != 0) QUERN_CHECK(add_link(model, graph, entry->item, item, weight, sum, err));
+        if (weight != 0)
+            QUERN_CHECK(quern_blend_add_link(model, graph, entry->item, item, weight, sum, err));
     }
     if (blend->repeats && entry->item == item) *sum += quern_entry_repeat(blend, entry);
     return QUERN_OK;
@@ -243,10 +147,10 @@ static quern_status score(const quern_model *model, const uint32_t *users, const
             QUERN_CHECK(start_user(model, users[i], &walk, &row, err));
         scores[i] = 0;
         if (items[i] == QUERN_NO_INDEX) continue;
-        struct quern_stored_links traits;
-        QUERN_CHECK(traits_of(model, users[i], &walk, &traits, err));
-        QUERN_CHECK(traits.count > 0
-                        ? score_described(model, traits, items[i], &scores[i], err)
+        struct quern_stored_links tags;
+        QUERN_CHECK(quern_described_tags(model, users[i], &walk, &tags, err));
+        QUERN_CHECK(tags.count > 0
+                        ? quern_described_score(model, tags, items[i], &scores[i], err)
                         : score_pair(model, walk, row.factors, items[i], &scores[i], err));
     }
     return quern_floats_finite(scores, count) ? QUERN_OK : quern_model_overflows(model, err);

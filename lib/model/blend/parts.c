@@ -217,7 +217,7 @@ static quern_status write_users(struct building *all, quern_error *err)
 
 /* ---- The file ---- */
 
-/* At least its size. */
+/* An upper bound. */
 static uint64_t file_bytes(const struct quern_blend_source *source)
 {
     const struct quern_events *histories = source->histories;

@@ -30,7 +30,8 @@ struct quern_graph_recipe {
     const char *phase;
     uint32_t items, width;
     const float *popularity; /* [items] */
-    /* At least how many links an item can have, and adding them up. Threads call these at once. */
+    /* Room for a row's links, which need not exceed `width`; and adding them up. Threads call these
+     * at once. */
     uint64_t (*bound)(const void *context, uint32_t item);
     void (*add_row)(const void *context, uint32_t item, struct quern_row_sums *row);
     const void *context;

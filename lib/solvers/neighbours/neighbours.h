@@ -5,7 +5,7 @@
 #include "solvers/neighbours/graph.h"
 #include "solvers/neighbours/pairs.h"
 
-/* Links items that have users in common: the heaviest entries of pairs' pairs. */
+/* Links items that have users in common: the heaviest entries of P'P, for pairs P. */
 quern_status quern_neighbours_find(struct quern_graph *graph,
                                    const struct quern_pairs_matrix *pairs, uint32_t width,
                                    const struct quern_job *job, quern_error *err);

@@ -1,4 +1,4 @@
-/* Subspace iteration on A = pairs' pairs, from a random start, and one Rayleigh-Ritz step. */
+/* Subspace iteration on A = P'P, for pairs P, from a random start, and one Rayleigh-Ritz step. */
 #include "solvers/spectral/spectral.h"
 
 #include "base/alloc.h"
