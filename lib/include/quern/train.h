@@ -55,11 +55,12 @@ typedef struct quern_epoch {
 } quern_epoch;
 
 typedef enum quern_warning_kind {
-    QUERN_WARNING_STRAYS = 1,     /* stray values were pulled in; see quern_ratings_strays() */
-    QUERN_WARNING_NO_GAIN = 2,    /* the model is no better than its biases or a baseline */
-    QUERN_WARNING_SMALL_PART = 3, /* `from` has seen far more ratings than the data holds */
-    QUERN_WARNING_OTHER_DATA = 4, /* `from` is a checkpoint of other data, so it is not resumed */
-    QUERN_WARNING_PLAIN_MODEL = 5 /* QUERN_FOR_RATINGS chose SGD, so the model has no spreads */
+    QUERN_WARNING_STRAYS = 1,      /* stray values were pulled in; see quern_ratings_strays() */
+    QUERN_WARNING_NO_GAIN = 2,     /* the model is no better than its biases or a baseline */
+    QUERN_WARNING_SMALL_PART = 3,  /* `from` has seen far more ratings than the data holds */
+    QUERN_WARNING_OTHER_DATA = 4,  /* `from` is a checkpoint of other data, so it is not resumed */
+    QUERN_WARNING_PLAIN_MODEL = 5, /* QUERN_FOR_RATINGS chose SGD, so the model has no spreads */
+    QUERN_WARNING_SMALL_VALID = 6  /* `valid` is too small to choose a blend by, and is not used */
 } quern_warning_kind;
 
 /* A reason to doubt a run that succeeds. Valid during the callback. */

@@ -89,10 +89,11 @@ quern_status quern_blend_set_units(struct quern_blend *blend, const struct quern
     while (positive < count && !(sorted[positive].amount > 0))
         positive++;
     blend->unit = positive < count ? sorted[positive + (count - positive - 1) / 2].amount : 1;
-    /* Ratings of only 4 and 5 stars are all good, so a scale starts at a fifth of its top or less.
-     */
-    const double top = sorted[place_of(1 - RARE, count)].amount;
+    /* Ratings of only 4 and 5 stars are all good, so a scale starts by a fifth of its top. */
+    double top = sorted[place_of(1 - RARE, count)].amount;
     const double bottom = fmin(sorted[place_of(RARE, count)].amount, top / 5);
+    /* Where nearly all values are 0, as clicks among views are, the rare ones are the likes. */
+    if (top == bottom && count > 0) top = sorted[count - 1].amount;
     blend->low = bottom + LIKING_BEGINS * (top - bottom);
     blend->high = bottom + LIKING_ENDS * (top - bottom);
     quern_free(sorted);

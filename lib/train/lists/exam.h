@@ -21,6 +21,9 @@ quern_status quern_exam_open(struct quern_exam *exam, const struct quern_blend *
                              const struct quern_events *histories, const struct quern_job *job,
                              quern_error *err);
 
+/* How many questions have an answer that could be offered: an item that is liked in the rest. */
+uint32_t quern_exam_answerable(const struct quern_exam *exam);
+
 /* Accepts a zeroed exam, and leaves it so. */
 void quern_exam_release(struct quern_exam *exam);
 

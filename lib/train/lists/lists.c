@@ -10,10 +10,12 @@
 #include "solvers/neighbours/content.h"
 #include "train/lists/choose.h"
 #include "train/lists/effort.h"
+#include "train/lists/repeats.h"
 #include "train/options.h"
 
 enum {
     LEAST_QUESTIONS = 60, /* weights that are learned from fewer are mostly chance */
+    FEWEST_USABLE = 10,   /* even if the caller chose what to hold out */
     HASTY_DEPTH = 16      /* for neighbours, when time has run out */
 };
 
@@ -82,7 +84,7 @@ done:
     return st;
 }
 
-/* Adds an exam, unless there is too little to hold out in this way. */
+/* Adds an exam, unless there is too little to learn from in this way. */
 static quern_status add_exam(struct recipe *recipe, quern_hold_out method, quern_error *err)
 {
     struct quern_choice *choice = &recipe->choice;
@@ -105,19 +107,34 @@ static quern_status add_exam(struct recipe *recipe, quern_hold_out method, quern
                           quern_file_name(quern_ratings_file(request.valid)),
                           choice->blend.repeats ? "" : "new ",
                           quern_file_name(quern_ratings_file(recipe->data)));
-    if (exam->slice.histories.users < (asked_for ? LEAST_QUESTIONS / 6 : LEAST_QUESTIONS)) {
+    if (exam->slice.histories.users < (asked_for ? FEWEST_USABLE : LEAST_QUESTIONS)) {
         quern_exam_release(exam);
         return QUERN_OK;
     }
     QUERN_CHECK(prepare_exam(recipe, exam, err));
-    choice->exam_count++;
-    return QUERN_OK;
+    if (quern_exam_answerable(exam) > 0) {
+        choice->exam_count++;
+        return QUERN_OK;
+    }
+    quern_exam_release(exam);
+    if (method != QUERN_HOLD_OUT_VALID) return QUERN_OK;
+    return QUERN_FAIL(
+        err, QUERN_EINPUT,
+        "%s asks only for items that nobody likes in %s; check how the ids are spelled",
+        quern_file_name(quern_ratings_file(request.valid)),
+        quern_file_name(quern_ratings_file(recipe->data)));
 }
 
 static quern_status add_exams(struct recipe *recipe, quern_error *err)
 {
     const quern_hold_out named = recipe->trainer->given.hold_out;
-    if (recipe->trainer->valid) return add_exam(recipe, QUERN_HOLD_OUT_VALID, err);
+    if (recipe->trainer->valid) {
+        QUERN_CHECK(add_exam(recipe, QUERN_HOLD_OUT_VALID, err));
+        if (recipe->choice.exam_count > 0) return QUERN_OK;
+        QUERN_WARN(
+            recipe->trainer, QUERN_WARNING_SMALL_VALID, recipe->trainer->valid,
+            "`valid` has items for too few known users to choose a blend by, so it is not used");
+    }
     /* Merged counts do not say when the earlier events were, and no times say nothing of order. */
     const bool merged =
         recipe->choice.blend.counts && !quern_ratings_describe(recipe->data)->repeats;
@@ -180,7 +197,8 @@ static void end_exams(struct recipe *recipe)
 {
     struct quern_choice *choice = &recipe->choice;
     const struct quern_blend_shape shape = shape_chosen(recipe);
-    if (choice->info.hold_out && (recipe->trainer->valid || isfinite(recipe->trainer->deadline))) {
+    if (choice->info.hold_out == QUERN_HOLD_OUT_VALID ||
+        (choice->exam_count > 0 && isfinite(recipe->trainer->deadline))) {
         recipe->parts = choice->exams[0].parts;
         choice->exams[0].parts = (struct quern_blend_parts){0};
         recipe->parts.rank = (uint32_t)quern_min(shape.rank, recipe->parts.rank);

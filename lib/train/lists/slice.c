@@ -9,8 +9,7 @@
 
 enum {
     LONGEST_HISTORY = 10000, /* a longer one would take the time of many questions */
-    MOST_STEPS = 4,          /* that are taken off the end of one user's events */
-    MOST_PIECES = 8          /* of a count */
+    MOST_STEPS = 4           /* that are taken off the end of one user's events */
 };
 
 static const double HELD_SHARE = .1;       /* of all events */
@@ -28,6 +27,15 @@ struct cutting {
     struct quern_events valid;
     uint32_t *valid_user, *valid_item; /* by index of the data; by index of `valid` */
 };
+
+/* Bare pairs are answers to a model of ratings too, though a rating of 1 would be a dislike. */
+static bool is_liked(const struct cutting *cut, float amount)
+{
+    const struct quern_slice_request *request = cut->request;
+    if (request->method == QUERN_HOLD_OUT_VALID && quern_ratings_describe(request->valid)->implicit)
+        return amount > 0;
+    return quern_blend_strength(request->blend, amount) > 0;
+}
 
 /* Asks for events [first, end) of `source`, given the user's from `start` on. */
 static quern_status ask(struct cutting *cut, uint32_t user, uint64_t start,
@@ -48,7 +56,7 @@ static quern_status ask(struct cutting *cut, uint32_t user, uint64_t start,
     for (uint64_t at = first; at < end; at++) {
         const uint32_t item =
             source == events ? source->items[at] : cut->valid_item[source->items[at]];
-        if (!(quern_blend_strength(blend, source->amounts[at]) > 0)) continue;
+        if (!is_liked(cut, source->amounts[at])) continue;
         if (item != QUERN_NO_INDEX && cut->marks[item] == cut->mark) continue;
         if (item != QUERN_NO_INDEX) cut->marks[item] = cut->mark;
         slice->answers[cut->answer_count++] = item;
@@ -215,57 +223,4 @@ bool quern_events_come_in_sittings(const struct quern_events *events)
             (uint64_t)events->times[start] - (uint64_t)events->times[before] <= SITTING ? 1 : -1;
     }
     return votes > 0;
-}
-
-/* ---- Repeats ---- */
-
-static uint64_t pieces_of(float amount, float least)
-{
-    return least > 0 && amount >= 2 * least ? (uint64_t)fminf(amount / least, MOST_PIECES) : 1;
-}
-
-static void shuffle_row(struct quern_events *events, uint32_t user, struct quern_random *random)
-{
-    const uint64_t start = events->starts[user];
-    for (uint64_t at = start + 1; at < events->ends[user]; at++) {
-        const uint64_t other = start + quern_random_below(random, at - start + 1);
-        const struct quern_event event = quern_event_at(events, at);
-        quern_event_put(events, at, quern_event_at(events, other));
-        quern_event_put(events, other, event);
-    }
-}
-
-quern_status quern_events_spread(struct quern_events *spread, const struct quern_events *events,
-                                 bool split, uint64_t seed, const struct quern_job *job,
-                                 quern_error *err)
-{
-    const uint64_t count = events->starts[events->users];
-    struct quern_random random = quern_random_stream(seed, count);
-    uint64_t total = 0;
-    float least = 0;
-    for (uint64_t at = 0; split && at < count; at++)
-        if (events->amounts[at] > 0 && (least == 0 || events->amounts[at] < least))
-            least = events->amounts[at];
-    for (uint64_t at = 0; at < count; at++)
-        total += pieces_of(events->amounts[at], least);
-    QUERN_CHECK(
-        quern_events_alloc(spread, events->users, events->item_count, total, events->times, err));
-    total = 0;
-    for (uint32_t user = 0; user < events->users; user++) {
-        QUERN_CHECK(quern_job_tick(job, "listing repeats", user, events->users, err));
-        for (uint64_t at = events->starts[user]; at < events->ends[user]; at++) {
-            struct quern_event event = quern_event_at(events, at);
-            const uint64_t pieces = pieces_of(event.amount, least);
-            event.amount /= (float)pieces;
-            for (uint64_t piece = 0; piece < pieces; piece++) {
-                quern_event_put(spread, total++, event);
-                event.time = quern_event_at(
-                                 events, at + quern_random_below(&random, events->ends[user] - at))
-                                 .time;
-            }
-        }
-        spread->ends[user] = spread->starts[user + 1] = total;
-        if (!events->times) shuffle_row(spread, user, &random);
-    }
-    return events->times ? quern_events_sort(spread, seed, job, err) : QUERN_OK;
 }

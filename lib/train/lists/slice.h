@@ -35,10 +35,4 @@ void quern_slice_release(struct quern_slice *slice);
  * a sitting, so their next item follows their last one, and not the calendar. */
 bool quern_events_come_in_sittings(const struct quern_events *events);
 
-/* Copies the events so that a repeat can be held out. If `split`, a count becomes several events,
- * at times of the user's own; without times, rows are shuffled. Release after a failure too. */
-quern_status quern_events_spread(struct quern_events *spread, const struct quern_events *events,
-                                 bool split, uint64_t seed, const struct quern_job *job,
-                                 quern_error *err);
-
 #endif

@@ -1,0 +1,42 @@
+#!/bin/sh
+# Training for lists where what is held out teaches nothing, or values are not what they seem.
+# shellcheck source=tests/commands/common.sh
+. "$(dirname "$0")/common.sh"
+
+first() { quern recommend "$@" -n 1 -q | cut -f2; }
+
+# steps FROM TO: each user's steps round a ring of 60 items, rated 4 and 5.
+steps() {
+    awk -v from="$1" -v to="$2" 'BEGIN { for (u = 0; u < 180; u++) for (k = from; k <= to; k++)
+        print "u" u ",i" (u + k) % 60 "," 4 + k % 2 "," 1700000000 + 5000 * u + 60 * k }'
+}
+steps 0 6 >past.csv
+steps 7 7 >next.csv
+
+# Bare pairs can validate ratings.
+cut -d, -f1,2 next.csv >pairs.csv
+ok quern convert pairs.csv -o pairs.qrn
+ok quern train past.csv --for lists --valid pairs.qrn -o pairs-model.qrn
+has err 'in 180 lists for the validation data'
+equal "$(first pairs-model.qrn u0)" i7
+
+sed 's/,i/,other/' next.csv >misspelled.csv
+fails 'check how the ids are spelled' quern train past.csv --for lists --valid misspelled.csv -o x.qrn
+
+# Too few lists to validate by are as good as none.
+head -n 3 next.csv >few.csv
+ok quern train past.csv --for lists --valid few.csv -o few.qrn
+has err 'too few'
+ok quern train past.csv --for lists -o alone.qrn
+same few.qrn alone.qrn
+
+# The latest events are all of new items, so no weights could find them.
+awk 'BEGIN { for (u = 0; u < 180; u++) print "u" u ",new" u ",5,1701000000" }' | cat past.csv - >launch.csv
+ok quern train launch.csv --for lists --hold-out time -o launch.qrn
+printf 'i10\ni11\ni12\n' >basket
+equal "$(first launch.qrn --basket basket)" i13
+
+# One click among a thousand views is still the only like.
+awk -F, -v OFS=, '{ $3 = NR == 20; print }' past.csv >views.csv
+ok quern train views.csv --for lists -o views.qrn
+equal "$(quern recommend views.qrn stranger -q | cut -f2)" i7
