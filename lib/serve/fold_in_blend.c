@@ -239,7 +239,7 @@ static quern_status make_parts(struct folding *all, const quern_blend_info *info
         return quern_blend_parts_fit(&all->parts, &all->blend, shape, &all->histories,
                                      &all->histories, spec->seed, &all->job, err);
     QUERN_CHECK(copy_factors(all, err));
-    for (int graph = QUERN_NEIGHBOURS; graph <= QUERN_FOLLOWERS; graph++) {
+    for (enum quern_graph_name graph = QUERN_NEIGHBOURS; graph <= QUERN_FOLLOWERS; graph++) {
         QUERN_CHECK(
             quern_blend_graph(all->model, graph, &all->job, &all->parts.graphs[graph], err));
         all->parts.graphs[graph].width = shape.widths[graph];

@@ -308,7 +308,7 @@ quern_status quern_blend_verify(const quern_model *model, quern_progress_fn prog
     uint32_t *marks = NULL;
     quern_status st;
     QUERN_TRY(quern_blend_survey_file(model, QUERN_ITEMS, &survey, err));
-    for (int graph = 0; graph < QUERN_STORED_GRAPHS; graph++)
+    for (enum quern_graph_name graph = 0; graph < QUERN_STORED_GRAPHS; graph++)
         QUERN_TRY(verify_graph(model, graph, &job, &(uint32_t){0}, err));
     QUERN_TRY(QUERN_NEW(marks, model->info.items, err));
     for (uint32_t index = 0; index < model->info.users; index++) {

@@ -28,7 +28,7 @@ static quern_status add_history(const quern_model *model, struct quern_walk walk
     }
     *sparse.count = 0;
     for (struct quern_entry entry; quern_walk_next(&walk, &entry);) {
-        for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
+        for (enum quern_graph_name graph = 0; graph < QUERN_GRAPHS; graph++) {
             const float weight = quern_entry_links(walk.blend, &entry, graph);
             struct quern_stored_links links;
             if (weight == 0) continue;
@@ -108,7 +108,7 @@ quern_status quern_blend_add_sparse(const quern_model *model, const struct quern
                                     uint32_t item, float *sum, quern_error *err)
 {
     const struct quern_blend *blend = quern_blend_of(model);
-    for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
+    for (enum quern_graph_name graph = 0; graph < QUERN_GRAPHS; graph++) {
         const float weight = quern_entry_links(blend, entry, graph);
         if (weight != 0)
             QUERN_CHECK(quern_blend_add_link(model, graph, entry->item, item, weight, sum, err));

@@ -92,7 +92,9 @@ static double minimize(const struct job *job, const struct quern_row_solver *sol
     double twice = kernels->multiply(diagonal, p->penalty, x, width, gradient);
     twice += kernels->gradient(for_pass(p, true), x, gradient);
     float square = kernels->divide(diagonal, shift, gradient, width, direction);
-    for (unsigned left = job->sweep->steps; left-- > 0 && square > FLT_MIN;) {
+    /* Beyond this the gradient is rounding error, and further steps can lead away again. */
+    const float enough = fmaxf(1e-10F * square, FLT_MIN);
+    for (unsigned left = job->sweep->steps; left-- > 0 && square > enough;) {
         /* The last step needs only a length, which takes half the work. */
         float curvature = kernels->multiply(diagonal, p->penalty, direction, width, other);
         curvature += kernels->curvature(for_pass(p, false), direction, left ? other : NULL);

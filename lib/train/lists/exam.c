@@ -88,7 +88,7 @@ static struct quern_walk walk_of(const struct ranking *ranking, uint64_t questio
 static void add_links(const struct ranking *ranking, struct quern_walk walk, float *scores)
 {
     for (struct quern_entry entry; quern_walk_next(&walk, &entry);) {
-        for (int graph = 0; graph < QUERN_GRAPHS; graph++) {
+        for (enum quern_graph_name graph = 0; graph < QUERN_GRAPHS; graph++) {
             const float weight = quern_entry_links(walk.blend, &entry, graph);
             const struct quern_link *links = NULL;
             const size_t count = weight > 0 ? quern_graph_row(&ranking->exam->parts.graphs[graph],

@@ -12,9 +12,9 @@ enum {
     MOST_STEPS = 4           /* that are taken off the end of one user's events */
 };
 
-static const double HELD_SHARE = .1;       /* of all events */
-static const double MOST_OF_A_USER = .2;   /* where a user loses more than the last step */
-static const int64_t SITTING = 3600000000; /* microseconds */
+static const double HELD_SHARE = .1;        /* of all events */
+static const double MOST_OF_A_USER = .2;    /* where a user loses more than the last step */
+static const uint64_t SITTING = 3600000000; /* microseconds */
 
 struct cutting {
     const struct quern_slice_request *request;
