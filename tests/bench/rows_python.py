@@ -35,9 +35,10 @@ def python(bench: Bench) -> Iterator[Row]:
         lambda: side("latency", model, QUERIES).value("user_median"),
         lambda: run(bench.program("serve"), "latency", model, QUERIES).value("user_median"),
     )
-    added = [(one - other) * 1e6 for one, other in zip(in_python, in_c, strict=True)]
-    yield Row("top-10 for one user in C, 10M", "µs", [seconds * 1e6 for seconds in in_c])
-    yield Row("what Python's recommend adds to that", "µs", added, "the limit", [20], goal=1)
+    ours, theirs = ([seconds * 1e6 for seconds in each] for each in (in_python, in_c))
+    goal = min(theirs) / (min(theirs) + 20)
+    note = "to add under 20 µs"
+    yield Row("top-10 for one user, 10M", "µs", ours, "the C call", theirs, goal=goal, note=note)
 
 
 GROUPS: dict[str, Group] = {"python": python}
