@@ -117,7 +117,7 @@ static bool is_suspect(const quern_option *option)
 
 /* Names the option that the caller set farthest from its default. */
 static quern_status find_cause(const quern_train_options *given, const struct quern_run *run,
-                               quern_error *cause, quern_error *err)
+                               quern_error *cause, const char **name, quern_error *err)
 {
     const double small = 1e-3; /* stands for 0 in a ratio */
     quern_train_options usual = run->settled;
@@ -135,6 +135,7 @@ static quern_status find_cause(const quern_train_options *given, const struct qu
                 fabs(log((value > 0 ? value : small) / (normal > 0 ? normal : small)));
             if (value == QUERN_AUTO || distance <= farthest) continue;
             farthest = distance;
+            *name = option->name;
             quern_error_set(cause, QUERN_OK,
                             "the likely cause is `%s=%g`, whose default here is %g", option->name,
                             value, normal);
@@ -147,7 +148,7 @@ quern_status quern_judge_run(const struct quern_trainer *trainer, const struct q
                              struct quern_validation *validation, bool out_of_time,
                              quern_error *err)
 {
-    const char *equal = NULL;
+    const char *equal = NULL, *culprit = "";
     quern_error cause = {.message = "the data may hold too little for factors to learn"};
     if (!trainer->given.on_warning || trainer->problem.info->count < FEWEST_RATINGS ||
         (run->spec.rank == 0 && quern_loss_ranks(run->spec.loss))) /* that is popularity */
@@ -159,7 +160,9 @@ quern_status quern_judge_run(const struct quern_trainer *trainer, const struct q
     if (out_of_time)
         quern_error_set(&cause, QUERN_OK, "the likely cause is too short a `time_budget`");
     else
-        QUERN_CHECK(find_cause(&trainer->given, run, &cause, err));
+        QUERN_CHECK(find_cause(&trainer->given, run, &cause, &culprit, err));
+    /* One epoch is a trial run, in which factors may or may not have left their start. */
+    if (trainer->given.epochs == 1 && strcmp(culprit, "epochs") == 0) return QUERN_OK;
     QUERN_WARN(trainer, QUERN_WARNING_NO_GAIN, trainer->problem.data.ratings,
                "on the %s data, the model is no better than %s; %s", where, equal, cause.message);
     return QUERN_OK;

@@ -55,6 +55,8 @@ for option in '--lr 1e-09' '--l2 1000' '--shrink 100000' '--l1 50' '--deviation 
     train train.qrn -o model.qrn $option
     has err "no better than its biases alone; the likely cause is $option,"
 done
+train train.qrn -o model.qrn --epochs 1 --lr 1e-09
+has err 'the likely cause is --lr'
 train train.qrn -o model.qrn --no-biases --solver als --l2 1000 --valid test.qrn
 has err 'on the validation data, the model is no better than the mean; the likely cause is --l2'
 train liked.csv -o model.qrn --loss bpr --lr 1e-9
