@@ -49,6 +49,16 @@ def accuracy(bench: Bench) -> Iterator[Row]:
         yield Row(f"lists, {name}", "NDCG@20", ours, "release 1", theirs, True, ratio, note=note)
 
 
+def new_items(bench: Bench) -> Iterator[Row]:
+    """Beside the set lie its items' tags, and the list of the items that are held out whole."""
+    data, model = real_set("citeulike-cold"), bench.scratch / "cold.qrn"
+    tags, new = (data.train_text.with_name(f"citeulike-cold.{x}") for x in ("tags.csv", "new.txt"))
+    bench.quern("train", data.train_text, "--for", "lists", "--item-features", tags, "-o", model)
+    words = ("eval", model, data.test_text, "--candidates", new, "-n", 20, "--no-auc")
+    ours = [bench.quern(*words).value("ndcg")]
+    yield Row("lists of new items, citeulike-cold", "NDCG@20", ours, note="to reach 0.34")
+
+
 def training_rows(bench: Bench, name: str, data: Path, most: float) -> Iterator[Row]:
     program = bench.release_1()
     ours, theirs = bench.interleave(
@@ -95,6 +105,7 @@ def serving(bench: Bench) -> Iterator[Row]:
 
 GROUPS: dict[str, Group] = {
     "lists": accuracy,
+    "lists-new": new_items,
     "lists-train": training,
     "lists-train-10M": large_training,
     "lists-serve": serving,
