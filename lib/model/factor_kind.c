@@ -2,8 +2,6 @@
 #include "base/sizes.h"
 #include "model/model.h"
 
-#include <float.h>
-
 enum {
     STRIP = 16, /* pairs whose rows are on their way from memory together */
     LINE_FLOATS = 16,
@@ -89,7 +87,7 @@ bool quern_user_is_known(const quern_model *model, const float *factors, size_t 
 {
     if (ratings == 0 || model->spec.loss != QUERN_LOSS_CONFIDENCE) return ratings > 0;
     return model->spec.rank == 0 ||
-           quern_norm(model->kernels, factors, model->spec.rank) > FLT_EPSILON;
+           quern_norm(model->kernels, factors, model->spec.rank) > 0x1p-60F;
 }
 
 /* An unknown user goes by the items' biases, or by their counts where biases say too little. */

@@ -55,8 +55,8 @@ static inline bool quern_row_is_informed(const quern_model *model, uint32_t rati
     return ratings > 0 || (model->info.has_spreads && bias != 0);
 }
 
-/* Whether a user's row says anything. Under the confidence loss, whose scores aim at 1, the factors
- * of a user with nothing to learn from decay to noise, whatever the count. */
+/* Whether a user's row says anything. Under the confidence loss, release 1 gave a user whose
+ * counts were all 0 a count, and factors that had decayed to about 1e-21. */
 bool quern_user_is_known(const quern_model *model, const float *factors, size_t ratings);
 
 /* What a checkpoint stored, in place and finite. *count is 0 for any other model. */

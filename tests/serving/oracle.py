@@ -37,7 +37,7 @@ class Model:
         )
 
     def scores(self, user):
-        if user not in self.users or np.linalg.norm(self.p[self.users[user]]) <= 2**-23:
+        if user not in self.users or np.linalg.norm(self.p[self.users[user]]) <= 2**-60:
             return self.counts
         return self.q @ self.p[self.users[user]] + self.biases
 
