@@ -16,11 +16,10 @@ int quern_compare_indices(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static quern_status wrong_counts(const struct quern_csr_request *request, quern_error *err)
+quern_status quern_wrong_counts(const quern_ratings *data, quern_side side, quern_error *err)
 {
-    return QUERN_DAMAGED(quern_ratings_file(request->data), err,
-                         "its counts for each %s do not match its ratings",
-                         quern_side_name(request->side));
+    return QUERN_DAMAGED(quern_ratings_file(data), err,
+                         "its counts for each %s do not match its ratings", quern_side_name(side));
 }
 
 static quern_status make_room(struct quern_csr *csr, const struct quern_csr_request *request,
@@ -41,7 +40,8 @@ static quern_status make_room(struct quern_csr *csr, const struct quern_csr_requ
         if (!request->wanted || request->wanted[index]) total += counts[index];
         csr->starts[row + 1] = total;
     }
-    if (total > quern_ratings_describe(request->data)->count) return wrong_counts(request, err);
+    if (total > quern_ratings_describe(request->data)->count)
+        return quern_wrong_counts(request->data, request->side, err);
     uint64_t each = sizeof *csr->others + (request->values ? sizeof *csr->values : 0);
     QUERN_CHECK(quern_require_memory(quern_mul(total, each), "listing the ratings", err));
     if (request->values) QUERN_CHECK(QUERN_NEW_ALIGNED(csr->values, total, err));
@@ -61,7 +61,8 @@ static quern_status file_chunk(void *context, const struct quern_chunk *chunk, u
         if (wanted && !wanted[own[i]]) continue;
         uint32_t row = own[i] - csr.first;
         uint64_t at = csr.starts[row] + csr.lengths[row]++;
-        if (at >= csr.starts[row + 1]) return wrong_counts(job->request, err);
+        if (at >= csr.starts[row + 1])
+            return quern_wrong_counts(job->request->data, job->request->side, err);
         csr.others[at] = others[i];
         if (csr.values) csr.values[at] = chunk->values[i];
     }

@@ -45,6 +45,9 @@ static inline struct quern_csr_row quern_csr_row(const struct quern_csr *csr, ui
                                   csr->values ? csr->values + start : NULL};
 }
 
+/* Fails with QUERN_ECORRUPT, for rows that outgrow the counts that the file states. */
+quern_status quern_wrong_counts(const quern_ratings *data, quern_side side, quern_error *err);
+
 /* For qsort() and bsearch(). */
 int quern_compare_indices(const void *a, const void *b);
 

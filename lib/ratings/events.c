@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "ratings/csr.h"
 #include "ratings/scan.h"
 
 #include <float.h>
@@ -115,12 +116,6 @@ struct gathering {
     struct quern_events *events;
 };
 
-static quern_status wrong_counts(const quern_ratings *data, quern_error *err)
-{
-    return QUERN_DAMAGED(quern_ratings_file(data), err,
-                         "its counts for each user do not match its ratings");
-}
-
 static quern_status file_chunk(void *context, const struct quern_chunk *chunk, uint64_t index,
                                unsigned worker, quern_error *err)
 {
@@ -129,7 +124,7 @@ static quern_status file_chunk(void *context, const struct quern_chunk *chunk, u
     for (uint32_t k = 0; k < chunk->count; k++) {
         const uint32_t user = chunk->users[k];
         if (events->ends[user] == events->starts[user + 1])
-            return wrong_counts(gathering->data, err);
+            return quern_wrong_counts(gathering->data, QUERN_USERS, err);
         quern_event_put(events, events->ends[user]++,
                         (struct quern_event){chunk->times ? chunk->times[k] : 0, chunk->items[k],
                                              chunk->values[k]});
@@ -158,7 +153,8 @@ quern_status quern_events_gather(struct quern_events *events, const quern_rating
         events->ends[user] = events->starts[user];
         events->starts[user + 1] = events->starts[user] + counts[user];
     }
-    if (events->starts[info->users] > info->count) return wrong_counts(data, err);
+    if (events->starts[info->users] > info->count)
+        return quern_wrong_counts(data, QUERN_USERS, err);
     QUERN_CHECK(quern_scan_run(&scan, "listing events", file_chunk, &gathering, err));
     return quern_events_sort(events, seed, job, err);
 }
