@@ -69,15 +69,4 @@ quern_status quern_events_sort(struct quern_events *events, uint64_t seed,
 quern_status quern_events_merge(struct quern_events *histories, const struct quern_events *events,
                                 bool sum, const struct quern_job *job, quern_error *err);
 
-/* Where each item occurs: a user, and a place in that user's row. Users rise. */
-struct quern_occurrences {
-    uint64_t *starts; /* [items + 1] */
-    uint32_t *users, *places;
-};
-
-/* Looks at the first `depth` events of each row. Release the result after a failure too. */
-quern_status quern_events_locate(struct quern_occurrences *out, const struct quern_events *events,
-                                 size_t depth, const struct quern_job *job, quern_error *err);
-void quern_occurrences_release(struct quern_occurrences *occurrences);
-
 #endif

@@ -23,7 +23,7 @@ static quern_status read_tags(struct quern_cooccurrence *all, const quern_model 
     struct quern_graph tags;
     quern_status st;
     QUERN_TRY(quern_blend_graph(model, QUERN_USER_TAGS + all->side, job, &tags, err));
-    if (tags.rows > 0) st = quern_tags_matrix(&all->tags, &tags, tags.rows, NULL, err);
+    if (tags.rows > 0) st = quern_tags_matrix(&all->tags, &tags, tags.rows, NULL, job, err);
 done:
     quern_graph_release(&tags);
     return st;

@@ -73,7 +73,8 @@ static float weigh_row(struct quern_pair_rows *ids, const struct quern_graph *ta
 
 /* An id's `popularity` is the length that weigh_row() gives. */
 quern_status quern_tags_matrix(struct quern_pairs_matrix *matrix, const struct quern_graph *tags,
-                               uint32_t count, const bool *wanted, quern_error *err)
+                               uint32_t count, const bool *wanted, const struct quern_job *job,
+                               quern_error *err)
 {
     struct quern_pair_rows *ids = &matrix->sides[QUERN_ITEMS];
     const uint64_t total = tags->starts[tags->rows];
@@ -82,7 +83,6 @@ quern_status quern_tags_matrix(struct quern_pairs_matrix *matrix, const struct q
     quern_status st;
     *matrix = (struct quern_pairs_matrix){0};
     QUERN_TRY(quern_pair_rows_alloc(ids, count, total, err));
-    QUERN_TRY(quern_pair_rows_alloc(&matrix->sides[QUERN_USERS], features, total, err));
     QUERN_TRY(QUERN_NEW(matrix->popularity, count, err));
     QUERN_TRY(QUERN_NEW(rarities, features, err));
     for (uint64_t at = 0; at < total; at++)
@@ -91,7 +91,8 @@ quern_status quern_tags_matrix(struct quern_pairs_matrix *matrix, const struct q
         rarities[feature] = logf(((float)count + 1) / fmaxf(rarities[feature], 1));
     for (uint32_t id = 0; id < count; id++)
         matrix->popularity[id] = weigh_row(ids, tags, id, rarities);
-    quern_pair_rows_transpose(ids, wanted, &matrix->sides[QUERN_USERS]);
+    st = quern_pair_rows_transpose(&matrix->sides[QUERN_USERS],
+                                   quern_pair_rows_view(ids, features, wanted), job, err);
 done:
     quern_free(rarities);
     return st;
@@ -157,7 +158,7 @@ quern_status quern_lookalikes_find(struct quern_graph *graph, const struct quern
         popularity[histories->items[at]]++;
     for (uint32_t item = 0; item < items; item++)
         wanted[item] = (popularity[item] == 0) == newcomers;
-    QUERN_TRY(quern_tags_matrix(&matrix, tags, items, wanted, err));
+    QUERN_TRY(quern_tags_matrix(&matrix, tags, items, wanted, job, err));
     favour_long_rows(&matrix);
     const struct quern_graph_recipe recipe = {
         "comparing items' features", items, width, popularity, bound, add_row, matrix.sides};

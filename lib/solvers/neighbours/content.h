@@ -17,7 +17,8 @@ quern_status quern_tags_set(struct quern_graph *tags, struct quern_id_list *ids,
  * matrix's items, and the features its users. Only ids with wanted[id] (may be NULL) are listed
  * under their features. Release the matrix after a failure too. */
 quern_status quern_tags_matrix(struct quern_pairs_matrix *matrix, const struct quern_graph *tags,
-                               uint32_t count, const bool *wanted, quern_error *err);
+                               uint32_t count, const bool *wanted, const struct quern_job *job,
+                               quern_error *err);
 
 /* Links each item to those with the most alike tags: among the items that some history has, or if
  * `newcomers` among the others. Replaces the graph, which is to be released after a failure too. */

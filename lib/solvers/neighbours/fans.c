@@ -51,7 +51,7 @@ quern_status quern_fans_find(struct quern_graph *graph, const struct quern_blend
     struct audiences all = {0};
     quern_status st;
     QUERN_TRY(quern_pairs_init(&all.likes, blend, histories, DEPTH, job, err));
-    QUERN_TRY(quern_tags_matrix(&all.tags, tags, histories->users, NULL, err));
+    QUERN_TRY(quern_tags_matrix(&all.tags, tags, histories->users, NULL, job, err));
     all.total = (double)all.likes.sides[QUERN_USERS].starts[histories->users];
     const struct quern_graph_recipe recipe = {"comparing users' features",
                                               histories->item_count,

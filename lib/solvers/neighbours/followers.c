@@ -1,6 +1,6 @@
 #include "solvers/neighbours/neighbours.h"
 
-#include "base/sizes.h"
+#include "base/alloc.h"
 
 enum { WINDOW = 8 }; /* places on either side of an event */
 
@@ -10,8 +10,8 @@ static const float BACKWARD = .3F; /* what came before says less about what come
 struct sequences {
     const struct quern_blend *blend;
     const struct quern_events *events;
-    struct quern_occurrences occurrences;
-    float *dampings; /* [items] */
+    struct quern_pair_rows occurrences; /* of each item: a user, and a place in that row */
+    float *dampings;                    /* [items] */
 };
 
 static uint64_t bound(const void *context, uint32_t item)
@@ -40,10 +40,10 @@ static void add_link(const struct sequences *all, uint64_t from, uint64_t to, fl
 static void add_row(const void *context, uint32_t item, struct quern_row_sums *row)
 {
     const struct sequences *all = context;
-    const struct quern_occurrences *occurrences = &all->occurrences;
+    const struct quern_pair_rows *occurrences = &all->occurrences;
     for (uint64_t k = occurrences->starts[item]; k < occurrences->starts[item + 1]; k++) {
-        const uint64_t start = all->events->starts[occurrences->users[k]];
-        const uint64_t end = all->events->ends[occurrences->users[k]];
+        const uint64_t start = all->events->starts[occurrences->others[k]];
+        const uint64_t end = all->events->ends[occurrences->others[k]];
         const uint64_t at = start + occurrences->places[k];
         float weight = liking(all, at) * all->dampings[item];
         for (uint64_t distance = 1; distance <= WINDOW; distance++) {
@@ -61,14 +61,16 @@ quern_status quern_followers_find(struct quern_graph *graph, const struct quern_
     struct sequences all = {blend, events};
     const struct quern_graph_recipe recipe = {
         "finding what follows what", events->item_count, width, popularity, bound, add_row, &all};
+    const struct quern_sparse_view rows = {events->users, events->item_count, events->starts,
+                                           events->ends, events->items};
     quern_status st;
     QUERN_TRY(QUERN_NEW(all.dampings, events->item_count, err));
     for (uint32_t item = 0; item < events->item_count; item++)
         all.dampings[item] = quern_item_damping(popularity[item]);
-    QUERN_TRY(quern_events_locate(&all.occurrences, events, UINT32_MAX, job, err));
+    QUERN_TRY(quern_pair_rows_transpose(&all.occurrences, rows, job, err));
     st = quern_graph_build(graph, &recipe, job, err);
 done:
-    quern_occurrences_release(&all.occurrences);
+    quern_pair_rows_release(&all.occurrences);
     quern_free(all.dampings);
     return st;
 }

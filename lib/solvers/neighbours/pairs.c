@@ -18,30 +18,53 @@ quern_status quern_pair_rows_alloc(struct quern_pair_rows *rows, uint32_t count,
                                    quern_error *err)
 {
     rows->count = count;
-    QUERN_CHECK(QUERN_NEW(rows->starts, count + 2ULL, err));
+    QUERN_CHECK(QUERN_NEW(rows->starts, count + 1ULL, err));
     QUERN_CHECK(QUERN_NEW_ALIGNED(rows->others, total, err));
     return QUERN_NEW_ALIGNED(rows->values, total, err);
 }
 
-void quern_pair_rows_transpose(const struct quern_pair_rows *from, const bool *wanted,
-                               struct quern_pair_rows *to)
+void quern_pair_rows_release(struct quern_pair_rows *rows)
 {
+    quern_free(rows->starts);
+    quern_free(rows->others);
+    quern_free(rows->values);
+    quern_free(rows->places);
+    *rows = (struct quern_pair_rows){0};
+}
+
+static uint64_t wanted_end(const struct quern_sparse_view *view, uint32_t row)
+{
+    return !view->wanted || view->wanted[row] ? view->ends[row] : view->starts[row];
+}
+
+quern_status quern_pair_rows_transpose(struct quern_pair_rows *to, struct quern_sparse_view from,
+                                       const struct quern_job *job, quern_error *err)
+{
+    *to = (struct quern_pair_rows){.count = from.columns};
+    QUERN_CHECK(QUERN_NEW(to->starts, to->count + 2ULL, err));
     /* A row's start lies one further on until its pairs are filed. */
     uint64_t *next = to->starts + 1;
-    for (uint32_t row = 0; row < from->count; row++)
-        for (uint64_t at = from->starts[row];
-             (!wanted || wanted[row]) && at < from->starts[row + 1]; at++)
-            next[from->others[at] + 1]++;
-    for (uint32_t row = 0; row < to->count; row++)
-        next[row + 1] += next[row];
-    for (uint32_t row = 0; row < from->count; row++) {
-        for (uint64_t at = from->starts[row];
-             (!wanted || wanted[row]) && at < from->starts[row + 1]; at++) {
-            const uint64_t place = next[from->others[at]]++;
-            to->others[place] = row;
-            to->values[place] = from->values[at];
+    for (uint32_t row = 0; row < from.rows; row++)
+        for (uint64_t at = from.starts[row], end = wanted_end(&from, row); at < end; at++)
+            next[from.others[at] + 1]++;
+    for (uint32_t column = 0; column < to->count; column++)
+        next[column + 1] += next[column];
+    QUERN_CHECK(QUERN_NEW_ALIGNED(to->others, next[to->count], err));
+    QUERN_CHECK(from.values ? QUERN_NEW_ALIGNED(to->values, next[to->count], err)
+                            : QUERN_NEW_ALIGNED(to->places, next[to->count], err));
+    for (uint32_t row = 0; row < from.rows; row++) {
+        const uint64_t start = from.starts[row], end = wanted_end(&from, row);
+        QUERN_CHECK(quern_job_tick(job, "listing pairs", row, from.rows, err));
+        for (uint64_t at = start; at < end; at++) {
+            const uint64_t filed = next[from.others[at]]++;
+            to->others[filed] = row;
+            if (from.values)
+                to->values[filed] = from.values[at];
+            else
+                to->places[filed] = (uint32_t)(at - start);
         }
     }
+    return QUERN_OK;
 }
 
 /* Fills the user's row, but for the items' damping. */
@@ -72,7 +95,8 @@ quern_status quern_pairs_init(struct quern_pairs_matrix *pairs, const struct que
                               const struct quern_events *histories, size_t depth,
                               const struct quern_job *job, quern_error *err)
 {
-    struct quern_pair_rows *users = &pairs->sides[QUERN_USERS], *items = &pairs->sides[QUERN_ITEMS];
+    struct quern_pair_rows *users = &pairs->sides[QUERN_USERS];
+    const uint32_t items = histories->item_count;
     float *dampings = NULL;
     uint64_t total = 0;
     quern_status st;
@@ -80,18 +104,18 @@ quern_status quern_pairs_init(struct quern_pairs_matrix *pairs, const struct que
     for (uint32_t user = 0; user < histories->users; user++)
         total += quern_min(quern_events_length(histories, user), depth);
     QUERN_TRY(quern_pair_rows_alloc(users, histories->users, total, err));
-    QUERN_TRY(quern_pair_rows_alloc(items, histories->item_count, total, err));
-    QUERN_TRY(QUERN_NEW(pairs->popularity, items->count, err));
-    QUERN_TRY(QUERN_NEW(dampings, items->count, err));
+    QUERN_TRY(QUERN_NEW(pairs->popularity, items, err));
+    QUERN_TRY(QUERN_NEW(dampings, items, err));
     for (uint32_t user = 0; user < users->count; user++) {
         QUERN_TRY(quern_job_tick(job, "listing pairs", user, users->count, err));
         list_user(pairs, blend, histories, user, depth);
     }
-    for (uint32_t item = 0; item < items->count; item++)
+    for (uint32_t item = 0; item < items; item++)
         dampings[item] = quern_item_damping(pairs->popularity[item]);
     for (uint64_t at = 0; at < users->starts[users->count]; at++)
         users->values[at] *= dampings[users->others[at]];
-    quern_pair_rows_transpose(users, NULL, items);
+    st = quern_pair_rows_transpose(&pairs->sides[QUERN_ITEMS],
+                                   quern_pair_rows_view(users, items, NULL), job, err);
 done:
     quern_free(dampings);
     return st;
@@ -99,11 +123,8 @@ done:
 
 void quern_pairs_release(struct quern_pairs_matrix *pairs)
 {
-    for (int side = 0; side < 2; side++) {
-        quern_free(pairs->sides[side].starts);
-        quern_free(pairs->sides[side].others);
-        quern_free(pairs->sides[side].values);
-    }
+    for (int side = 0; side < 2; side++)
+        quern_pair_rows_release(&pairs->sides[side]);
     quern_free(pairs->popularity);
     *pairs = (struct quern_pairs_matrix){0};
 }

@@ -10,14 +10,34 @@ struct quern_pair_rows {
     uint64_t *starts; /* [count + 1] */
     uint32_t *others;
     float *values;
+    uint32_t *places; /* in place of values, after transposing rows that have none */
 };
 
-/* Empty rows with room for `total` pairs; and filling such rows with the columns of others, or of
- * those with wanted[row]. */
+/* Empty rows with room for `total` pairs. Release them after a failure too. */
 quern_status quern_pair_rows_alloc(struct quern_pair_rows *rows, uint32_t count, uint64_t total,
                                    quern_error *err);
-void quern_pair_rows_transpose(const struct quern_pair_rows *from, const bool *wanted,
-                               struct quern_pair_rows *to);
+void quern_pair_rows_release(struct quern_pair_rows *rows);
+
+/* A view of a matrix whose row r is [starts[r], ends[r]). */
+struct quern_sparse_view {
+    uint32_t rows, columns;
+    const uint64_t *starts, *ends;
+    const uint32_t *others;
+    const float *values; /* may be NULL */
+    const bool *wanted;  /* by row; NULL means all */
+};
+
+static inline struct quern_sparse_view quern_pair_rows_view(const struct quern_pair_rows *rows,
+                                                            uint32_t columns, const bool *wanted)
+{
+    return (struct quern_sparse_view){rows->count,  columns,      rows->starts, rows->starts + 1,
+                                      rows->others, rows->values, wanted};
+}
+
+/* Makes a row of each column, in which the old rows rise. Each pair has its value, or else its
+ * place in the old row. Release the result after a failure too. */
+quern_status quern_pair_rows_transpose(struct quern_pair_rows *to, struct quern_sparse_view from,
+                                       const struct quern_job *job, quern_error *err);
 
 struct quern_pairs_matrix {
     struct quern_pair_rows sides[2];
