@@ -40,3 +40,15 @@ equal "$(first launch.qrn --basket basket)" i13
 awk -F, -v OFS=, '{ $3 = NR == 20; print }' past.csv >views.csv
 ok quern train views.csv --for lists -o views.qrn
 equal "$(quern recommend views.qrn stranger -q | cut -f2)" i7
+
+# Rows without a time, and a few from a wrong century, move neither the clock nor the trends. Of 900
+# users, the last 60 take a hit, and the others one of four classics.
+awk 'BEGIN { print "user,item,timestamp"
+    for (u = 0; u < 900; u++) print "u" u "," (u < 840 ? "classic" u % 4 : "hit") "," 1700000000 + 1000 * u
+    for (u = 0; u < 40; u++) print "u" u ",undated,"
+    for (u = 0; u < 4; u++) print "u" u ",mistyped,4000000000" }' >strays.csv
+ok quern train strays.csv --for lists -o strays.qrn
+equal "$(first strays.qrn stranger)" hit
+ok quern export strays.qrn --format npy -o parts
+has parts/properties.json '"now": 1700899000000000,'
+has parts/properties.json '"span": 899000000000,'

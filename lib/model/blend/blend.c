@@ -2,6 +2,7 @@
 #include "model/blend/blend.h"
 
 #include "base/alloc.h"
+#include "ratings/trend.h"
 
 #include <math.h>
 
@@ -31,18 +32,13 @@ uint32_t quern_blend_rank(const struct quern_blend *blend)
     return quern_band_start(bands, QUERN_BLEND_RANK);
 }
 
-double quern_blend_age(const struct quern_blend *blend, int64_t time)
-{
-    return time < blend->now ? ((double)blend->now - (double)time) / (double)blend->span : 0;
-}
-
 /* Half-lives go from a quarter of the span down to 1/1024 of it, a quarter as long each time. */
 static void add_event(const struct quern_blend *blend, const struct quern_events *histories,
                       uint64_t at, double strength, double sums[QUERN_TRENDS])
 {
     sums[0] += strength;
     if (!histories->times) return;
-    double left = exp2(-4 * quern_blend_age(blend, histories->times[at]));
+    double left = quern_decay(blend->now, histories->times[at], (double)blend->span / 4);
     for (int trend = 1; trend < QUERN_TRENDS && left > 1e-30; trend++) {
         sums[trend] += strength * left;
         left *= left;

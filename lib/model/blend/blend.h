@@ -81,9 +81,6 @@ float quern_blend_strength(const struct quern_blend *blend, float amount);
 /* The end of the last band that has a weight. */
 uint32_t quern_blend_rank(const struct quern_blend *blend);
 
-/* How far `time` lies before now, in spans. */
-double quern_blend_age(const struct quern_blend *blend, int64_t time);
-
 /* ---- What the histories say about each item ---- */
 
 struct quern_item_facts {

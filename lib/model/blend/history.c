@@ -1,5 +1,7 @@
 #include "model/blend/history.h"
 
+#include "ratings/trend.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -33,7 +35,8 @@ struct quern_walk quern_walk_start(const struct quern_blend *blend, const float 
     }
     walk.traits[0] = logf(walk.strength / USUAL_LENGTH);
     if (history.times)
-        walk.traits[1] = log1pf(AGES_PER_SPAN * (float)quern_blend_age(blend, history.times[0]));
+        walk.traits[1] = log1pf(
+            AGES_PER_SPAN * (float)quern_age(blend->now, history.times[0], (double)blend->span));
     walk.scale = quern_blend_factor(blend->weights.user_powers, walk.traits, QUERN_USER_TRAITS);
     walk.profiles[QUERN_WHOLE] = 1 / sqrtf(walk.strength);
     return walk;

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/sizes.h"
+#include "ratings/trend.h"
 
 #include <stdlib.h>
 
@@ -12,13 +13,6 @@ static const double MOST_AHEAD = .1; /* of the span: how far "now" may lie beyon
 /* Along the scale of ratings, liking begins and is complete here: 2 and 4 of 5 stars, or so. */
 static const double LIKING_BEGINS = .35, LIKING_ENDS = .7;
 
-static int compare_times(const void *a, const void *b)
-{
-    const int64_t first = ((const struct quern_event *)a)->time;
-    const int64_t second = ((const struct quern_event *)b)->time;
-    return (first > second) - (first < second);
-}
-
 static int compare_amounts(const void *a, const void *b)
 {
     const float first = ((const struct quern_event *)a)->amount;
@@ -26,9 +20,8 @@ static int compare_amounts(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Evenly spaced events, sorted. With none, (*out)[0] is zeros. */
-static quern_status sample(const struct quern_events *events,
-                           int (*compare)(const void *, const void *), struct quern_event **out,
+/* Evenly spaced events. With none, (*out)[0] is zeros. */
+static quern_status sample(const struct quern_events *events, struct quern_event **out,
                            size_t *count, quern_error *err)
 {
     const uint64_t stride = quern_events_total(events) / SAMPLE + 1;
@@ -41,8 +34,23 @@ static quern_status sample(const struct quern_events *events,
             (*out)[(*count)++] = quern_event_at(events, at);
         skip = at - events->ends[user];
     }
-    qsort(*out, *count, sizeof **out, compare);
     return QUERN_OK;
+}
+
+/* Their times, rising. */
+static quern_status sample_times(const struct quern_events *events, int64_t **out, size_t *count,
+                                 quern_error *err)
+{
+    struct quern_event *sampled;
+    quern_status st;
+    QUERN_CHECK(sample(events, &sampled, count, err));
+    QUERN_TRY(QUERN_NEW(*out, *count + 1, err));
+    for (size_t k = 0; k < *count; k++)
+        (*out)[k] = sampled[k].time;
+    qsort(*out, *count, sizeof **out, quern_compare_int64);
+done:
+    quern_free(sampled);
+    return st;
 }
 
 static size_t place_of(double share, size_t count)
@@ -53,11 +61,24 @@ static size_t place_of(double share, size_t count)
 quern_status quern_time_quantiles(const struct quern_events *events, const double *shares,
                                   size_t count, int64_t *out, quern_error *err)
 {
-    struct quern_event *sorted;
+    int64_t *sorted;
     size_t total;
-    QUERN_CHECK(sample(events, compare_times, &sorted, &total, err));
+    QUERN_CHECK(sample_times(events, &sorted, &total, err));
     for (size_t k = 0; k < count; k++)
-        out[k] = sorted[place_of(shares[k], total)].time;
+        out[k] = sorted[place_of(shares[k], total)];
+    quern_free(sorted);
+    return QUERN_OK;
+}
+
+/* The first and the last of the usual times. */
+static quern_status find_ends(const struct quern_events *events, int64_t ends[2], quern_error *err)
+{
+    int64_t *sorted;
+    size_t count;
+    QUERN_CHECK(sample_times(events, &sorted, &count, err));
+    ends[0] = sorted[place_of(10 * RARE, count)];
+    ends[1] = sorted[place_of(1 - RARE, count)];
+    quern_times_trim(sorted, count, &ends[0], &ends[1]);
     quern_free(sorted);
     return QUERN_OK;
 }
@@ -65,9 +86,8 @@ quern_status quern_time_quantiles(const struct quern_events *events, const doubl
 quern_status quern_blend_set_clock(struct quern_blend *blend, const struct quern_events *events,
                                    quern_error *err)
 {
-    const double shares[2] = {10 * RARE, 1 - RARE};
     int64_t ends[2] = {0, 0};
-    if (events->times) QUERN_CHECK(quern_time_quantiles(events, shares, 2, ends, err));
+    if (events->times) QUERN_CHECK(find_ends(events, ends, err));
     if (blend->span == 0)
         blend->span = (int64_t)fmax(1, fmin((double)ends[1] - (double)ends[0], 0x1p62));
     const double latest = (double)ends[1] + MOST_AHEAD * (double)blend->span;
@@ -85,7 +105,8 @@ quern_status quern_blend_set_units(struct quern_blend *blend, const struct quern
 {
     struct quern_event *sorted;
     size_t count, positive = 0;
-    QUERN_CHECK(sample(events, compare_amounts, &sorted, &count, err));
+    QUERN_CHECK(sample(events, &sorted, &count, err));
+    qsort(sorted, count, sizeof *sorted, compare_amounts);
     while (positive < count && !(sorted[positive].amount > 0))
         positive++;
     blend->unit = positive < count ? sorted[positive + (count - positive - 1) / 2].amount : 1;
