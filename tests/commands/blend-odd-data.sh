@@ -52,3 +52,22 @@ equal "$(first strays.qrn stranger)" hit
 ok quern export strays.qrn --format npy -o parts
 has parts/properties.json '"now": 1700899000000000,'
 has parts/properties.json '"span": 899000000000,'
+
+# A mistyped year in a day's events draws a warning, and a true date moves the clock.
+printf 'user,item,timestamp\nu1,hit,2032-11-25\n' >typo.csv
+ok quern fold-in strays.qrn typo.csv -o x.qrn
+has err 'took in 1 event, with 0 new users'
+has err 'times far later'
+sed s/2032-11-25/2023-11-26/ typo.csv >day.csv
+ok quern fold-in strays.qrn day.csv -o x.qrn
+lacks err warning
+ok quern info x.qrn
+equal "$(value last_time)" 2023-11-26T00:00:00Z
+
+# Ratings that are all the same are counts, which add up if they are folded in again.
+cut -d, -f1,2 past.csv | sed 's/$/,5/' >fives.csv
+ok quern train fives.csv --for lists -o fives.qrn
+ok quern info fives.qrn
+equal "$(value counts)" yes
+ok quern fold-in fives.qrn fives.csv -o x.qrn
+has err 'counts twice'

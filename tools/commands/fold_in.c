@@ -40,28 +40,38 @@ static void explain(const cli_context *cli, const struct settings *settings,
                  cli_count(report->kept[QUERN_USERS]).text);
 }
 
+static cli_label so_many(uint64_t count, const char *noun)
+{
+    return cli_format("%s %s%s", cli_count(count).text, noun, count == 1 ? "" : "s");
+}
+
+/* `model` is the new one. */
 static void explain_events(const cli_context *cli, const struct settings *settings,
                            const quern_model *model, const quern_ratings *data,
                            const quern_fold_in_report *report)
 {
     const quern_ratings_info *info = quern_ratings_describe(data);
+    const quern_blend_info *blend = quern_model_blend(model);
     const char *name = cli_input_name(settings->data);
-    cli_note(cli, "%s: took in %s events, with %s new users and %s new items", settings->output,
-             cli_count(report->events).text, cli_count(report->added[QUERN_USERS]).text,
-             cli_count(report->added[QUERN_ITEMS]).text);
+    cli_note(cli, "%s: took in %s, with %s and %s", settings->output,
+             so_many(report->events, "event").text,
+             so_many(report->added[QUERN_USERS], "new user").text,
+             so_many(report->added[QUERN_ITEMS], "new item").text);
     if (report->refreshed) cli_note(cli, "found the factors and links again, for the same weights");
     if (report->events == 0)
         cli_warn("the model has all of %s already, so nothing was counted twice", name);
     else if (report->skipped_events > 0)
-        cli_note(cli,
-                 "passed over %s events that are no newer than what the model has of their pair",
-                 cli_count(report->skipped_events).text);
-    else if (report->repeated_events == report->events && info->implicit &&
-             !quern_model_blend(model)->timed)
+        cli_note(cli, "passed over %s, no newer than what the model has of the same pair",
+                 so_many(report->skipped_events, "event").text);
+    else if (report->repeated_events == report->events && blend->counts && !blend->timed)
         cli_warn(
             "the model had every pair of %s, and has no times to tell old events by; if that file "
             "was folded in before, it counts twice",
             name);
+    if (report->events > 0 && blend->timed && info->last_time > blend->last_time)
+        cli_warn("%s has times far later than the rest of the model's; if they are wrong, train "
+                 "again, or true events of those pairs will be passed over as older",
+                 name);
     if (report->added[QUERN_USERS] == info->users && report->added[QUERN_ITEMS] == info->items)
         cli_warn("%s has no user or item that the model knew; check the order of its columns and "
                  "the spelling of its ids",
@@ -119,7 +129,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     CLI_TRY(
         quern_file_save(quern_model_file(folded), settings->output, cli_show_progress, cli, err));
     if (blend && data)
-        explain_events(cli, settings, model, data, &report);
+        explain_events(cli, settings, folded, data, &report);
     else
         explain(cli, settings, &report);
     if (cli->json) write_counts(cli->out, &report, blend);

@@ -135,6 +135,13 @@ static void describe_model(cli_writer *out, const quern_model *model)
     describe_training(out, spec);
 }
 
+static void describe_blend(cli_writer *out, const quern_model *model)
+{
+    const quern_blend_info *blend = quern_model_blend(model);
+    serving_record_blend(out, model);
+    if (blend->timed) record_time(out, "last_time", blend->last_time);
+}
+
 static cli_label describe_layer(const quern_layer_info *layer)
 {
     if (layer->filter == 0) return cli_format("dense %u", layer->channels);
@@ -172,7 +179,7 @@ static void describe(cli_writer *out, const any_file *file)
     if (file->ratings) describe_ratings(out, file->ratings, bytes);
     if (file->images) describe_images(out, file->images);
     if (file->model)
-        (quern_model_blend(file->model) ? serving_record_blend : describe_model)(out, file->model);
+        (quern_model_blend(file->model) ? describe_blend : describe_model)(out, file->model);
     if (file->network) describe_network(out, file->network);
     cli_record_end(out);
 }

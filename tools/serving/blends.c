@@ -48,6 +48,7 @@ void serving_record_blend(cli_writer *out, const quern_model *model)
     cli_record_unsigned(out, "items", info->items);
     cli_record_unsigned(out, "ratings", info->spec->ratings);
     cli_record_unsigned(out, "unfitted", blend->unfitted);
+    cli_record_bool(out, "counts", blend->counts);
     cli_record_bool(out, "timed", blend->timed);
     cli_record_text(out, "parts", serving_blend_parts(model).text);
     cli_record_unsigned(out, "rank", info->spec->rank);

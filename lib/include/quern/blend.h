@@ -24,19 +24,22 @@ enum { QUERN_BLEND_TOP = 20 };
 
 typedef struct quern_blend_info {
     size_t size;
-    /* The parts that were kept. The rank of the factors is in the model's spec, and may be 0. */
-    uint32_t neighbours, followers; /* the most links from one item; 0 without the part */
-    bool trends;                    /* what is recent counts for more */
-    bool repeats;                   /* lists may offer again what the user has had */
-    bool timed;                     /* histories have times */
+    /* The parts that were kept. The rank of the factors is in the model's spec, and may be 0. Each
+     * number is the most links from one item, or 0 without the part. */
+    uint32_t neighbours, followers, lookalikes;
+    bool features[2]; /* by quern_side: ids that have only features can be served */
+    bool trends;      /* what is recent counts for more */
+    bool repeats;     /* lists may offer again what the user has had */
+    /* What its histories hold, and so what folding in takes. */
+    bool counts;       /* counts, which add up; otherwise ratings */
+    bool timed;        /* times */
+    int64_t last_time; /* if so, the latest that is no stray, in microseconds since 1970 */
+    uint64_t unfitted; /* events that were folded in after the factors and links were found */
     /* Mean NDCG of so many held-out lists, by weights that were learned from other users; the same
      * for the most popular items and, with times, for the trending ones. NAN if not measured. */
     quern_hold_out hold_out;
     uint32_t lists;
     double ndcg, popular_ndcg, trending_ndcg;
-    uint64_t unfitted;   /* events that were folded in after the factors and links were found */
-    uint32_t lookalikes; /* as `neighbours`, for links between items with alike features */
-    bool features[2];    /* by quern_side: ids that have only features can be served */
 } quern_blend_info;
 
 /* NULL unless the model is a blend. Valid until the model is closed. */

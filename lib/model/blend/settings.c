@@ -151,7 +151,9 @@ quern_status quern_blend_settings_read(const quern_file *file, struct quern_blen
     }
     own->info.size = sizeof own->info;
     own->info.repeats = own->blend.repeats;
+    own->info.counts = own->blend.counts;
     own->info.timed = own->blend.timed;
+    own->info.last_time = own->blend.now;
     for (int trend = 1; trend < QUERN_TRENDS; trend++)
         own->info.trends |= weights->trends[trend] != 0 || weights->gain_powers[trend] != 0;
     return QUERN_OK;
