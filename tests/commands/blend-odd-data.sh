@@ -71,3 +71,14 @@ ok quern info fives.qrn
 equal "$(value counts)" yes
 ok quern fold-in fives.qrn fives.csv -o x.qrn
 has err 'counts twice'
+
+# Quantities with no header to name them are read as ratings, of which three in four are the lowest.
+awk -F, -v OFS=, '{ $3 = NR % 4 ? 1 : 3; print }' past.csv >quantities.csv
+ok quern train quantities.csv --for lists -o x.qrn
+has err '75% of the ratings are so low'
+ok quern train quantities.csv --implicit --for lists -o x.qrn
+lacks err warning
+for sound in past.csv views.csv; do
+    ok quern train "$sound" --for lists -o x.qrn
+    lacks err 'so low'
+done

@@ -32,6 +32,8 @@ static quern_status run(cli_context *cli, void *data, quern_error *err)
     CLI_TRY(training_watch_attach(&watch, options, settings->log, err));
     CLI_TRY(
         cli_blame_usage(cli, quern_train(watch.data, options, &watch.model, &watch.result, err)));
+    if (options->purpose == QUERN_FOR_LISTS)
+        CLI_TRY(serving_doubt_ratings(watch.model, watch.data, err));
     CLI_TRY(training_watch_save(&watch, settings->output, err));
     if (cli->json) {
         cli_record_begin(cli->out);

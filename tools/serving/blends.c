@@ -75,6 +75,27 @@ void serving_note_lost_events(const cli_context *cli, const quern_ratings *data)
                  quern_file_name(quern_ratings_file(data)));
 }
 
+quern_status serving_doubt_ratings(const quern_model *model, const quern_ratings *data,
+                                   quern_error *err)
+{
+    const quern_ratings_info *info = quern_ratings_describe(data);
+    const uint64_t pairs = info->count - info->repeats;
+    uint64_t likes = 0;
+    /* Clicks among views, and thumbs up among thumbs down, are meant to be few. */
+    if (quern_model_blend(model)->counts || info->min == 0 || info->max <= 1) return QUERN_OK;
+    for (uint32_t item = 0; item < info->items; item++) {
+        uint32_t count;
+        CLI_CHECK(quern_model_count(model, QUERN_ITEMS, item, &count, err));
+        likes += count;
+    }
+    if (2 * likes < pairs)
+        cli_warn("%s: %.0f%% of the ratings are so low that they count as dislikes; if they are "
+                 "quantities or plays, add --implicit",
+                 quern_file_name(quern_ratings_file(data)),
+                 100 - 100 * (double)likes / (double)pairs);
+    return QUERN_OK;
+}
+
 const char *serving_default_list(const quern_model *model)
 {
     const quern_blend_info *blend = quern_model_blend(model);
