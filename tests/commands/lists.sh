@@ -40,6 +40,13 @@ ok quern recommend model.qrn u1 --groups tags.csv --group-columns 1,3 --per-grou
 has err "--group-separator '|'"
 ok quern recommend model.qrn u1 --groups tags.csv --group-columns 2,3 --per-group 1
 has err --group-columns
+sed 's/^\(.*\),T,/\1,Title of \1,/' tags.csv >titled.csv
+ok quern recommend model.qrn u1 --groups titled.csv --per-group 1
+has err 'a group of its own'
+ok quern recommend model.qrn u1 --groups groups.csv --per-group 1
+lacks err warning
+ok quern recommend model.qrn --basket - </dev/null
+has err 'standard input lists no id'
 misused --per-group quern recommend model.qrn u1 --groups groups.csv
 misused --groups quern recommend model.qrn u1 --per-group 1
 

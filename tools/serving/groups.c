@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ENTRIES = 1 << 26 };
+enum { MOST_ENTRIES = 1 << 26, PROBES = 16 };
 
 struct entries {
     const char *separator;
@@ -56,6 +56,20 @@ static quern_status keep_cell(void *user, uint32_t index, quern_id cell, bool *g
     return add_entry(all, index, at, end, err);
 }
 
+/* Whether some evenly spaced entries are each alone in their group, as titles would be. */
+static bool looks_like_titles(const struct entries *all)
+{
+    if (all->count < PROBES) return false;
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        const quern_id *name = &all->names[all->count / PROBES * probe];
+        for (const quern_id *other = all->names; other < all->names + all->count; other++)
+            if (other != name && other->length == name->length &&
+                memcmp(other->bytes, name->bytes, name->length) == 0)
+                return false;
+    }
+    return true;
+}
+
 quern_status groups_read(cli_context *cli, const group_settings *settings, const quern_model *model,
                          quern_side side, quern_groups **out, quern_error *err)
 {
@@ -69,6 +83,9 @@ quern_status groups_read(cli_context *cli, const group_settings *settings, const
         CLI_TRY(labels_read(cli, &request, settings->paths.texts[i], err));
     if (all.has_bars && !all.separator)
         cli_note(cli, "a cell such as A|B is one group; --group-separator '|' makes it two");
+    if (!settings->columns && looks_like_titles(&all))
+        cli_warn("the second column of --groups seems to give each id a group of its own, so "
+                 "--per-group does little; choose other --group-columns");
     st = quern_groups_create(model, side, all.members, all.names, all.count, out, err);
 done:
     for (size_t i = 0; i < all.count; i++)

@@ -42,13 +42,13 @@ static quern_status report_unmatched(const cli_context *cli, const quern_model *
     for (size_t i = 0; i < file->count; i++)
         unknown += indices[i] == QUERN_NO_INDEX;
     if (file->count == 0)
-        cli_note(cli, "%s lists no id", path);
+        cli_note(cli, "%s lists no id", cli_input_name(path));
     else if (unknown == file->count) /* the first line may be a header */
         return warn_of_no_match(model, side, path, file->ids[file->count - 1],
                                 "give one id a line and nothing else", err);
     else if (unknown > 0)
-        cli_note(cli, "%s: the model lacks %s of its %s ids", path, cli_count(unknown).text,
-                 cli_count(file->count).text);
+        cli_note(cli, "%s: the model lacks %s of its %s ids", cli_input_name(path),
+                 cli_count(unknown).text, cli_count(file->count).text);
     return QUERN_OK;
 }
 
