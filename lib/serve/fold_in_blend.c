@@ -28,6 +28,7 @@ struct folding {
     struct quern_events later, joined, histories;
     struct quern_blend_parts parts;
     struct quern_graph tags[2];
+    bool *young; /* by item, or NULL */
     struct quern_feature_schema schemas[2];
 };
 
@@ -247,6 +248,25 @@ static quern_status make_parts(struct folding *all, const quern_blend_info *info
     return QUERN_OK;
 }
 
+/* Marks the items that came by their features, now or since training. Without lookalikes, nothing
+ * else would offer them once they have an event. */
+static quern_status find_young(struct folding *all, quern_error *err)
+{
+    struct quern_graph fresh;
+    quern_status st;
+    QUERN_TRY(quern_blend_graph(all->model, QUERN_NEWCOMERS, &all->job, &fresh, err));
+    QUERN_TRY(QUERN_NEW(all->young, all->histories.item_count, err));
+    for (uint32_t item = 0; item < all->histories.item_count; item++)
+        all->young[item] = true;
+    for (uint64_t at = 0; at < all->old.starts[all->old.users]; at++)
+        all->young[all->old.items[at]] = false;
+    for (uint64_t at = 0; fresh.rows > 0 && at < fresh.starts[fresh.rows]; at++)
+        all->young[fresh.links[at].item] = true;
+done:
+    quern_graph_release(&fresh);
+    return st;
+}
+
 static quern_status build(struct folding *all, quern_model **out, quern_error *err)
 {
     quern_blend_info info = *quern_model_blend(all->model);
@@ -261,6 +281,7 @@ static quern_status build(struct folding *all, quern_model **out, quern_error *e
     all->report.refreshed = (double)info.unfitted >= STALE_SHARE * (double)spec.ratings;
     if (all->report.refreshed) info.unfitted = 0;
     QUERN_CHECK(make_parts(all, &info, err));
+    if (info.features[QUERN_ITEMS] && info.lookalikes == 0) QUERN_CHECK(find_young(all, err));
     quern_file_drop_pages(all->model->file);
     struct quern_blend_source source = {&all->blend, &info,           &spec,
                                         all->ids,    &all->histories, &all->parts};
@@ -270,7 +291,7 @@ static quern_status build(struct folding *all, quern_model **out, quern_error *e
         all->tags[side] = (struct quern_graph){0};
     }
     QUERN_CHECK(quern_content_fit(&all->parts, &all->blend, &all->histories, info.lookalikes,
-                                  &all->job, err));
+                                  all->young, &all->job, err));
     return quern_blend_build(&source, &all->job, out, err);
 }
 
@@ -305,6 +326,7 @@ quern_status quern_fold_in_blend(const quern_model *model, const quern_ratings *
 done:
     quern_blend_parts_release(&all.parts);
     quern_events_release(&all.histories);
+    quern_free(all.young);
     for (int side = 0; side < 2; side++) {
         quern_id_list_clear(&all.ids[side]);
         quern_free(all.indices[side]);

@@ -59,3 +59,21 @@ has out fresh
 
 ok quern train reads.csv --for lists -o plain.qrn
 misused 'without item features' quern fold-in plain.qrn --item-features more-books.csv -o x.qrn
+
+# The new a20 is the sequel of a book that u1 has and u2 lacks. No known items are alike, so the blend
+# drops lookalikes. a20 then keeps its link through its first events, less a tenth for each user.
+printf 'item,series\na20,saga\n%s,saga\n' "$(grep -m 1 ^u1, reads.csv | cut -d, -f2)" >series.csv
+ok quern train reads.csv --for lists --rank 0 --item-features series.csv -o series.qrn
+lacks err lookalikes
+link() {
+    printf 'u1,a20\nu2,a20\n' | quern predict series.qrn - --header no -q |
+        awk '{ gap = $3 - gap } END { print -gap }'
+}
+whole=$(link)
+holds "$whole > 0"
+for reader in 1 2 3 4 5 6 7 8 9 10; do
+    printf 'user,item\nfan%s,a20\n' "$reader" >fan.csv
+    ok quern fold-in series.qrn fan.csv -o series.qrn
+    holds "($(link) / $whole - 1 + $reader / 10) ^ 2 < 0.02 ^ 2"
+done
+ok quern verify series.qrn

@@ -32,7 +32,7 @@ enum quern_graph_name {
     QUERN_NEIGHBOURS, /* that the same users like */
     QUERN_FOLLOWERS,  /* that come soon after */
     QUERN_LOOKALIKES, /* whose features are alike */
-    QUERN_NEWCOMERS,  /* the same, among those that no history has */
+    QUERN_NEWCOMERS,  /* the same, among those that are new */
     QUERN_GRAPHS,
     QUERN_USER_TAGS = QUERN_GRAPHS, /* from an id to its features, by quern_side */
     QUERN_ITEM_TAGS,

@@ -80,6 +80,14 @@ static quern_status count_newcomers(const struct building *all, quern_error *err
     return QUERN_OK;
 }
 
+/* The weight of newcomers was chosen for a gain of 1, which their first events would change. */
+static void cancel_newcomers_gains(const struct building *all)
+{
+    const struct quern_graph *fresh = &all->source->parts->graphs[QUERN_NEWCOMERS];
+    for (uint64_t at = 0; fresh->rows > 0 && at < fresh->starts[fresh->rows]; at++)
+        fresh->links[at].weight /= all->scales.gains[fresh->links[at].item];
+}
+
 static quern_status write_items(struct building *all, quern_error *err)
 {
     const struct quern_side_columns *names = &quern_model_columns[QUERN_ITEMS];
@@ -254,6 +262,7 @@ static quern_status write_blend(struct building *all, quern_error *err)
         if (source->schemas[side])
             QUERN_CHECK(quern_schema_write(source->schemas[side], side, all->writer, err));
     QUERN_CHECK(count_newcomers(all, err));
+    cancel_newcomers_gains(all);
     QUERN_CHECK(write_items(all, err));
     QUERN_CHECK(write_users(all, err));
     for (int graph = 0; graph < QUERN_STORED_GRAPHS; graph++)

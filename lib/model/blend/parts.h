@@ -50,7 +50,7 @@ struct quern_blend_source {
     const quern_model_spec *spec;         /* likewise its seed, range and number of ratings */
     const struct quern_id_list *ids;      /* [2] */
     const struct quern_events *histories; /* with no gaps between rows */
-    struct quern_blend_parts *parts;      /* its factors are overwritten, and its links reordered */
+    struct quern_blend_parts *parts;      /* its factors and links are overwritten */
     const struct quern_feature_schema *schemas[2]; /* of the sides that have tags */
 };
 

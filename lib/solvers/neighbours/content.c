@@ -8,6 +8,9 @@
 /* The most ids that one feature links an item to, so that a genre does not cost items x items. */
 enum { WIDEST_FEATURE = 2048 };
 
+/* A newcomer's links fade out over so many users, as its own events come to speak for it. */
+static const float SETTLED_USERS = 10;
+
 /* A cosine alone favours items with a tag or two, which match by chance. */
 static const float LENGTH_POWER = .15F;
 
@@ -142,9 +145,16 @@ static void favour_long_rows(struct quern_pairs_matrix *matrix)
         features->values[at] *= matrix->popularity[features->others[at]];
 }
 
-quern_status quern_lookalikes_find(struct quern_graph *graph, const struct quern_graph *tags,
-                                   const struct quern_events *histories, bool newcomers,
-                                   uint32_t width, const struct quern_job *job, quern_error *err)
+static void fade(struct quern_pair_rows *features, const float *users)
+{
+    for (uint64_t at = 0; at < features->starts[features->count]; at++)
+        features->values[at] *= 1 - users[features->others[at]] / SETTLED_USERS;
+}
+
+static quern_status link_by_tags(struct quern_graph *graph, const struct quern_graph *tags,
+                                 const struct quern_events *histories, bool newcomers,
+                                 const bool *young, uint32_t width, const struct quern_job *job,
+                                 quern_error *err)
 {
     const uint32_t items = histories->item_count;
     struct quern_pairs_matrix matrix = {0};
@@ -157,9 +167,11 @@ quern_status quern_lookalikes_find(struct quern_graph *graph, const struct quern
     for (uint64_t at = 0; at < histories->starts[histories->users]; at++)
         popularity[histories->items[at]]++;
     for (uint32_t item = 0; item < items; item++)
-        wanted[item] = (popularity[item] == 0) == newcomers;
+        wanted[item] = young && young[item] ? popularity[item] < SETTLED_USERS
+                                            : (popularity[item] == 0) == newcomers;
     QUERN_TRY(quern_tags_matrix(&matrix, tags, items, wanted, job, err));
     favour_long_rows(&matrix);
+    if (young) fade(&matrix.sides[QUERN_USERS], popularity);
     const struct quern_graph_recipe recipe = {
         "comparing items' features", items, width, popularity, bound, add_row, matrix.sides};
     st = quern_graph_build(graph, &recipe, job, err);
@@ -170,18 +182,25 @@ done:
     return st;
 }
 
+quern_status quern_lookalikes_find(struct quern_graph *graph, const struct quern_graph *tags,
+                                   const struct quern_events *histories, uint32_t width,
+                                   const struct quern_job *job, quern_error *err)
+{
+    return link_by_tags(graph, tags, histories, false, NULL, width, job, err);
+}
+
 quern_status quern_content_fit(struct quern_blend_parts *parts, const struct quern_blend *blend,
                                const struct quern_events *histories, uint32_t width,
-                               const struct quern_job *job, quern_error *err)
+                               const bool *young, const struct quern_job *job, quern_error *err)
 {
     struct quern_graph *graphs = parts->graphs;
     const struct quern_graph *tags = &graphs[QUERN_ITEM_TAGS];
     if (tags->rows > 0 && width > 0)
-        QUERN_CHECK(quern_lookalikes_find(&graphs[QUERN_LOOKALIKES], tags, histories, false, width,
-                                          job, err));
+        QUERN_CHECK(
+            quern_lookalikes_find(&graphs[QUERN_LOOKALIKES], tags, histories, width, job, err));
     if (tags->rows > 0)
-        QUERN_CHECK(quern_lookalikes_find(&graphs[QUERN_NEWCOMERS], tags, histories, true,
-                                          QUERN_WIDE_GRAPH, job, err));
+        QUERN_CHECK(link_by_tags(&graphs[QUERN_NEWCOMERS], tags, histories, true, young,
+                                 QUERN_WIDE_GRAPH, job, err));
     if (graphs[QUERN_USER_TAGS].rows == 0) return QUERN_OK;
     return quern_fans_find(&graphs[QUERN_FANS], blend, &graphs[QUERN_USER_TAGS], histories, job,
                            err);

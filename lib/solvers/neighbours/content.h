@@ -20,11 +20,11 @@ quern_status quern_tags_matrix(struct quern_pairs_matrix *matrix, const struct q
                                uint32_t count, const bool *wanted, const struct quern_job *job,
                                quern_error *err);
 
-/* Links each item to those with the most alike tags: among the items that some history has, or if
- * `newcomers` among the others. Replaces the graph, which is to be released after a failure too. */
+/* Links each item to those with the most alike tags, among the items that some history has.
+ * Replaces the graph, which is to be released after a failure too. */
 quern_status quern_lookalikes_find(struct quern_graph *graph, const struct quern_graph *tags,
-                                   const struct quern_events *histories, bool newcomers,
-                                   uint32_t width, const struct quern_job *job, quern_error *err);
+                                   const struct quern_events *histories, uint32_t width,
+                                   const struct quern_job *job, quern_error *err);
 
 /* Links each feature of users to the items that its users like more often than others do, by how
  * much more. Release the graph after a failure too. */
@@ -32,9 +32,11 @@ quern_status quern_fans_find(struct quern_graph *graph, const struct quern_blend
                              const struct quern_graph *tags, const struct quern_events *histories,
                              const struct quern_job *job, quern_error *err);
 
-/* Finds all of those that the parts' tags allow. A `width` of 0 leaves the lookalikes out. */
+/* Finds all of those that the parts' tags allow. A `width` of 0 leaves the lookalikes out.
+ * Newcomers are the items that no history has, and those with young[item] (may be NULL) that few
+ * have. */
 quern_status quern_content_fit(struct quern_blend_parts *parts, const struct quern_blend *blend,
                                const struct quern_events *histories, uint32_t width,
-                               const struct quern_job *job, quern_error *err);
+                               const bool *young, const struct quern_job *job, quern_error *err);
 
 #endif

@@ -78,7 +78,7 @@ static quern_status prepare_exam(const struct recipe *recipe, struct quern_exam 
     if (recipe->tags[QUERN_ITEMS].rows > 0)
         st =
             quern_lookalikes_find(&exam->parts.graphs[QUERN_LOOKALIKES], &recipe->tags[QUERN_ITEMS],
-                                  &histories, false, QUERN_WIDE_GRAPH, &recipe->hurried, err);
+                                  &histories, QUERN_WIDE_GRAPH, &recipe->hurried, err);
 done:
     quern_events_release(&histories);
     return st;
@@ -232,7 +232,7 @@ static quern_status build(struct recipe *recipe, quern_model **out, quern_error 
         blend->weights.links[QUERN_NEWCOMERS][QUERN_WHOLE] =
             quern_default_weights(blend).links[QUERN_NEWCOMERS][QUERN_WHOLE];
     QUERN_CHECK(quern_content_fit(&recipe->parts, blend, &recipe->histories,
-                                  shape_chosen(recipe).widths[QUERN_LOOKALIKES], &recipe->job,
+                                  shape_chosen(recipe).widths[QUERN_LOOKALIKES], NULL, &recipe->job,
                                   err));
     return quern_blend_build(&source, &recipe->job, out, err);
 }
