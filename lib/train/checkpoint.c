@@ -22,6 +22,7 @@ enum {
     FINGERPRINT_HIGH, /* from here on, absent in the first release's checkpoints */
     FINGERPRINT_LOW,
     KEEP_STRAYS,
+    PENALTY_SHARE,
     STATE_COUNT /* the solver's own numbers follow */
 };
 
@@ -64,7 +65,8 @@ quern_status quern_checkpoint_save(const struct quern_trainer *trainer, const st
         [KEEP_SEEN] = settled->keep_seen,
         [FINGERPRINT_HIGH] = (uint32_t)(trainer->fingerprint >> 32),
         [FINGERPRINT_LOW] = (uint32_t)trainer->fingerprint,
-        [KEEP_STRAYS] = settled->keep_strays};
+        [KEEP_STRAYS] = settled->keep_strays,
+        [PENALTY_SHARE] = settled->penalty_share};
     const struct quern_scan *data = &run->problem.data;
     const size_t count = STATE_COUNT + (run->solver->save ? run->solver->save(run, NULL) : 0);
     quern_model *model = NULL;
@@ -100,6 +102,8 @@ static bool is_possible(const double *state, size_t count, const quern_model_spe
     for (size_t i = 0; i < FINGERPRINT_HIGH; i++)
         if (!(state[i] >= 0)) return false;
     if (quern_solver_table(spec->solver)->takes_steps && (state[LR] == 0 || state[BATCH_SIZE] < 1))
+        return false;
+    if (count > PENALTY_SHARE && !(state[PENALTY_SHARE] >= 0 && state[PENALTY_SHARE] <= 1))
         return false;
     return state[DONE] >= 1 && state[DONE] <= spec->epochs && state[DONE] < state[EPOCHS] &&
            state[EPOCHS] <= INT32_MAX &&
@@ -142,6 +146,7 @@ quern_status quern_checkpoint_load(struct quern_trainer *trainer, quern_train_op
     quern_settle_real(&options->final_lr, state[FINAL_LR]);
     quern_settle_real(&options->damping, state[DAMPING]);
     quern_settle_real(&options->deviation, state[DEVIATION]);
+    if (has_fingerprint) quern_settle_real(&options->penalty_share, state[PENALTY_SHARE]);
     quern_settle_integer(&options->bias_rounds, 0);
     if (options->batch_size == 0) options->batch_size = (uint32_t)state[BATCH_SIZE];
     if (options->decay == QUERN_DECAY_AUTO)

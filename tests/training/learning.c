@@ -217,6 +217,55 @@ START_TEST(a_long_tail_does_not_upset_the_defaults)
 }
 END_TEST
 
+START_TEST(a_short_run_pays_less_penalty_than_its_model_records)
+{
+    const struct planted data = plant((struct planting){0});
+    quern_train_options options = quick_options();
+    quern_model *usual = trained(data.train, &options);
+    options.epochs = 3;
+    quern_model *eased = trained(data.train, &options);
+    options.penalty_share = 1;
+    quern_model *whole = trained(data.train, &options);
+    ck_assert_double_lt(measure(eased, data.test).model.rmse, measure(whole, data.test).model.rmse);
+    const quern_model_spec *spec = quern_model_describe(eased)->spec;
+    ck_assert_double_eq(spec->l2[QUERN_ITEMS], quern_model_describe(usual)->spec->l2[QUERN_ITEMS]);
+
+    options.penalty_share = QUERN_AUTO;
+    options.l2[QUERN_USERS] = options.l2[QUERN_ITEMS] = spec->l2[QUERN_ITEMS];
+    quern_model *given = trained(data.train, &options);
+    ck_assert(same_bytes(given, whole));
+    quern_model_close(usual);
+    quern_model_close(eased);
+    quern_model_close(whole);
+    quern_model_close(given);
+    planted_free(data);
+}
+END_TEST
+
+/* Every user gives 2s and 4s equally often, so the right bias is 0. Steps of 0.3 would leave it
+ * about 0.4 from there. */
+START_TEST(a_large_step_leaves_busy_biases_near_their_mean)
+{
+    enum { IDS = 200 };
+    quern_builder *builder;
+    quern_ratings *data;
+    ASSERT_OK(quern_builder_create(NULL, &builder, &err));
+    for (int64_t user = 0; user < IDS; user++)
+        for (int64_t item = 0; item < IDS; item++)
+            ASSERT_OK(quern_builder_add_integers(
+                builder, &user, &item, &(float){(user + item) % 2 ? 2 : 4}, NULL, 1, &err));
+    ASSERT_OK(quern_builder_finish(builder, NULL, &data, NULL, &err));
+    quern_train_options options = quick_options();
+    options.rank = 0;
+    options.lr = options.final_lr = 0.3;
+    quern_model *model = trained(data, &options);
+    ck_assert_double_lt(measure(model, data).model.rmse, 1.02);
+    quern_model_close(model);
+    quern_ratings_close(data);
+    quern_builder_free(builder);
+}
+END_TEST
+
 START_TEST(cross_validation_agrees_with_a_test_set)
 {
     const struct planted data = plant((struct planting){0});
@@ -308,6 +357,8 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, constraints_hold_and_still_learn, 0, 3);
     tcase_add_loop_test(tests, degenerate_data_gives_its_own_values_back, 0, 5);
     tcase_add_loop_test(tests, a_long_tail_does_not_upset_the_defaults, 0, 2);
+    tcase_add_test(tests, a_short_run_pays_less_penalty_than_its_model_records);
+    tcase_add_test(tests, a_large_step_leaves_busy_biases_near_their_mean);
     tcase_add_test(tests, cross_validation_agrees_with_a_test_set);
     tcase_add_test(tests, tuning_improves_what_is_open_and_drops_poor_trials);
 }

@@ -136,6 +136,9 @@ struct quern_train_options {
     quern_purpose purpose;
     quern_hold_out hold_out; /* for lists */
     bool repeats;            /* for lists: they may offer again what the user has had */
+
+    /* Auto; the part of `l2` and `shrink` that SGD's steps pay. The model records them whole. */
+    double penalty_share;
 };
 
 typedef enum quern_train_ending {

@@ -5,9 +5,17 @@
 
 #include <math.h>
 
+enum { FEWEST_EPOCHS = 8 }; /* by default, for values */
+
 static double within(double value, double low, double high)
 {
     return fmax(low, fmin(value, high));
+}
+
+/* On the scale of a falling step. */
+static double sum_of_steps(const quern_train_options *options)
+{
+    return options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);
 }
 
 /* Factors grow from near 0, the strongest patterns first, so the sum of the steps restrains them as
@@ -18,23 +26,35 @@ static double choose_step(quern_train_options *options, double usual_sum, double
     /* A run of very many epochs is often cut short, and must have learned something by then. */
     const double lr = fmin(usual_sum / fmin(options->epochs, 60), steepest);
     quern_settle_real(&options->lr, quern_rounded(options->from ? lr / 2 : lr));
-    const double sum =
-        options->lr * options->epochs * (options->decay == QUERN_DECAY_CONSTANT ? 2 : 1);
-    return within(sqrt(sum / usual_sum), 1, QUERN_FULL_GROWTH);
+    return within(sqrt(sum_of_steps(options) / usual_sum), 1, QUERN_FULL_GROWTH);
+}
+
+/* Full penalties would keep the factors of a short run from growing at all. Penalties that were
+ * given, or come from an earlier model, are paid whole. */
+static void choose_share(quern_train_options *options, double usual_sum)
+{
+    bool is_ours = !options->from;
+    for (int side = 0; side < 2; side++)
+        is_ours &= options->l2[side] == QUERN_AUTO && options->shrink[side] == QUERN_AUTO;
+    const double share =
+        fmax(sum_of_steps(options) / usual_sum, options->epochs / (double)FEWEST_EPOCHS);
+    if (is_ours) quern_settle_real(&options->penalty_share, quern_rounded(fmin(share, 1)));
 }
 
 static quern_status choose_for_values(const struct quern_problem *problem,
                                       quern_train_options *options, quern_error *err)
 {
     const struct quern_units *units = &problem->units;
-    quern_settle_epochs(problem, options, 8, 20);
+    quern_settle_epochs(problem, options, FEWEST_EPOCHS, 20);
     /* Factors grow to fit the farthest value, and a step must stay small beside their square. */
     const double farthest =
         units->binary ? units->spread
                       : fmax(units->max - units->mean, units->mean - units->min) / units->scale;
     const double slope_size = units->curvature * units->spread;
-    const double growth = choose_step(options, 0.8 / (slope_size * quern_freedom(options)),
+    const double usual_sum = 0.8 / (slope_size * quern_freedom(options));
+    const double growth = choose_step(options, usual_sum,
                                       fmin(0.09 / slope_size, 0.8 / (units->curvature * farthest)));
+    choose_share(options, usual_sum);
     return quern_defaults_for_values(problem, options, growth, err);
 }
 
@@ -65,7 +85,10 @@ quern_status quern_sgd_defaults(const struct quern_problem *problem, quern_train
     const enum quern_isa isa = quern_isa_select();
     if (options->decay == QUERN_DECAY_AUTO) options->decay = QUERN_DECAY_LINEAR;
     if (options->decay == QUERN_DECAY_CONSTANT) options->final_lr = options->lr;
-    quern_settle_real(&options->final_lr, quern_rounded(options->lr / 10));
+    /* In a short run, the step falls as if it would reach 0 half an epoch after the last. */
+    const double fall = options->epochs > 1 ? fmin(2.0 * options->epochs - 1, 10) : 10;
+    quern_settle_real(&options->final_lr, quern_rounded(options->lr / fall));
+    quern_settle_real(&options->penalty_share, 1);
     quern_settle_real(&options->damping, 0.0015);
     /* A batch may be all one user's, and their steps together must not overshoot. */
     const double safe_batch = 1.6 / (options->lr * curvature);

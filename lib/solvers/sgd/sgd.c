@@ -160,6 +160,14 @@ static void free_state(struct quern_run *run)
     quern_free(sgd);
 }
 
+/* A bias for values is a mean. Where an epoch's steps would sum to far more than 1, it would follow
+ * the last few ratings alone, so their sum is kept under 2. */
+static double bias_rate_for(const struct sgd *sgd, double rate, double ratings)
+{
+    if (quern_loss_traits(sgd->settled->loss)->target != QUERN_TARGET_VALUE) return rate;
+    return rate / (1 + rate * sgd->problem->units.curvature * ratings / 2);
+}
+
 /* An id's penalty is spread over its updates, and each divides by 1 + rate * penalty rather than
  * subtracting, which has the same fixed point and cannot overshoot. */
 static struct quern_step step_for(const struct sgd *sgd, quern_side side, double ratings)
@@ -173,10 +181,12 @@ static struct quern_step step_for(const struct sgd *sgd, quern_side side, double
         has_bias &= side == QUERN_ITEMS;
     }
     const double rate = sgd->lr / sqrt(1 + settled->damping * ratings);
-    const double penalty = settled->l2[side] * ratings + settled->shrink[side];
+    const double penalty =
+        settled->penalty_share * (settled->l2[side] * ratings + settled->shrink[side]);
+    const double bias_rate = bias_rate_for(sgd, rate, ratings);
     const double bias_penalty = settled->bias_l2[side] * ratings + settled->bias_shrink[side];
     const double keep = updates / (updates + rate * penalty);
-    const double bias_keep = updates / (updates + rate * bias_penalty);
+    const double bias_keep = updates / (updates + bias_rate * bias_penalty);
     /* Paid only now and then, a rare item's penalty could take more than half its row at once. It
      * gets a smaller step instead. */
     const double period = side == QUERN_ITEMS ? sgd->model.keep_period : 1;
@@ -184,7 +194,7 @@ static struct quern_step step_for(const struct sgd *sgd, quern_side side, double
     return (struct quern_step){
         .rate = (float)(rate * keep * part),
         .keep = (float)(1 - lump * part),
-        .bias_rate = has_bias ? (float)(rate * bias_keep * sgd->problem->units.scale) : 0,
+        .bias_rate = has_bias ? (float)(bias_rate * bias_keep * sgd->problem->units.scale) : 0,
         .bias_keep = (float)bias_keep};
 }
 
