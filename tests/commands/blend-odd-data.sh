@@ -67,10 +67,14 @@ equal "$(value last_time)" 2023-11-26T00:00:00Z
 # Ratings that are all the same are counts, which add up if they are folded in again.
 cut -d, -f1,2 past.csv | sed 's/$/,5/' >fives.csv
 ok quern train fives.csv --for lists -o fives.qrn
+lacks err warning
 ok quern info fives.qrn
 equal "$(value counts)" yes
 ok quern fold-in fives.qrn fives.csv -o x.qrn
 has err 'counts twice'
+lacks err --implicit
+ok quern train fives.csv --epochs 1 -o x.qrn
+has err 'add --implicit'
 
 # Quantities with no header to name them are read as ratings, of which three in four are the lowest.
 awk -F, -v OFS=, '{ $3 = NR % 4 ? 1 : 3; print }' past.csv >quantities.csv

@@ -119,6 +119,7 @@ static quern_status run(cli_context *cli, void *given, quern_error *err)
     const bool blend = quern_model_blend(model) != NULL;
     if (blend && settings->refit)
         CLI_TRY(cli_idle_option(cli, err, "refit", "a model for lists updates every user"));
+    settings->input.for_lists = blend;
     if (blend && !cli_given(cli, "duplicates")) request.role = INPUT_EVENTS;
     CLI_TRY(input_features_read(cli, &settings->features, &settings->input, model, err));
     CLI_TRY(input_features_match_model(cli, &settings->features, model, err));

@@ -125,7 +125,9 @@ static quern_status build(input_reading *reading, bool found, const input_option
     if (output) CLI_TRY(input_refuse_idle_options(reading->cli, reading->traits, err));
     CLI_TRY(finish(reading, builder, output, out, report, err));
     tell_result(reading, &report->built, *out);
-    st = input_doubt_values(reading, *out, output != NULL, err);
+    const quern_ratings_info *info = quern_ratings_describe(*out);
+    if (!options->for_lists || info->min < info->max)
+        st = input_doubt_values(reading, *out, output != NULL, err);
 done:
     quern_builder_free(builder);
     return st;

@@ -19,6 +19,7 @@ typedef struct {
     quern_builder_options builder;
     const char *member, *since, *until;
     bool is_private; /* set by the program, so that the flags of the groups are not meant for it */
+    bool for_lists;  /* set by the program: ratings that are all the same count as events */
 } input_options;
 
 /* --columns, --separator, --header, --member, --skip-bad and the like. It sets all the defaults of

@@ -126,7 +126,8 @@ quern_status training_open(cli_context *cli, training_options *options, const ch
         const double values[2] = {list->numbers[0], list->numbers[list->count - 1]};
         CLI_CHECK(quern_train_option_set(train, quern_train_option_at(i), values, err));
     }
-    const bool events = train->purpose == QUERN_FOR_LISTS && !cli_given(cli, "duplicates");
+    options->input.for_lists = train->purpose == QUERN_FOR_LISTS;
+    const bool events = options->input.for_lists && !cli_given(cli, "duplicates");
     input_request requests[] = {{options->data, events ? INPUT_EVENTS : INPUT_MAIN, data},
                                 {valid_path, INPUT_OTHER, valid}};
     CLI_CHECK(input_ratings_open(cli, &options->input, requests, 2, err));
