@@ -105,6 +105,23 @@ ok quern fold-in genres.qrn visitor.csv -o visited.qrn
 ok quern recommend visited.qrn visitor --top 3
 awk '{ printf "%s %.3f\n", $2, $3 }' out | same - by-basket
 
+# People mostly rate their own genre, and like it. A stranger's ratings are thus near 3.8, though
+# the average user would give the average item a 3.
+awk 'BEGIN {
+    for (u = 0; u < 200; u++) for (i = 0; i < 100; i++) {
+        own = u % 2 == i % 2
+        if ((u * 37 + i * 53 + int(u * i / 7)) % 41 < (own ? 27 : 3))
+            print "u" u ",i" i "," (own ? 4 : 2) + ((u + i) % 3 - 1) / 5
+    }
+}' >chosen.csv
+ok quern train chosen.csv -o chosen.qrn --solver gibbs --epochs 30 --rank 3
+mean=$(awk -F, '{ sum += $3 } END { print sum / NR }' chosen.csv)
+for change in 's/^u/new/' 's/,i/,new/'; do
+    sed "$change" chosen.csv >strangers.csv
+    ok quern predict chosen.qrn strangers.csv
+    holds "$mean > 3.7 && ($(awk '{ sum += $3 } END { print sum / NR }' out) - $mean) ^ 2 < 0.01 ^ 2"
+done
+
 # The sampler's first sweeps assume much noise, so where there is none SGD is ahead of them.
 ratings 300 60 |
     awk -F, 'NR > 1 { $3 = sin(substr($1, 2)) * sin(2 * substr($2, 2)) } { print $1 "," $2 "," $3 }' >exact.csv

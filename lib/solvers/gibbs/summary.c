@@ -4,7 +4,10 @@
  *     (p - c_users) . (q - c_items) + a_user + a_item - s.
  *
  * The model has the same scores, from rows that are measured from those of a likely newcomer. So a
- * row of zeros, which is how an unknown id scores, stands for that newcomer. */
+ * row of zeros, which is how an unknown id scores, stands for that newcomer.
+ *
+ * People choose what they rate, so their ratings lie above what a typical row would give the same
+ * items. The biases are lifted so that an unknown id's scores have the level of real ratings. */
 #include "solvers/gibbs/summary.h"
 
 #include "base/sizes.h"
@@ -14,13 +17,15 @@
 enum { MOST_WIDTH = QUERN_MAX_RANK + QUERN_STRIP, UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20 };
 
 /* An unknown id is a rare one that the data missed, which is about as likely as a rating of an id
- * with just one (Good and Turing), or else so likely to be new and like any other. */
-static const double NEW_SHARE = 0.01;
+ * with just one (Good and Turing), or else so likely to be new and like any other. The share is a
+ * generous one: where ids are missed, they are in few pairs, but new ones may be in most. */
+static const double NEW_SHARE = 0.2;
 
 struct frame {
     const struct quern_chain *chain;
     float centres[2][MOST_WIDTH], newcomers[2][MOST_WIDTH];
-    float lift;              /* of two newcomers' score, over the data's mean */
+    float lifts[2];          /* what each side's biases gain */
+    float unknown;           /* the bias of a row of zeros that scores as an unknown id does */
     float units[MOST_WIDTH]; /* of each coordinate in the model */
 };
 
@@ -64,26 +69,31 @@ static void find_means(struct frame *frame, quern_side which)
 
 static void find_frame(struct frame *frame, const struct quern_chain *chain, double scale)
 {
-    const size_t last = chain->width - 1;
     *frame = (struct frame){.chain = chain};
     find_means(frame, QUERN_USERS);
     find_means(frame, QUERN_ITEMS);
-    frame->lift = frame->newcomers[0][last] + frame->newcomers[1][last] - *chain->mean_overlap;
-    for (size_t k = 0; k < chain->rank; k++) {
-        frame->lift += (frame->newcomers[0][k] - frame->centres[0][k]) *
-                       (frame->newcomers[1][k] - frame->centres[1][k]);
+    for (size_t k = 0; k < chain->rank; k++)
         frame->units[k] = (float)sqrt(scale);
-    }
-    frame->units[last] = (float)scale;
+    frame->units[chain->width - 1] = (float)scale;
 }
 
-/* A row of the model, standardized. Each side's bias holds the lift, so that it also counts when
- * the other side is unknown, and the model's mean takes it away once. */
+static float score_of_newcomers(const struct frame *frame)
+{
+    const struct quern_chain *chain = frame->chain;
+    const size_t last = chain->width - 1;
+    float score = frame->newcomers[0][last] + frame->newcomers[1][last] - *chain->mean_overlap;
+    for (size_t k = 0; k < chain->rank; k++)
+        score += (frame->newcomers[0][k] - frame->centres[0][k]) *
+                 (frame->newcomers[1][k] - frame->centres[1][k]);
+    return score;
+}
+
+/* A row of the model, standardized and without its lift. */
 static void shift_row(const struct frame *frame, quern_side side, uint32_t row, float *out)
 {
     const size_t width = frame->chain->width;
     const float *mean = frame->chain->sides[side].mean_rows + row * width;
-    float bias = frame->lift;
+    float bias = 0;
     memset(out, 0, width * sizeof *out);
     for (size_t k = 0; k < frame->chain->rank; k++) {
         out[k] = mean[k] - frame->newcomers[side][k];
@@ -92,25 +102,61 @@ static void shift_row(const struct frame *frame, quern_side side, uint32_t row, 
     out[width - 1] = mean[width - 1] - frame->newcomers[side][width - 1] + bias;
 }
 
-static void set_factors(const struct frame *frame, struct quern_run *run)
+/* What a side's `biases` alone miss of the ratings of the other side's newcomers. */
+static float find_lift(const struct quern_chain *chain, quern_side side, const float *biases,
+                       double scale)
+{
+    const struct quern_csr *csr = &chain->sides[!side].ratings;
+    double sum = 0, total = 0;
+    for (uint32_t row = 0; row < csr->count; row++) {
+        const struct quern_csr_row rated = quern_csr_row(csr, row);
+        const double weight = newcomer_weight(csr->lengths[row]);
+        double values = 0, scores = 0;
+        if (rated.count == 0) continue;
+        for (size_t t = 0; t < rated.count; t++) {
+            values += rated.values[t];
+            scores += biases[rated.others[t]];
+        }
+        sum += weight * (values - scores / scale) / (double)rated.count;
+        total += weight;
+    }
+    return total > 0 ? (float)(sum / total) : 0;
+}
+
+/* A pair with an unknown id scores the data's mean plus the other's bias, and so gains one lift.
+ * A known pair gains both, which the model's mean makes up for. */
+static void lift_biases(struct frame *frame, struct quern_run *run)
+{
+    const struct quern_chain *chain = frame->chain;
+    struct quern_units *units = &run->problem.units;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        frame->lifts[side] = find_lift(chain, side, run->factors.biases[side], units->scale);
+    frame->unknown = frame->lifts[0] + frame->lifts[1] - score_of_newcomers(frame);
+    run->spec.mean = units->mean = units->data_mean - frame->unknown * units->scale;
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
+        const struct quern_csr *csr = &chain->sides[side].ratings;
+        for (uint32_t row = 0; row < csr->count; row++)
+            run->factors.biases[side][row] +=
+                (csr->lengths[row] ? frame->lifts[side] : frame->unknown) * (float)units->scale;
+    }
+}
+
+static void set_factors(struct frame *frame, struct quern_run *run)
 {
     const struct quern_chain *chain = frame->chain;
     const size_t last = chain->width - 1;
-    struct quern_units *units = &run->problem.units;
-    run->spec.mean = units->mean = units->data_mean - frame->lift * units->scale;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
         for (uint32_t row = 0; row < chain->sides[side].ratings.count; row++) {
             float shifted[MOST_WIDTH], *factors = quern_factors_row(&run->factors, side, row);
             shift_row(frame, side, row, shifted);
-            if (chain->sides[side].ratings.lengths[row] == 0) { /* all of them are held out */
-                memset(shifted, 0, last * sizeof *shifted);
-                shifted[last] = frame->lift;
-            }
+            if (chain->sides[side].ratings.lengths[row] == 0) /* all of them are held out */
+                memset(shifted, 0, chain->width * sizeof *shifted);
             for (size_t k = 0; k < chain->rank; k++)
                 factors[k] = shifted[k] * frame->units[k];
             run->factors.biases[side][row] =
                 (shifted[last] + usual_period_bias(chain, side, row)) * frame->units[last];
         }
+    lift_biases(frame, run);
 }
 
 /* The penalties that come nearest to the priors, for folding into a model that has no posterior. */
@@ -226,7 +272,7 @@ static void set_prior(const struct frame *frame, quern_side side,
     lines[QUERN_LINE_TILT * line + chain->rank] = 0;
     add_line(frame, 1, activity, lines + QUERN_LINE_ACTIVITY * line);
 
-    float bias = frame->lift;
+    float bias = frame->lifts[side];
     for (size_t k = 0; k < chain->rank; k++)
         bias += frame->newcomers[side][k] * frame->centres[!side][k];
     add_line(frame, 1, prior->mean_weights + QUERN_INPUT_CONSTANT * width, constant);
@@ -268,7 +314,7 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
         for (size_t strip = 0; strip < chain->width / QUERN_STRIP; strip++)
             quern_prior_draw(&prior, side->rows, &manner, strip, &dice);
     }
-    lines[QUERN_LINE_UNRATED * line + chain->rank] = frame->lift * frame->units[chain->width - 1];
+    lines[QUERN_LINE_UNRATED * line + chain->rank] = frame->unknown * frame->units[chain->width - 1];
     add_usual_features(frame, &prior, features->rows, -1, lines + QUERN_LINE_UNRATED * line);
     add_feature_lines(frame, &prior, lines + (QUERN_PRIOR_LINES + features->schema->count) * line);
 done:
