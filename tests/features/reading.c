@@ -38,6 +38,13 @@ static const struct {
      "size: category (1 label), sku: id, note: skip", "40=1.00"},
     {"id,kind\na,x|y\nb,x|y\n", "kind:category", "category", "x|y=1.00"},
     {"id,kind\na,NULL\nb,NULL\nc,x\nd,x\n", NULL, "(1 label)", ""},
+    {"id,price\na,2\nb,?\nc,-\nd,Unknown\ne,#DIV/0!\nf,3\n", NULL, "price: number",
+     "price=-0.34 price>=2=1.00"},
+    {"id,day\na,1995-01-31\nb,?\nc,-\nd,1996-01-31\n", NULL, "day: date",
+     "day=-0.34 day>=1995=1.00"},
+    {"id,new\na,yes\nb,?\nc,unknown\nd,yes\n", NULL, "new: flag", "new=1.00"},
+    {"id,margin\na,-$3.00\nb,$2.00\nc,-1%\nd,$-2.00\n", NULL, "margin: number",
+     "margin=-0.25 margin>=-3=1.00"},
 };
 
 START_TEST(columns_are_told_apart)

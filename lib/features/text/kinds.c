@@ -51,7 +51,7 @@ static struct census take_census(struct column column)
 {
     struct census census = {0};
     for (size_t row = 0; row < column.sample->count; row++)
-        if (!quern_is_missing(cell_of(column, row))) count_cell(&census, cell_of(column, row));
+        if (!quern_is_unstated(cell_of(column, row))) count_cell(&census, cell_of(column, row));
     census.dates = quern_text_sample_profile(column.sample, 0, column.index).dates;
     return census;
 }

@@ -89,8 +89,8 @@ static quern_status take_number(const struct pass *pass, size_t index, quern_id 
     float value = 0;
     enum quern_reading reading =
         date ? quern_read_years(text, field->time_style, &years)
-             : quern_read_value(quern_without_unit(text), field->decimal, &value);
-    if (quern_place_among(text, "? - unknown")) reading = QUERN_READ_MISSING;
+             : quern_read_amount(text, field->decimal, &value);
+    if (quern_is_unstated(text)) reading = QUERN_READ_MISSING;
     if (reading == QUERN_READ_MISSING) return put_number(pass, field->column, NAN, err);
     if (reading == QUERN_READ_OK) return put_number(pass, field->column, date ? years : value, err);
     if (date) return refuse(pass, index, text, "a date like those of the other rows", err);

@@ -3,24 +3,39 @@
 
 #include <math.h>
 
+bool quern_is_unstated(quern_id text)
+{
+    return quern_is_missing(text) ||
+           quern_place_among(text, "? - unknown #div/0! #value! #num! #ref! #name?");
+}
+
 quern_id quern_without_unit(quern_id text)
 {
     static const char *const units[] = {"$", "%", "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5", NULL};
+    const quern_id plain = quern_after(text, quern_starts_with(text, "-"));
     for (const char *const *unit = units; *unit; unit++) {
         const size_t length = strlen(*unit);
-        if (text.length <= length) continue;
-        if (quern_starts_with(text, *unit)) return quern_trim(quern_after(text, length));
+        if (plain.length <= length) continue;
+        if (quern_starts_with(plain, *unit)) return quern_trim(quern_after(plain, length));
         if (quern_ends_with(text, *unit))
             return quern_trim((quern_id){text.bytes, text.length - length});
     }
     return text;
 }
 
+enum quern_reading quern_read_amount(quern_id text, quern_decimal mark, float *amount)
+{
+    const quern_id bare = quern_without_unit(text);
+    const enum quern_reading reading = quern_read_value(bare, mark, amount);
+    if (reading == QUERN_READ_OK && quern_starts_with(text, "-")) *amount = -fabsf(*amount);
+    return reading;
+}
+
 enum quern_reading quern_read_flag(quern_id text, bool *set)
 {
     *set = quern_place_among(text, "1 1.0 1,0 true yes") != 0;
     if (*set || quern_place_among(text, "0 0.0 0,0 false no")) return QUERN_READ_OK;
-    return quern_is_missing(text) ? QUERN_READ_MISSING : QUERN_READ_BAD;
+    return quern_is_unstated(text) ? QUERN_READ_MISSING : QUERN_READ_BAD;
 }
 
 enum quern_reading quern_read_years(quern_id text, struct quern_time_style style, double *years)

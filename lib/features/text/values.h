@@ -5,8 +5,14 @@
 #include "import/ascii.h"
 #include "import/text/times.h"
 
-/* Without a currency or percent sign. */
+/* Whether a cell stands for no number, date or flag, though it might be a label. */
+bool quern_is_unstated(quern_id text);
+
+/* Without a currency or percent sign. A minus before a currency sign goes with it. */
 quern_id quern_without_unit(quern_id text);
+
+/* A number that may have such a sign. */
+enum quern_reading quern_read_amount(quern_id text, quern_decimal mark, float *amount);
 
 enum quern_reading quern_read_flag(quern_id text, bool *set);
 
