@@ -122,6 +122,13 @@ for change in 's/^u/new/' 's/,i/,new/'; do
     holds "$mean > 3.7 && ($(awk '{ sum += $3 } END { print sum / NR }' out) - $mean) ^ 2 < 0.01 ^ 2"
 done
 
+# A lone flag tells new items apart: the odd ones get 4, and the even ones 2.
+awk -F, '{ print $1 "," $2 "," 2 + substr($2, 2) % 2 * 2 + (NR % 5 - 2) / 5 }' chosen.csv >odd.csv
+awk 'BEGIN { print "item,odd"; for (i = 0; i < 102; i++) print "i" i "," i % 2 }' >flag.csv
+ok quern train odd.csv -o flag.qrn --for ratings --epochs 30 --rank 3 --item-features flag.csv
+printf 'u0,i100,2\nu0,i101,4\n' >flagged.csv
+holds "$(rmse flag.qrn flagged.csv) < 0.15"
+
 # The sampler's first sweeps assume much noise, so where there is none SGD is ahead of them.
 ratings 300 60 |
     awk -F, 'NR > 1 { $3 = sin(substr($1, 2)) * sin(2 * substr($2, 2)) } { print $1 "," $2 "," $3 }' >exact.csv

@@ -43,6 +43,8 @@ static const struct {
     {"id,day\na,1995-01-31\nb,?\nc,-\nd,1996-01-31\n", NULL, "day: date",
      "day=-0.34 day>=1995=1.00"},
     {"id,new\na,yes\nb,?\nc,unknown\nd,yes\n", NULL, "new: flag", "new=1.00"},
+    {"id,new,sale\na,0,0\nb,no,\nc,1,0\n", NULL, "new to sale: flag", "(none)=1.00"},
+    {"id,new\na,\nb,\nc,0\nd,0\n", NULL, "new: flag", ""},
     {"id,margin\na,-$3.00\nb,$2.00\nc,-1%\nd,$-2.00\n", NULL, "margin: number",
      "margin=-0.25 margin>=-3=1.00"},
 };

@@ -12,6 +12,9 @@
 #define QUERN_YEAR_ENDING " (year)"
 #define QUERN_AREA_ENDING " (area)"
 
+/* The label of a row whose flags are all off, which says more than if they were missing. */
+#define QUERN_NO_FLAG "(none)"
+
 /* What a column of the text holds. The first few are the kinds of feature. */
 enum quern_field_kind {
     QUERN_FIELD_OPEN,

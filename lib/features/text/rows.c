@@ -114,15 +114,21 @@ static quern_status take_labels(const struct pass *pass, size_t index, quern_id 
     return put_string(pass, field->column, (quern_id){"", 0}, err); /* the id exists in any case */
 }
 
+/* The text of a cell, or none if it stands for a missing value. */
+static quern_id stated(const struct pass *pass, quern_id text)
+{
+    const char *missing = pass->reader->plan.options.missing;
+    if (quern_place_among(text, "\\N #n/a <na> nan null") ||
+        (missing && quern_is_word(text, missing)))
+        text.length = 0;
+    return text;
+}
+
 static quern_status take_cell(const struct pass *pass, size_t index, quern_id text,
                               quern_error *err)
 {
     const struct quern_field *field = &pass->reader->fields[index];
-    const char *missing = pass->reader->plan.options.missing;
     bool set;
-    if (quern_place_among(text, "\\N #n/a <na> nan null") ||
-        (missing && quern_is_word(text, missing)))
-        text.length = 0;
     switch (field->kind) {
     case QUERN_FIELD_CATEGORY:
     case QUERN_FIELD_LIST: return take_labels(pass, index, text, err);
@@ -142,6 +148,22 @@ static quern_status take_cell(const struct pass *pass, size_t index, quern_id te
         return QUERN_OK;
     default: return QUERN_OK;
     }
+}
+
+static quern_status note_no_flag(const struct pass *pass, const struct quern_cell *cells,
+                                 quern_error *err)
+{
+    const struct quern_field *off = NULL;
+    for (size_t i = 0; i < pass->reader->plan.width; i++) {
+        const struct quern_field *field = &pass->reader->fields[i];
+        bool set;
+        if (field->kind != QUERN_FIELD_FLAG ||
+            quern_read_flag(stated(pass, cells[i].text), &set) != QUERN_READ_OK)
+            continue;
+        if (set) return QUERN_OK;
+        off = field;
+    }
+    return off ? put_string(pass, off->column, quern_id_of(QUERN_NO_FLAG), err) : QUERN_OK;
 }
 
 /* ---- Rows ---- */
@@ -221,7 +243,8 @@ static quern_status take_row(struct quern_feature_reader *reader, quern_error *e
     const struct pass passes[2] = {{reader, NULL, id}, {reader, reader->builder, id}};
     for (size_t pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < reader->plan.width; i++)
-            QUERN_CHECK(take_cell(&passes[pass], i, cells[i].text, err));
+            QUERN_CHECK(take_cell(&passes[pass], i, stated(&passes[pass], cells[i].text), err));
+    QUERN_CHECK(note_no_flag(&passes[1], cells, err));
     reader->parser.counts.unrated++;
     return QUERN_OK;
 }
