@@ -150,6 +150,7 @@ quern_status quern_schema_learn(const struct quern_feature_table *table, uint32_
     quern_status st;
     *schema = (struct quern_feature_schema){.columns = columns, .ids = ids};
     QUERN_TRY(QUERN_NEW(schema->kinds, columns, err));
+    QUERN_TRY(QUERN_NEW(schema->notations, columns, err));
     QUERN_TRY(QUERN_NEW(schema->firsts, columns + 1, err));
     QUERN_TRY(QUERN_NEW(schema->centres, columns, err));
     QUERN_TRY(QUERN_NEW(schema->scales, columns, err));

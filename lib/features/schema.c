@@ -5,12 +5,13 @@
 #include <string.h>
 
 static const struct stored_names {
-    const char *ids, *kinds, *firsts, *centres, *scales, *counts, *floors, *bytes, *offsets;
+    const char *ids, *kinds, *notations, *firsts, *centres, *scales, *counts, *floors, *bytes,
+        *offsets;
 } stored_names[2] = {
-    {"user_feature_ids", "user_f_kinds", "user_f_firsts", "user_f_centres", "user_f_scales",
-     "user_f_counts", "user_f_floors", "user_f_bytes", "user_f_offsets"},
-    {"item_feature_ids", "item_f_kinds", "item_f_firsts", "item_f_centres", "item_f_scales",
-     "item_f_counts", "item_f_floors", "item_f_bytes", "item_f_offsets"}};
+    {"user_feature_ids", "user_f_kinds", "user_f_notation", "user_f_firsts", "user_f_centres",
+     "user_f_scales", "user_f_counts", "user_f_floors", "user_f_bytes", "user_f_offsets"},
+    {"item_feature_ids", "item_f_kinds", "item_f_notation", "item_f_firsts", "item_f_centres",
+     "item_f_scales", "item_f_counts", "item_f_floors", "item_f_bytes", "item_f_offsets"}};
 
 uint32_t quern_schema_find(const struct quern_feature_schema *schema, uint32_t column,
                            quern_id label)
@@ -33,6 +34,7 @@ void quern_schema_release(struct quern_feature_schema *schema)
     quern_free(schema->id_counts);
     quern_free(schema->floors);
     quern_free(schema->kinds);
+    quern_free(schema->notations);
     quern_free(schema->firsts);
     quern_free(schema->centres);
     quern_free(schema->scales);
@@ -59,6 +61,7 @@ quern_status quern_schema_write(const struct quern_feature_schema *schema, quern
         const void *data;
         uint64_t count;
     } arrays[] = {{names->kinds, QUERN_U8, schema->kinds, schema->columns},
+                  {names->notations, QUERN_U8, schema->notations, schema->columns},
                   {names->firsts, QUERN_U32, schema->firsts, schema->columns + 1},
                   {names->centres, QUERN_F64, schema->centres, schema->columns},
                   {names->scales, QUERN_F64, schema->scales, schema->columns},
@@ -144,7 +147,8 @@ static bool column_is_sound(const struct quern_feature_schema *schema, uint32_t 
 {
     const uint32_t first = schema->firsts[column], end = schema->firsts[column + 1];
     const bool numbers = schema->kinds[column] == QUERN_FEATURE_NUMBER;
-    return quern_feature_kind_name(schema->kinds[column]) && first <= end && end <= schema->count &&
+    return quern_feature_kind_name(schema->kinds[column]) &&
+           schema->notations[column] < QUERN_NOTATIONS && first <= end && end <= schema->count &&
            !(numbers && end - first == 1) && isfinite(schema->centres[column]) &&
            isfinite(schema->scales[column]) && schema->scales[column] > 0 &&
            quern_find_name(&schema->names, column, quern_schema_column_name(schema, column)) ==
@@ -193,6 +197,8 @@ quern_status quern_schema_read(const quern_file *file, quern_side side,
     QUERN_CHECK(read_sizes(file, side, schema, err));
     const uint32_t columns = schema->columns, count = schema->count;
     QUERN_CHECK(copy_column(file, names->kinds, QUERN_U8, columns, (void *)&schema->kinds, err));
+    QUERN_CHECK(
+        copy_column(file, names->notations, QUERN_U8, columns, (void *)&schema->notations, err));
     QUERN_CHECK(
         copy_column(file, names->firsts, QUERN_U32, columns + 1, (void *)&schema->firsts, err));
     QUERN_CHECK(

@@ -8,6 +8,16 @@
 
 #include <quern/features.h>
 
+/* How a text wrote a column of numbers, where it showed that. Models store these numbers. */
+enum quern_notation {
+    QUERN_NOTATION_UNKNOWN,
+    QUERN_NOTATION_DECIMAL_POINT,
+    QUERN_NOTATION_DECIMAL_COMMA,
+    QUERN_NOTATION_DAY_FIRST,
+    QUERN_NOTATION_MONTH_FIRST,
+    QUERN_NOTATIONS
+};
+
 /* Features are numbered column by column. Those of labels and words are in the order of their
  * names. A column of numbers has none, or else the number itself and then its bins, rising. */
 struct quern_feature_schema {
@@ -19,10 +29,11 @@ struct quern_feature_schema {
     uint32_t *id_counts; /* [count]: how many of those ids have the feature; 2 or more */
     double *floors;      /* [count]: the least number of a bin; 0 for other features */
 
-    uint8_t *kinds;   /* [columns]: quern_feature_kind */
-    uint32_t *firsts; /* [columns + 1]: each column's first feature */
-    double *centres;  /* [columns]: a number x has the value (x - centre) / scale, within limits */
-    double *scales;   /* [columns] */
+    uint8_t *kinds;     /* [columns]: quern_feature_kind */
+    uint8_t *notations; /* [columns]: quern_notation */
+    uint32_t *firsts;   /* [columns + 1]: each column's first feature */
+    double *centres; /* [columns]: a number x has the value (x - centre) / scale, within limits */
+    double *scales;  /* [columns] */
 
     struct quern_id_list names; /* of the columns, and then of the features */
 };

@@ -1,4 +1,5 @@
 /* A schema inside a model, and features laid out by a model's ids. */
+#include "base/sizes.h"
 #include "features/fixture.h"
 #include "model/model.h"
 
@@ -111,6 +112,30 @@ START_TEST(a_comma_within_a_known_label_does_not_split_it)
 }
 END_TEST
 
+/* Each is the first row again: in cells that could be read in two ways, and in other notations. */
+static const char *const notations[] = {"id;kg;day\nc;1,250;01/12/2020\n",
+                                        "id;kg;day\nc;1.25;12/01/2020\nd;2;31/12/2020\n"};
+
+START_TEST(an_ambiguous_cell_follows_its_own_file_or_else_the_first)
+{
+    quern_features *first = features_of("id;kg;day\na;1,25;01/12/2020\nb;2,5;12/31/2020\n", NULL);
+    quern_model *model = model_with(&first->schema);
+    quern_features_options options = with_columns(NULL);
+    quern_features *later;
+    struct quern_feature_rows rows;
+    options.model = model;
+    ASSERT_OK(try_reading(notations[_i], options, &later));
+    ck_assert_pstr_eq(later->info.doubt, NULL);
+    ASSERT_OK(quern_features_encode(later, &first->schema, &rows, &err));
+    ck_assert_str_eq(row_text(&first->schema, &rows, 0),
+                     "kg=-0.34 kg>=1=1.00 day=-0.34 day>=2020=1.00");
+    quern_feature_rows_release(&rows);
+    quern_features_free(later);
+    quern_model_close(model);
+    quern_features_free(first);
+}
+END_TEST
+
 START_TEST(a_schema_may_have_no_feature)
 {
     quern_features *features = features_of("id,kind\na,x\n", NULL);
@@ -121,7 +146,7 @@ START_TEST(a_schema_may_have_no_feature)
 }
 END_TEST
 
-enum { DEFECTS = 10 };
+enum { DEFECTS = 11 };
 
 START_TEST(an_impossible_schema_is_damage)
 {
@@ -138,6 +163,7 @@ START_TEST(an_impossible_schema_is_damage)
     case 6: schema->id_counts[0] = schema->ids + 1; break;
     case 7: schema->names.offsets[1] = schema->names.bytes.size + 1; break;
     case 8: schema->names.bytes.data[schema->names.offsets[schema->columns]] = 'z'; break;
+    case 9: schema->notations[1] = QUERN_NOTATIONS; break;
     default: schema->firsts[schema->columns]--;
     }
     quern_model *model = model_with(schema);
@@ -173,6 +199,8 @@ void test_suite(TCase *tests)
 {
     tcase_add_test(tests, a_later_row_is_read_as_the_first_file_was);
     tcase_add_test(tests, a_comma_within_a_known_label_does_not_split_it);
+    tcase_add_loop_test(tests, an_ambiguous_cell_follows_its_own_file_or_else_the_first, 0,
+                        QUERN_LENGTH(notations));
     tcase_add_test(tests, a_schema_may_have_no_feature);
     tcase_add_loop_test(tests, an_impossible_schema_is_damage, 0, DEFECTS);
     tcase_add_test(tests, rows_follow_the_ids_of_a_model);

@@ -220,15 +220,29 @@ static enum quern_field_kind kind_in_model(const struct quern_feature_reader *re
 
 /* ---- How a column is written ---- */
 
-static void settle_decimal(struct quern_plan *plan, struct quern_field *field, struct column column,
-                           const struct census *census)
+/* `first` or the notation after it, as the caller `chose` (1 or 2), or else as most cells show, or
+ * else as the model's own file had it. */
+static enum quern_notation notation_of(const struct quern_feature_reader *reader, quern_id name,
+                                       enum quern_notation first, unsigned chose,
+                                       const size_t shown[3])
 {
-    const size_t points = census->marks[QUERN_DECIMAL_POINT];
-    const size_t commas = census->marks[QUERN_DECIMAL_COMMA];
-    field->decimal = plan->options.decimal;
-    if (field->decimal != QUERN_DECIMAL_AUTO) return;
-    field->decimal = commas > points ? QUERN_DECIMAL_COMMA : QUERN_DECIMAL_POINT;
-    for (size_t row = 0; !points && !commas && row < column.sample->count; row++) {
+    if (chose) return first + chose - 1;
+    if (shown[1] || shown[2]) return first + (shown[2] > shown[1]);
+    const uint32_t column = quern_model_column_named(reader, name, "");
+    const enum quern_notation kept =
+        column == QUERN_NO_INDEX ? QUERN_NOTATION_UNKNOWN : reader->schema.notations[column];
+    return kept == first || kept == first + 1 ? kept : QUERN_NOTATION_UNKNOWN;
+}
+
+static void settle_decimal(struct quern_feature_reader *reader, struct quern_field *field,
+                           struct column column, const struct census *census)
+{
+    struct quern_plan *plan = &reader->plan;
+    field->notation = notation_of(reader, field->name, QUERN_NOTATION_DECIMAL_POINT,
+                                  plan->options.decimal, census->marks);
+    field->decimal =
+        field->notation == QUERN_NOTATION_DECIMAL_COMMA ? QUERN_DECIMAL_COMMA : QUERN_DECIMAL_POINT;
+    for (size_t row = 0; !field->notation && row < column.sample->count; row++) {
         const quern_id cell = cell_of(column, row);
         if (!memchr(cell.bytes, ',', cell.length)) continue;
         QUERN_DOUBT(plan, "the comma of '%s' in %s is taken to group thousands",
@@ -238,17 +252,16 @@ static void settle_decimal(struct quern_plan *plan, struct quern_field *field, s
     }
 }
 
-static void settle_dates(struct quern_plan *plan, struct quern_field *field, struct column column,
-                         const struct census *census)
+static void settle_dates(struct quern_feature_reader *reader, struct quern_field *field,
+                         struct column column, const struct census *census)
 {
+    struct quern_plan *plan = &reader->plan;
     struct quern_time_style *style = &field->time_style;
-    const size_t days = census->orders[QUERN_DATES_DAY_FIRST];
-    const size_t months = census->orders[QUERN_DATES_MONTH_FIRST];
-    *style = (struct quern_time_style){.order = plan->options.date_order,
-                                       .compact = census->compact_dates > 0,
-                                       .dated = census->dates > 0};
-    if (style->order != QUERN_DATES_AUTO) return;
-    for (size_t row = 0; !days && !months && row < column.sample->count; row++) {
+    field->notation = notation_of(reader, field->name, QUERN_NOTATION_DAY_FIRST,
+                                  plan->options.date_order, census->orders);
+    *style =
+        (struct quern_time_style){.compact = census->compact_dates > 0, .dated = census->dates > 0};
+    for (size_t row = 0; !field->notation && row < column.sample->count; row++) {
         double years;
         if (quern_read_years(cell_of(column, row), *style, &years) != QUERN_READ_AMBIGUOUS)
             continue;
@@ -256,7 +269,8 @@ static void settle_dates(struct quern_plan *plan, struct quern_field *field, str
                     quern_plan_label(plan, column.index).text);
         break;
     }
-    style->order = months > days ? QUERN_DATES_MONTH_FIRST : QUERN_DATES_DAY_FIRST;
+    style->order = field->notation == QUERN_NOTATION_MONTH_FIRST ? QUERN_DATES_MONTH_FIRST
+                                                                 : QUERN_DATES_DAY_FIRST;
 }
 
 static bool model_has_label_with(const struct quern_feature_reader *reader, quern_id name,
@@ -295,8 +309,8 @@ static void settle_field(struct quern_feature_reader *reader, struct column colu
     /* A first list may come after the rows that were looked at. */
     if (field->kind == QUERN_FIELD_CATEGORY && !given) field->separator = '|';
     if (field->kind == QUERN_FIELD_LIST) field->separator = separator_of(reader, column, &census);
-    if (field->kind == QUERN_FIELD_NUMBER) settle_decimal(&reader->plan, field, column, &census);
-    if (field->kind == QUERN_FIELD_DATE) settle_dates(&reader->plan, field, column, &census);
+    if (field->kind == QUERN_FIELD_NUMBER) settle_decimal(reader, field, column, &census);
+    if (field->kind == QUERN_FIELD_DATE) settle_dates(reader, field, column, &census);
     if (field->kind == QUERN_FIELD_TEXT)
         field->has_year = modelled ? quern_model_column_named(reader, field->name,
                                                               QUERN_YEAR_ENDING) != QUERN_NO_INDEX

@@ -104,6 +104,15 @@ static quern_status read_rows(struct quern_feature_reader *reader, struct quern_
     }
 }
 
+static void keep_notations(const struct quern_feature_reader *reader,
+                           struct quern_feature_schema *schema)
+{
+    for (size_t i = 0; i < reader->plan.width; i++) {
+        const struct quern_field *field = &reader->fields[i];
+        if (field->notation) schema->notations[field->column] = (uint8_t)field->notation;
+    }
+}
+
 static void free_reader(struct quern_feature_reader *reader)
 {
     if (!reader) return;
@@ -139,6 +148,7 @@ quern_status quern_read_features(const quern_stream *stream, bool is_table,
     QUERN_TRY(quern_add_field_columns(reader, err));
     QUERN_TRY(read_rows(reader, &pieces, err));
     QUERN_TRY(quern_features_builder_finish(reader->builder, &features, err));
+    keep_notations(reader, &features->schema);
     QUERN_TRY(quern_summarize_fields(reader, features, err));
     *out = features;
     features = NULL;

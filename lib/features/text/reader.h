@@ -36,6 +36,7 @@ struct quern_field {
     enum quern_field_kind kind;
     char separator; /* of labels, or 0 */
     bool has_year;  /* text like "Heat (1995)" */
+    enum quern_notation notation;
     quern_decimal decimal;
     struct quern_time_style time_style;
     uint32_t column, year_column; /* of the builder */

@@ -87,9 +87,8 @@ static quern_status take_number(const struct pass *pass, size_t index, quern_id 
     const bool date = field->kind == QUERN_FIELD_DATE;
     double years = 0;
     float value = 0;
-    enum quern_reading reading =
-        date ? quern_read_years(text, field->time_style, &years)
-             : quern_read_amount(text, field->decimal, &value);
+    enum quern_reading reading = date ? quern_read_years(text, field->time_style, &years)
+                                      : quern_read_amount(text, field->decimal, &value);
     if (quern_is_unstated(text)) reading = QUERN_READ_MISSING;
     if (reading == QUERN_READ_MISSING) return put_number(pass, field->column, NAN, err);
     if (reading == QUERN_READ_OK) return put_number(pass, field->column, date ? years : value, err);

@@ -314,7 +314,8 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
         for (size_t strip = 0; strip < chain->width / QUERN_STRIP; strip++)
             quern_prior_draw(&prior, side->rows, &manner, strip, &dice);
     }
-    lines[QUERN_LINE_UNRATED * line + chain->rank] = frame->unknown * frame->units[chain->width - 1];
+    lines[QUERN_LINE_UNRATED * line + chain->rank] =
+        frame->unknown * frame->units[chain->width - 1];
     add_usual_features(frame, &prior, features->rows, -1, lines + QUERN_LINE_UNRATED * line);
     add_feature_lines(frame, &prior, lines + (QUERN_PRIOR_LINES + features->schema->count) * line);
 done:
