@@ -38,8 +38,9 @@ enum quern_prior_line {
     QUERN_PRIOR_LINES
 };
 
-/* The variance that a row adds to a score goes by the bits in its count of ratings. */
-enum { QUERN_DOUBTS = 33 };
+/* The variance that a row adds to a score goes by the bits in its count of ratings. A row that
+ * features alone have placed is a class of its own. */
+enum { QUERN_DOUBT_PLACED = 33, QUERN_DOUBTS };
 static inline unsigned quern_doubt_class(uint32_t ratings)
 {
     return ratings ? 32 - (unsigned)__builtin_clz(ratings) : 0;

@@ -66,6 +66,21 @@ static quern_status find_moment(const quern_model *model, uint32_t user, int64_t
     return QUERN_OK;
 }
 
+static quern_status find_doubt_class(const quern_model *model, quern_side side, uint32_t index,
+                                     unsigned *out, quern_error *err)
+{
+    uint32_t ratings;
+    const void *bias;
+    *out = 0;
+    if (index == QUERN_NO_INDEX) return QUERN_OK;
+    QUERN_CHECK(quern_model_count(model, side, index, &ratings, err));
+    *out = quern_doubt_class(ratings);
+    if (ratings > 0) return QUERN_OK;
+    QUERN_CHECK(quern_column_view(model->sides[side].biases, index, 1, &bias, err));
+    if (quern_row_is_informed(model, 0, *(const float *)bias)) *out = QUERN_DOUBT_PLACED;
+    return QUERN_OK;
+}
+
 static quern_status find_spread(const quern_model *model, const uint32_t pair[2], double variance,
                                 float *spread, quern_error *err)
 {
@@ -73,12 +88,10 @@ static quern_status find_spread(const quern_model *model, const uint32_t pair[2]
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         const float *traits;
         const void *doubt;
-        uint32_t ratings = 0;
-        if (pair[side] != QUERN_NO_INDEX)
-            QUERN_CHECK(quern_model_count(model, side, pair[side], &ratings, err));
+        unsigned class;
+        QUERN_CHECK(find_doubt_class(model, side, pair[side], &class, err));
         QUERN_CHECK(view_traits(model, side, pair[side], &traits, err));
-        QUERN_CHECK(quern_column_view(model->posterior.doubts[side], quern_doubt_class(ratings), 1,
-                                      &doubt, err));
+        QUERN_CHECK(quern_column_view(model->posterior.doubts[side], class, 1, &doubt, err));
         noise *= traits[QUERN_TRAIT_NOISE];
         variance += *(const float *)doubt;
     }

@@ -76,6 +76,10 @@ holds "$(rmse noise.qrn test.csv) < 1.002 * $timed"
 train -o genres.qrn --item-features genres.csv --keep-seen
 grep -v ',i9[5-9],' new-items.csv >listed.csv
 holds "$(rmse genres.qrn listed.csv) < 0.56 && $(rmse model.qrn listed.csv) > 0.8"
+ok quern predict genres.qrn listed.csv --spread
+coverage=$(tail -n +2 listed.csv | cut -d, -f3 | paste out - |
+    awk '{ inside += ($3 - $5) ^ 2 < (1.645 * $4) ^ 2 } END { print inside / NR }')
+holds "$coverage > 0.87 && $coverage < 0.94"
 echo u0,i90 >new-pair.csv
 ok quern predict genres.qrn new-pair.csv --strict
 ok quern similar genres.qrn i90 --top 5

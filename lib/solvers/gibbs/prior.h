@@ -10,6 +10,8 @@
 #include "ratings/csr.h"
 #include "solvers/gibbs/draws.h"
 
+#include <string.h>
+
 struct quern_side_features {
     const struct quern_feature_schema *schema;
     const struct quern_feature_rows *rows; /* by the side's indices */
@@ -53,6 +55,14 @@ struct quern_prior {
 static inline float quern_activity(double ratings)
 {
     return (float)(log(ratings) / 2);
+}
+
+/* Gathers a row's mean from the strips. */
+static inline void quern_prior_mean(const struct quern_prior *prior, uint32_t row, float *mean)
+{
+    for (size_t first = 0; first < prior->width; first += QUERN_STRIP)
+        memcpy(mean + first, prior->means + first * prior->count + (size_t)row * QUERN_STRIP,
+               QUERN_STRIP * sizeof *mean);
 }
 
 /* Lists the inputs. `features` may be NULL. Release the prior after a failure too. */

@@ -61,10 +61,7 @@ static void set_prior(const struct row *row)
 {
     const struct quern_prior *prior = &row->own->prior;
     const float scale = 1 / sqrtf(prior->tightness[row->index]);
-    for (size_t first = 0; first < prior->width; first += STRIP)
-        memcpy(row->space->prior_mean + first,
-               prior->means + first * prior->count + (size_t)row->index * STRIP,
-               STRIP * sizeof(float));
+    quern_prior_mean(prior, row->index, row->space->prior_mean);
     memset(row->space->prior_mean + row->chain->rank, 0,
            (prior->width - 1 - row->chain->rank) * sizeof(float));
     row->chain->row_kernels->blend(scale, row->own->deviations, 0, row->own->deviations,

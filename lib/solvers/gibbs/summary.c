@@ -205,27 +205,37 @@ static void set_traits(const struct frame *frame, quern_side which, float *trait
     }
 }
 
+/* The variance of a score in which `guess` stands in for a row whose mean is `mean`. */
+static double doubt_of_guess(const struct quern_chain *chain, quern_side side, uint32_t row,
+                             const float *mean, const float *guess)
+{
+    const float *scatter = chain->sides[!side].scatter;
+    double doubt = chain->sides[side].mean_doubt[row];
+    for (size_t k = 0; k < chain->width; k++) {
+        const double miss = mean[k] - guess[k];
+        doubt += miss * miss * (k + 1 < chain->width ? scatter[k] : 1);
+    }
+    return doubt;
+}
+
 /* An id without ratings is as doubtful as a newcomer, and may be any of the newcomers. */
 static void set_doubts(const struct frame *frame, quern_side which, float *doubts)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
-    const float *newcomer = frame->newcomers[which], *scatter = chain->sides[!which].scatter;
     double sums[QUERN_DOUBTS] = {0}, weights[QUERN_DOUBTS] = {0};
     for (uint32_t row = 0; row < side->ratings.count; row++) {
         const uint32_t count = side->ratings.lengths[row];
-        double away = side->mean_doubt[row];
-        for (size_t k = 0; k < chain->width; k++) {
-            const double miss = side->mean_rows[row * chain->width + k] - newcomer[k];
-            away += miss * miss * (k + 1 < chain->width ? scatter[k] : 1);
-        }
-        sums[0] += newcomer_weight(count) * away;
+        sums[0] += newcomer_weight(count) * doubt_of_guess(chain, which, row,
+                                                           side->mean_rows + row * chain->width,
+                                                           frame->newcomers[which]);
         weights[0] += newcomer_weight(count);
         sums[quern_doubt_class(count)] += count * (double)side->mean_doubt[row];
         weights[quern_doubt_class(count)] += count;
     }
-    for (size_t i = 0; i < QUERN_DOUBTS; i++)
+    for (size_t i = 0; i < QUERN_DOUBT_PLACED; i++)
         doubts[i] = weights[i] > 0 ? (float)(sums[i] / weights[i]) : i > 0 ? doubts[i - 1] : 0;
+    doubts[QUERN_DOUBT_PLACED] = doubts[0];
 }
 
 /* Adds to `line` what the features of a side's rows give on average, times `sign`. Rows count by
@@ -284,18 +294,37 @@ static void set_prior(const struct frame *frame, quern_side side,
     add_feature_lines(frame, prior, lines + QUERN_PRIOR_LINES * line);
 }
 
+/* By how far the side's rows lie from the means of `prior`, among those that have features. */
+static void set_placed_doubt(const struct quern_chain *chain, quern_side side,
+                             const struct quern_prior *prior,
+                             const struct quern_feature_rows *features, float *doubt)
+{
+    double sum = 0, total = 0;
+    for (uint32_t row = 0; row < prior->count; row++) {
+        const double weight = newcomer_weight(prior->lengths[row]);
+        float guess[MOST_WIDTH];
+        if (quern_feature_row(features, row).count == 0) continue;
+        quern_prior_mean(prior, row, guess);
+        sum += weight * doubt_of_guess(chain, side, row,
+                                       chain->sides[side].rows + row * chain->width, guess);
+        total += weight;
+    }
+    if (total > 0) *doubt = (float)(sum / total);
+}
+
 /* The chain's weights give a feature only what the paired ids leave unexplained. An id without
  * ratings needs others, so the final rows are regressed on the features alone. */
 static quern_status set_unrated(const struct frame *frame, quern_side which,
                                 const struct quern_side_features *features,
-                                const struct quern_scan *data, float *lines, quern_error *err)
+                                const struct quern_scan *data, struct quern_posterior_side *out,
+                                quern_error *err)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
     const size_t line = chain->rank + 1;
     struct quern_prior prior;
     struct quern_carver carver = {0};
-    float *state = NULL;
+    float *state = NULL, *lines = out->prior;
     quern_status st;
     QUERN_TRY(quern_prior_init(&prior, &side->ratings, NULL, features, chain->rank, err));
     quern_prior_carve(&prior, &carver);
@@ -318,6 +347,7 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
         frame->unknown * frame->units[chain->width - 1];
     add_usual_features(frame, &prior, features->rows, -1, lines + QUERN_LINE_UNRATED * line);
     add_feature_lines(frame, &prior, lines + (QUERN_PRIOR_LINES + features->schema->count) * line);
+    set_placed_doubt(chain, which, &prior, features->rows, &out->doubts[QUERN_DOUBT_PLACED]);
 done:
     quern_prior_release(&prior);
     quern_free(state);
@@ -363,8 +393,7 @@ quern_status quern_chain_to_posterior(struct quern_chain *chain,
         set_doubts(&frame, side, out->doubts);
         set_prior(&frame, side, features[side], out->prior);
         if (features[side])
-            QUERN_CHECK(
-                set_unrated(&frame, side, features[side], &run->problem.data, out->prior, err));
+            QUERN_CHECK(set_unrated(&frame, side, features[side], &run->problem.data, out, err));
     }
     return chain->periods.count ? set_periods(&frame, chain, run->posterior, err) : QUERN_OK;
 }
