@@ -35,6 +35,7 @@ enum quern_prior_line {
     QUERN_LINE_ACTIVITY,
     QUERN_LINE_NO_FEATURES,
     QUERN_LINE_UNRATED,
+    QUERN_LINE_USUAL, /* where the usual features place an id */
     QUERN_PRIOR_LINES
 };
 

@@ -126,6 +126,15 @@ for change in 's/^u/new/' 's/,i/,new/'; do
     holds "$mean > 3.7 && ($(awk '{ sum += $3 } END { print sum / NR }' out) - $mean) ^ 2 < 0.01 ^ 2"
 done
 
+# Where features or ratings explain that choice, it must not count twice.
+awk 'BEGIN { print "item,genre"; for (i = 0; i < 102; i++) print "i" i ",g" i % 2 }' >kinds.csv
+ok quern train chosen.csv -o chosen.qrn --for ratings --epochs 30 --rank 3 --item-features kinds.csv
+printf 'u0,i100,4\nu0,i101,2\nu1,i100,2\nu1,i101,4\n' >placed.csv
+holds "$(rmse chosen.qrn placed.csv) < 0.15"
+{ echo u2,i100,4 && echo u3,i101,4 && sed -n 's/^u0,/new,/p' chosen.csv; } >first.csv
+ok quern fold-in chosen.qrn first.csv -o chosen.qrn
+holds "$(rmse chosen.qrn placed.csv) < 0.15 && $(rmse chosen.qrn first.csv) < 0.2"
+
 # A lone flag tells new items apart: the odd ones get 4, and the even ones 2.
 awk -F, '{ print $1 "," $2 "," 2 + substr($2, 2) % 2 * 2 + (NR % 5 - 2) / 5 }' chosen.csv >odd.csv
 awk 'BEGIN { print "item,odd"; for (i = 0; i < 102; i++) print "i" i "," i % 2 }' >flag.csv

@@ -136,8 +136,8 @@ static void add_own_inputs(const struct quern_learned_prior *prior,
     if (!row->is_placed) return;
     prior->model->kernels->blend(1, mean, 1, factors, spec->rank, mean);
     mean[spec->rank] +=
-        bias - (float)(spec->data_mean - spec->mean) -
-        prior->model->kernels->dot(factors, line_at(prior, QUERN_LINE_TILT), spec->rank);
+        bias - prior->model->kernels->dot(factors, line_at(prior, QUERN_LINE_TILT), spec->rank);
+    add(prior, -1, line_at(prior, QUERN_LINE_USUAL), mean);
 }
 
 static void standardize(const quern_model_spec *spec, const float *line, float *row)

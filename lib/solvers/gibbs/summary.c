@@ -25,7 +25,6 @@ struct frame {
     const struct quern_chain *chain;
     float centres[2][MOST_WIDTH], newcomers[2][MOST_WIDTH];
     float lifts[2];          /* what each side's biases gain */
-    float unknown;           /* the bias of a row of zeros that scores as an unknown id does */
     float units[MOST_WIDTH]; /* of each coordinate in the model */
 };
 
@@ -131,13 +130,13 @@ static void lift_biases(struct frame *frame, struct quern_run *run)
     struct quern_units *units = &run->problem.units;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
         frame->lifts[side] = find_lift(chain, side, run->factors.biases[side], units->scale);
-    frame->unknown = frame->lifts[0] + frame->lifts[1] - score_of_newcomers(frame);
-    run->spec.mean = units->mean = units->data_mean - frame->unknown * units->scale;
+    const float unknown = frame->lifts[0] + frame->lifts[1] - score_of_newcomers(frame);
+    run->spec.mean = units->mean = units->data_mean - unknown * units->scale;
     for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
         const struct quern_csr *csr = &chain->sides[side].ratings;
         for (uint32_t row = 0; row < csr->count; row++)
             run->factors.biases[side][row] +=
-                (csr->lengths[row] ? frame->lifts[side] : frame->unknown) * (float)units->scale;
+                (csr->lengths[row] ? frame->lifts[side] : unknown) * (float)units->scale;
     }
 }
 
@@ -312,15 +311,48 @@ static void set_placed_doubt(const struct quern_chain *chain, quern_side side,
     if (total > 0) *doubt = (float)(sum / total);
 }
 
+/* The bias that rows placed by `lines` lack to match their ratings on average. */
+static float placing_level(const struct quern_chain *chain, quern_side side,
+                           const struct quern_side_features *features, const struct quern_run *run,
+                           const float *lines)
+{
+    const struct quern_csr *csr = &chain->sides[side].ratings;
+    const struct quern_row_kernels *kernels = chain->row_kernels;
+    const struct quern_units *units = &run->problem.units;
+    const size_t rank = chain->rank, line = rank + 1;
+    const float *by_feature = lines + (QUERN_PRIOR_LINES + features->schema->count) * line;
+    double sum = 0, total = 0;
+    for (uint32_t row = 0; row < csr->count; row++) {
+        const struct quern_feature_row own = quern_feature_row(features->rows, row);
+        const struct quern_csr_row rated = quern_csr_row(csr, row);
+        const double weight = newcomer_weight(csr->lengths[row]);
+        float placed[MOST_WIDTH];
+        double missed = 0;
+        if (own.count == 0 || rated.count == 0) continue;
+        memcpy(placed, lines + QUERN_LINE_UNRATED * line, line * sizeof *placed);
+        for (size_t i = 0; i < own.count; i++)
+            kernels->blend(1, placed, own.values[i], by_feature + own.features[i] * line, line,
+                           placed);
+        for (size_t t = 0; t < rated.count; t++)
+            missed += rated.values[t] * units->scale - run->factors.biases[!side][rated.others[t]] -
+                      kernels->dot(placed, quern_factors_row(&run->factors, !side, rated.others[t]),
+                                   rank);
+        sum += weight * (missed / (double)rated.count - placed[rank]);
+        total += weight;
+    }
+    return (float)(units->data_mean - units->mean + (total > 0 ? sum / total : 0));
+}
+
 /* The chain's weights give a feature only what the paired ids leave unexplained. An id without
  * ratings needs others, so the final rows are regressed on the features alone. */
 static quern_status set_unrated(const struct frame *frame, quern_side which,
                                 const struct quern_side_features *features,
-                                const struct quern_scan *data, struct quern_posterior_side *out,
+                                const struct quern_run *run, struct quern_posterior_side *out,
                                 quern_error *err)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
+    const struct quern_scan *data = &run->problem.data;
     const size_t line = chain->rank + 1;
     struct quern_prior prior;
     struct quern_carver carver = {0};
@@ -343,10 +375,11 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
         for (size_t strip = 0; strip < chain->width / QUERN_STRIP; strip++)
             quern_prior_draw(&prior, side->rows, &manner, strip, &dice);
     }
-    lines[QUERN_LINE_UNRATED * line + chain->rank] =
-        frame->unknown * frame->units[chain->width - 1];
     add_usual_features(frame, &prior, features->rows, -1, lines + QUERN_LINE_UNRATED * line);
     add_feature_lines(frame, &prior, lines + (QUERN_PRIOR_LINES + features->schema->count) * line);
+    const float level = placing_level(chain, which, features, run, lines);
+    lines[QUERN_LINE_UNRATED * line + chain->rank] += level;
+    lines[QUERN_LINE_USUAL * line + chain->rank] = level;
     set_placed_doubt(chain, which, &prior, features->rows, &out->doubts[QUERN_DOUBT_PLACED]);
 done:
     quern_prior_release(&prior);
@@ -392,8 +425,7 @@ quern_status quern_chain_to_posterior(struct quern_chain *chain,
         set_traits(&frame, side, out->traits);
         set_doubts(&frame, side, out->doubts);
         set_prior(&frame, side, features[side], out->prior);
-        if (features[side])
-            QUERN_CHECK(set_unrated(&frame, side, features[side], &run->problem.data, out, err));
+        if (features[side]) QUERN_CHECK(set_unrated(&frame, side, features[side], run, out, err));
     }
     return chain->periods.count ? set_periods(&frame, chain, run->posterior, err) : QUERN_OK;
 }
