@@ -1,162 +1,11 @@
-/* With c for a side's centre, a for the bias of a mean row and s for the mean overlap, the chain's
- * mean score is
- *
- *     (p - c_users) . (q - c_items) + a_user + a_item - s.
- *
- * The model has the same scores, from rows that are measured from those of a likely newcomer. So a
- * row of zeros, which is how an unknown id scores, stands for that newcomer.
- *
- * People choose what they rate, so their ratings lie above what a typical row would give the same
- * items. The biases are lifted so that an unknown id's scores have the level of real ratings. */
 #include "solvers/gibbs/summary.h"
 
 #include "base/sizes.h"
+#include "solvers/gibbs/frame.h"
 
 #include <string.h>
 
-enum { MOST_WIDTH = QUERN_MAX_RANK + QUERN_STRIP, UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20 };
-
-/* An unknown id is a rare one that the data missed, which is about as likely as a rating of an id
- * with just one (Good and Turing), or else so likely to be new and like any other. The share is a
- * generous one: where ids are missed, they are in few pairs, but new ones may be in most. */
-static const double NEW_SHARE = 0.2;
-
-struct frame {
-    const struct quern_chain *chain;
-    float centres[2][MOST_WIDTH], newcomers[2][MOST_WIDTH];
-    float lifts[2];          /* what each side's biases gain */
-    float units[MOST_WIDTH]; /* of each coordinate in the model */
-};
-
-static double newcomer_weight(uint32_t ratings)
-{
-    return ratings ? 1 / ((double)ratings * ratings) + NEW_SHARE * ratings : 0;
-}
-
-/* What the periods add to a user's ratings on average. The user's bias takes it over, as that is
- * the best guess for a pair without a time. */
-static float usual_period_bias(const struct quern_chain *chain, quern_side side, uint32_t row)
-{
-    const struct quern_csr *csr = &chain->sides[QUERN_USERS].ratings;
-    if (side == QUERN_ITEMS || chain->periods.count == 0 || csr->lengths[row] == 0) return 0;
-    const uint32_t *places = chain->periods.places[QUERN_USERS] + csr->starts[row];
-    double sum = 0;
-    for (uint32_t t = 0; t < csr->lengths[row]; t++)
-        sum += chain->mean_period_biases[2 * (size_t)places[t]];
-    return (float)(sum / csr->lengths[row]);
-}
-
-static void find_means(struct frame *frame, quern_side which)
-{
-    const struct quern_chain_side *side = &frame->chain->sides[which];
-    const size_t width = frame->chain->width;
-    double centre[MOST_WIDTH] = {0}, newcomer[MOST_WIDTH] = {0}, total = 0;
-    for (uint32_t row = 0; row < side->ratings.count; row++) {
-        const double count = side->ratings.lengths[row];
-        const double weight = newcomer_weight(side->ratings.lengths[row]);
-        for (size_t k = 0; k < width; k++) {
-            centre[k] += count * side->mean_rows[row * width + k];
-            newcomer[k] += weight * side->mean_rows[row * width + k];
-        }
-        total += weight;
-    }
-    for (size_t k = 0; k < width && total > 0; k++) {
-        frame->centres[which][k] = (float)(centre[k] / (double)frame->chain->ratings);
-        frame->newcomers[which][k] = (float)(newcomer[k] / total);
-    }
-}
-
-static void find_frame(struct frame *frame, const struct quern_chain *chain, double scale)
-{
-    *frame = (struct frame){.chain = chain};
-    find_means(frame, QUERN_USERS);
-    find_means(frame, QUERN_ITEMS);
-    for (size_t k = 0; k < chain->rank; k++)
-        frame->units[k] = (float)sqrt(scale);
-    frame->units[chain->width - 1] = (float)scale;
-}
-
-static float score_of_newcomers(const struct frame *frame)
-{
-    const struct quern_chain *chain = frame->chain;
-    const size_t last = chain->width - 1;
-    float score = frame->newcomers[0][last] + frame->newcomers[1][last] - *chain->mean_overlap;
-    for (size_t k = 0; k < chain->rank; k++)
-        score += (frame->newcomers[0][k] - frame->centres[0][k]) *
-                 (frame->newcomers[1][k] - frame->centres[1][k]);
-    return score;
-}
-
-/* A row of the model, standardized and without its lift. */
-static void shift_row(const struct frame *frame, quern_side side, uint32_t row, float *out)
-{
-    const size_t width = frame->chain->width;
-    const float *mean = frame->chain->sides[side].mean_rows + row * width;
-    float bias = 0;
-    memset(out, 0, width * sizeof *out);
-    for (size_t k = 0; k < frame->chain->rank; k++) {
-        out[k] = mean[k] - frame->newcomers[side][k];
-        bias += out[k] * (frame->newcomers[!side][k] - frame->centres[!side][k]);
-    }
-    out[width - 1] = mean[width - 1] - frame->newcomers[side][width - 1] + bias;
-}
-
-/* What a side's `biases` alone miss of the ratings of the other side's newcomers. */
-static float find_lift(const struct quern_chain *chain, quern_side side, const float *biases,
-                       double scale)
-{
-    const struct quern_csr *csr = &chain->sides[!side].ratings;
-    double sum = 0, total = 0;
-    for (uint32_t row = 0; row < csr->count; row++) {
-        const struct quern_csr_row rated = quern_csr_row(csr, row);
-        const double weight = newcomer_weight(csr->lengths[row]);
-        double values = 0, scores = 0;
-        if (rated.count == 0) continue;
-        for (size_t t = 0; t < rated.count; t++) {
-            values += rated.values[t];
-            scores += biases[rated.others[t]];
-        }
-        sum += weight * (values - scores / scale) / (double)rated.count;
-        total += weight;
-    }
-    return total > 0 ? (float)(sum / total) : 0;
-}
-
-/* A pair with an unknown id scores the data's mean plus the other's bias, and so gains one lift.
- * A known pair gains both, which the model's mean makes up for. */
-static void lift_biases(struct frame *frame, struct quern_run *run)
-{
-    const struct quern_chain *chain = frame->chain;
-    struct quern_units *units = &run->problem.units;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        frame->lifts[side] = find_lift(chain, side, run->factors.biases[side], units->scale);
-    const float unknown = frame->lifts[0] + frame->lifts[1] - score_of_newcomers(frame);
-    run->spec.mean = units->mean = units->data_mean - unknown * units->scale;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++) {
-        const struct quern_csr *csr = &chain->sides[side].ratings;
-        for (uint32_t row = 0; row < csr->count; row++)
-            run->factors.biases[side][row] +=
-                (csr->lengths[row] ? frame->lifts[side] : unknown) * (float)units->scale;
-    }
-}
-
-static void set_factors(struct frame *frame, struct quern_run *run)
-{
-    const struct quern_chain *chain = frame->chain;
-    const size_t last = chain->width - 1;
-    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
-        for (uint32_t row = 0; row < chain->sides[side].ratings.count; row++) {
-            float shifted[MOST_WIDTH], *factors = quern_factors_row(&run->factors, side, row);
-            shift_row(frame, side, row, shifted);
-            if (chain->sides[side].ratings.lengths[row] == 0) /* all of them are held out */
-                memset(shifted, 0, chain->width * sizeof *shifted);
-            for (size_t k = 0; k < chain->rank; k++)
-                factors[k] = shifted[k] * frame->units[k];
-            run->factors.biases[side][row] =
-                (shifted[last] + usual_period_bias(chain, side, row)) * frame->units[last];
-        }
-    lift_biases(frame, run);
-}
+enum { UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20 };
 
 /* The penalties that come nearest to the priors, for folding into a model that has no posterior. */
 static void set_penalties(const struct quern_chain *chain, quern_model_spec *spec)
@@ -174,14 +23,13 @@ static void set_penalties(const struct quern_chain *chain, quern_model_spec *spe
 
 void quern_chain_to_factors(const struct quern_chain *chain, struct quern_run *run)
 {
-    struct frame frame;
-    find_frame(&frame, chain, run->problem.units.scale);
-    set_factors(&frame, run);
+    struct quern_frame frame;
+    quern_frame_factors(&frame, chain, run);
     set_penalties(chain, &run->spec);
 }
 
 /* Adds `times` a standardized row to a line of the model. */
-static void add_line(const struct frame *frame, float times, const float *row, float *line)
+static void add_line(const struct quern_frame *frame, float times, const float *row, float *line)
 {
     const size_t rank = frame->chain->rank, last = frame->chain->width - 1;
     for (size_t k = 0; k < rank; k++)
@@ -189,7 +37,7 @@ static void add_line(const struct frame *frame, float times, const float *row, f
     line[rank] += times * row[last] * frame->units[last];
 }
 
-static void set_traits(const struct frame *frame, quern_side which, float *traits)
+static void set_traits(const struct quern_frame *frame, quern_side which, float *traits)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
@@ -198,7 +46,7 @@ static void set_traits(const struct frame *frame, quern_side which, float *trait
          row++, traits += quern_traits_width(chain->rank)) {
         traits[QUERN_TRAIT_NOISE] = side->mean_noise[row];
         traits[QUERN_TRAIT_OTHER_DAY] =
-            -usual_period_bias(chain, which, row) * frame->units[chain->width - 1];
+            -quern_usual_period_bias(chain, which, row) * frame->units[chain->width - 1];
         add_line(frame, 1, paired->mean_weights + ((size_t)paired->listed + row) * chain->width,
                  traits + QUERN_TRAIT_WEIGHTS);
     }
@@ -218,17 +66,17 @@ static double doubt_of_guess(const struct quern_chain *chain, quern_side side, u
 }
 
 /* An id without ratings is as doubtful as a newcomer, and may be any of the newcomers. */
-static void set_doubts(const struct frame *frame, quern_side which, float *doubts)
+static void set_doubts(const struct quern_frame *frame, quern_side which, float *doubts)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
     double sums[QUERN_DOUBTS] = {0}, weights[QUERN_DOUBTS] = {0};
     for (uint32_t row = 0; row < side->ratings.count; row++) {
         const uint32_t count = side->ratings.lengths[row];
-        sums[0] += newcomer_weight(count) * doubt_of_guess(chain, which, row,
-                                                           side->mean_rows + row * chain->width,
-                                                           frame->newcomers[which]);
-        weights[0] += newcomer_weight(count);
+        sums[0] += quern_newcomer_weight(count) *
+                   doubt_of_guess(chain, which, row, side->mean_rows + row * chain->width,
+                                  frame->newcomers[which]);
+        weights[0] += quern_newcomer_weight(count);
         sums[quern_doubt_class(count)] += count * (double)side->mean_doubt[row];
         weights[quern_doubt_class(count)] += count;
     }
@@ -239,14 +87,14 @@ static void set_doubts(const struct frame *frame, quern_side which, float *doubt
 
 /* Adds to `line` what the features of a side's rows give on average, times `sign`. Rows count by
  * how much they are like a newcomer. */
-static void add_usual_features(const struct frame *frame, const struct quern_prior *prior,
+static void add_usual_features(const struct quern_frame *frame, const struct quern_prior *prior,
                                const struct quern_feature_rows *features, float sign, float *line)
 {
-    float sum[MOST_WIDTH] = {0};
+    float sum[QUERN_MOST_WIDTH] = {0};
     double total = 0;
     for (uint32_t row = 0; row < prior->count; row++) {
         const struct quern_feature_row own = quern_feature_row(features, row);
-        const double weight = own.count ? newcomer_weight(prior->lengths[row]) : 0;
+        const double weight = own.count ? quern_newcomer_weight(prior->lengths[row]) : 0;
         for (size_t i = 0; i < own.count; i++)
             frame->chain->row_kernels->blend(
                 1, sum, (float)weight * own.values[i],
@@ -257,7 +105,7 @@ static void add_usual_features(const struct frame *frame, const struct quern_pri
     if (total > 0) add_line(frame, sign / (float)total, sum, line);
 }
 
-static void add_feature_lines(const struct frame *frame, const struct quern_prior *prior,
+static void add_feature_lines(const struct quern_frame *frame, const struct quern_prior *prior,
                               float *lines)
 {
     for (size_t input = QUERN_OWN_INPUTS; input < prior->listed; input++)
@@ -266,14 +114,14 @@ static void add_feature_lines(const struct frame *frame, const struct quern_prio
 }
 
 /* The chain's prior is that of a row whose bias lacks the product of its factors with the tilt. */
-static void set_prior(const struct frame *frame, quern_side side,
+static void set_prior(const struct quern_frame *frame, quern_side side,
                       const struct quern_side_features *features, float *lines)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_prior *prior = &chain->sides[side].prior;
     const size_t line = chain->rank + 1, width = chain->width;
     const float *activity = prior->mean_weights + QUERN_INPUT_ACTIVITY * width;
-    float row[MOST_WIDTH] = {0}, *constant = lines + QUERN_LINE_CONSTANT * line;
+    float row[QUERN_MOST_WIDTH] = {0}, *constant = lines + QUERN_LINE_CONSTANT * line;
     for (size_t k = 0; k < width; k++)
         row[k] = sqrtf(prior->mean_variances[k]);
     add_line(frame, 1, row, lines + QUERN_LINE_DEVIATIONS * line);
@@ -300,8 +148,8 @@ static void set_placed_doubt(const struct quern_chain *chain, quern_side side,
 {
     double sum = 0, total = 0;
     for (uint32_t row = 0; row < prior->count; row++) {
-        const double weight = newcomer_weight(prior->lengths[row]);
-        float guess[MOST_WIDTH];
+        const double weight = quern_newcomer_weight(prior->lengths[row]);
+        float guess[QUERN_MOST_WIDTH];
         if (quern_feature_row(features, row).count == 0) continue;
         quern_prior_mean(prior, row, guess);
         sum += weight * doubt_of_guess(chain, side, row,
@@ -325,8 +173,8 @@ static float placing_level(const struct quern_chain *chain, quern_side side,
     for (uint32_t row = 0; row < csr->count; row++) {
         const struct quern_feature_row own = quern_feature_row(features->rows, row);
         const struct quern_csr_row rated = quern_csr_row(csr, row);
-        const double weight = newcomer_weight(csr->lengths[row]);
-        float placed[MOST_WIDTH];
+        const double weight = quern_newcomer_weight(csr->lengths[row]);
+        float placed[QUERN_MOST_WIDTH];
         double missed = 0;
         if (own.count == 0 || rated.count == 0) continue;
         memcpy(placed, lines + QUERN_LINE_UNRATED * line, line * sizeof *placed);
@@ -345,7 +193,7 @@ static float placing_level(const struct quern_chain *chain, quern_side side,
 
 /* The chain's weights give a feature only what the paired ids leave unexplained. An id without
  * ratings needs others, so the final rows are regressed on the features alone. */
-static quern_status set_unrated(const struct frame *frame, quern_side which,
+static quern_status set_unrated(const struct quern_frame *frame, quern_side which,
                                 const struct quern_side_features *features,
                                 const struct quern_run *run, struct quern_posterior_side *out,
                                 quern_error *err)
@@ -364,7 +212,7 @@ static quern_status set_unrated(const struct frame *frame, quern_side which,
     quern_prior_carve(&prior, &carver);
     quern_prior_start(&prior, 0.05F, 0.1F);
     for (uint32_t row = 0; row < side->ratings.count; row++)
-        shift_row(frame, which, row, side->rows + row * chain->width);
+        quern_frame_row(frame, which, row, side->rows + row * chain->width);
     for (uint32_t draw = 0; draw < UNRATED_DRAWS; draw++) {
         const struct quern_manner manner = {
             .share = draw < UNRATED_BURN_IN ? 1 : 1 / (float)(draw + 1 - UNRATED_BURN_IN),
@@ -387,13 +235,13 @@ done:
     return st;
 }
 
-static quern_status set_periods(const struct frame *frame, struct quern_chain *chain,
+static quern_status set_periods(const struct quern_frame *frame, struct quern_chain *chain,
                                 struct quern_posterior *posterior, quern_error *err)
 {
     struct quern_periods *periods = &chain->periods;
     QUERN_CHECK(QUERN_NEW(posterior->period_biases, 2 * periods->count, err));
     for (uint32_t user = 0; user < chain->sides[QUERN_USERS].ratings.count; user++) {
-        const float usual = usual_period_bias(chain, QUERN_USERS, user);
+        const float usual = quern_usual_period_bias(chain, QUERN_USERS, user);
         for (uint64_t i = 2 * periods->starts[user]; i < 2 * periods->starts[user + 1]; i++)
             posterior->period_biases[i] =
                 (chain->mean_period_biases[i] - usual) * frame->units[chain->width - 1];
@@ -409,9 +257,8 @@ quern_status quern_chain_to_posterior(struct quern_chain *chain,
                                       const struct quern_side_features *const features[2],
                                       struct quern_run *run, quern_error *err)
 {
-    struct frame frame;
-    find_frame(&frame, chain, run->problem.units.scale);
-    set_factors(&frame, run);
+    struct quern_frame frame;
+    quern_frame_factors(&frame, chain, run);
     set_penalties(chain, &run->spec);
     QUERN_CHECK(QUERN_NEW(run->posterior, 1, err));
     for (int i = 0; i < QUERN_VARIANCES; i++)
