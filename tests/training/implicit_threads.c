@@ -3,8 +3,8 @@
 
 #include "base/sizes.h"
 #include "kernels/als.h"
-#include "solvers/als/eigen.h"
 #include "solvers/als/implicit.h"
+#include "solvers/eigen.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "base/machine.h"
 #include "base/sizes.h"
 #include "kernels/gemm.h"
-#include "solvers/als/eigen.h"
+#include "solvers/eigen.h"
 #include "solvers/gram.h"
 
 #include <string.h>
@@ -40,9 +40,7 @@ static void find_rotation(const struct job *job, float *gram, float *diagonal)
 {
     const size_t rank = job->factors->rank, stride = job->factors->stride;
     float *rotation = job->rotation;
-    const uint64_t mode = quern_float_mode_enter();
     quern_eigen(gram, job->factors->rank, diagonal, rotation);
-    quern_float_mode_restore(mode);
     /* BLIS is quickest with all three matrices stored by rows. */
     for (size_t i = 0; i < rank; i++) {
         for (size_t j = 0; j < i; j++) {

@@ -6,7 +6,9 @@
 #include "base/sizes.h"
 #include "kernels/gemm.h"
 #include "kernels/rows.h"
-#include "solvers/spectral/square.h"
+#include "model/factors.h"
+#include "solvers/eigen.h"
+#include "solvers/spectral/whiten.h"
 
 #include <string.h>
 
@@ -19,6 +21,9 @@ enum {
 };
 
 static const char PHASE[] = "finding factors";
+
+/* An eigenvalue below this share of the largest is rounding error. */
+static const float LEAST_VALUE = 1e-6F;
 
 struct iteration {
     const struct quern_pairs_matrix *pairs;
@@ -157,8 +162,32 @@ static quern_status change_rows(void *context, uint64_t first, uint64_t end, uns
 static quern_status orthonormalize(struct iteration *it, quern_error *err)
 {
     QUERN_CHECK(find_gram(it, it->image, it->image, err));
-    quern_square_whiten(it->gram, it->rank, it->change);
+    quern_whiten(it->gram, it->rank, it->change);
     return over_rows(it, QUERN_ITEMS, change_rows, err);
+}
+
+/* change = the Gram matrix's eigenvectors, largest eigenvalue first, and 0 beyond its rank. */
+static quern_status find_eigenvectors(const struct iteration *it, quern_error *err)
+{
+    const size_t rank = it->rank, stride = quern_factors_stride(it->rank);
+    float values[QUERN_MAX_RANK], least = 0, *vectors;
+    QUERN_CHECK(QUERN_NEW_ALIGNED(vectors, rank * stride, err));
+    for (size_t i = 0; i < rank; i++)
+        for (size_t j = 0; j < i; j++)
+            it->gram[j * rank + i] = it->gram[i * rank + j];
+    quern_eigen(it->gram, it->rank, values, vectors);
+    memset(it->change, 0, rank * rank * sizeof *it->change);
+    for (size_t place = 0; place < rank; place++) {
+        size_t best = 0;
+        for (size_t i = 1; i < rank; i++)
+            if (values[i] > values[best]) best = i;
+        if (place == 0) least = LEAST_VALUE * values[best];
+        if (values[best] <= least) break;
+        memcpy(it->change + place * rank, vectors + best * stride, rank * sizeof *vectors);
+        values[best] = 0;
+    }
+    quern_free(vectors);
+    return QUERN_OK;
 }
 
 static quern_status iterate(struct iteration *it, quern_error *err)
@@ -172,7 +201,7 @@ static quern_status iterate(struct iteration *it, quern_error *err)
     QUERN_CHECK(orthonormalize(it, err));
     QUERN_CHECK(find_image(it, false, err));
     QUERN_CHECK(find_gram(it, it->basis, it->image, err));
-    QUERN_CHECK(quern_square_eigenvectors(it->gram, it->rank, it->change, it->job, err));
+    QUERN_CHECK(find_eigenvectors(it, err));
     float *basis = it->basis;
     it->basis = it->image;
     it->image = basis;

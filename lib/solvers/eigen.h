@@ -1,6 +1,6 @@
 /* All eigenvalues and eigenvectors of a positive semidefinite matrix, whatever its rank. */
-#ifndef QUERN_SOLVERS_ALS_EIGEN_H
-#define QUERN_SOLVERS_ALS_EIGEN_H
+#ifndef QUERN_SOLVERS_EIGEN_H
+#define QUERN_SOLVERS_EIGEN_H
 
 #include <stdint.h>
 

@@ -1,6 +1,7 @@
 /* Householder reflections make the matrix tridiagonal, and shifted QR steps make that diagonal. */
-#include "solvers/als/eigen.h"
+#include "solvers/eigen.h"
 
+#include "base/machine.h"
 #include "kernels/als.h"
 #include "model/factors.h"
 
@@ -102,6 +103,7 @@ void quern_eigen(float *matrix, uint32_t n, float *values, float *vectors)
                           .stride = quern_factors_stride(n),
                           .matrix = matrix};
     r.vectors = vectors;
+    const uint64_t mode = quern_float_mode_enter();
     float largest = FLT_MIN;
     for (size_t i = 0; i < n; i++)
         largest = fmaxf(largest, matrix[i * n + i]);
@@ -114,4 +116,5 @@ void quern_eigen(float *matrix, uint32_t n, float *values, float *vectors)
     diagonalize(&r);
     for (size_t i = 0; i < r.stride; i++)
         values[i] = r.diagonal[i] < 0 ? 0 : (float)r.diagonal[i] * largest;
+    quern_float_mode_restore(mode);
 }
