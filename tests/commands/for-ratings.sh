@@ -142,6 +142,19 @@ ok quern train odd.csv -o flag.qrn --for ratings --epochs 30 --rank 3 --item-fea
 printf 'u0,i100,2\nu0,i101,4\n' >flagged.csv
 holds "$(rmse flag.qrn flagged.csv) < 0.15"
 
+# An unknown id's spread is its real error, however the chain has turned or scaled the factors.
+awk 'BEGIN {
+    for (u = 0; u < 12; u++) for (i = 0; i < 12; i++) for (k = 0; k < 50; k++)
+        print "u" u ",i" i "," 3 + sin(u) * sin(i) + sin(k * k + u + 5 * i) / 2
+}' >repeated.csv
+ok quern train repeated.csv -o repeated.qrn --solver gibbs
+for change in 's/^u/new/' 's/,i/,new/'; do
+    sed "$change" repeated.csv >strangers.csv
+    ok quern predict repeated.qrn strangers.csv --spread
+    spread=$(awk '{ sum += $4 ^ 2 } END { print sqrt(sum / NR) }' out)
+    holds "($spread / $(rmse repeated.qrn strangers.csv) - 1) ^ 2 < 0.1 ^ 2"
+done
+
 # The sampler's first sweeps assume much noise, so where there is none SGD is ahead of them.
 ratings 300 60 |
     awk -F, 'NR > 1 { $3 = sin(substr($1, 2)) * sin(2 * substr($2, 2)) } { print $1 "," $2 "," $3 }' >exact.csv

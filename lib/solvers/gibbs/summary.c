@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20 };
+enum { UNRATED_DRAWS = 60, UNRATED_BURN_IN = 20, SAMPLED_RATINGS = 64 /* of a row */ };
 
 /* The penalties that come nearest to the priors, for folding into a model that has no posterior. */
 static void set_penalties(const struct quern_chain *chain, quern_model_spec *spec)
@@ -52,37 +52,53 @@ static void set_traits(const struct quern_frame *frame, quern_side which, float 
     }
 }
 
-/* The variance of a score in which `guess` stands in for a row whose mean is `mean`. */
-static double doubt_of_guess(const struct quern_chain *chain, quern_side side, uint32_t row,
-                             const float *mean, const float *guess)
-{
-    const float *scatter = chain->sides[!side].scatter;
-    double doubt = chain->sides[side].mean_doubt[row];
-    for (size_t k = 0; k < chain->width; k++) {
-        const double miss = mean[k] - guess[k];
-        doubt += miss * miss * (k + 1 < chain->width ? scatter[k] : 1);
-    }
-    return doubt;
-}
-
-/* An id without ratings is as doubtful as a newcomer, and may be any of the newcomers. */
-static void set_doubts(const struct quern_frame *frame, quern_side which, float *doubts)
+/* The variance of a newcomer's scores about those of a row of zeros, or else about those of its
+ * mean under `prior`, which has these `features`. The side's rows must be in the frame. */
+static float doubt_without_ratings(const struct quern_frame *frame, quern_side which,
+                                   const struct quern_factors *factors,
+                                   const struct quern_prior *prior,
+                                   const struct quern_feature_rows *features)
 {
     const struct quern_chain *chain = frame->chain;
     const struct quern_chain_side *side = &chain->sides[which];
+    const struct quern_row_kernels *kernels = chain->row_kernels;
+    double sum = 0, squares = 0, total = 0;
+    for (uint32_t row = 0; row < side->ratings.count; row++) {
+        const struct quern_csr_row rated = quern_csr_row(&side->ratings, row);
+        const size_t count = quern_min(rated.count, SAMPLED_RATINGS);
+        if (count == 0 || (prior && quern_feature_row(features, row).count == 0)) continue;
+        const double weight = quern_newcomer_weight(side->ratings.lengths[row]) / (double)count;
+        float miss[QUERN_MOST_WIDTH];
+        memset(miss, 0, chain->width * sizeof *miss);
+        if (prior) quern_prior_mean(prior, row, miss);
+        kernels->blend(1, side->rows + row * chain->width, -1, miss, chain->width, miss);
+        for (size_t t = 0; t < count; t++) {
+            const float *other =
+                quern_factors_row(factors, !which, rated.others[t * rated.count / count]);
+            const double gap = miss[chain->width - 1] + kernels->dot(miss, other, chain->rank) /
+                                                            sqrtf(frame->units[chain->width - 1]);
+            sum += weight * gap;
+            squares += weight * (gap * gap + side->mean_doubt[row]);
+            total += weight;
+        }
+    }
+    return total > 0 ? (float)fmax(squares / total - sum * sum / (total * total), 0) : 0;
+}
+
+static void set_doubts(const struct quern_frame *frame, quern_side which,
+                       const struct quern_factors *factors, float *doubts)
+{
+    const struct quern_chain_side *side = &frame->chain->sides[which];
     double sums[QUERN_DOUBTS] = {0}, weights[QUERN_DOUBTS] = {0};
     for (uint32_t row = 0; row < side->ratings.count; row++) {
         const uint32_t count = side->ratings.lengths[row];
-        sums[0] += quern_newcomer_weight(count) *
-                   doubt_of_guess(chain, which, row, side->mean_rows + row * chain->width,
-                                  frame->newcomers[which]);
-        weights[0] += quern_newcomer_weight(count);
         sums[quern_doubt_class(count)] += count * (double)side->mean_doubt[row];
         weights[quern_doubt_class(count)] += count;
     }
-    for (size_t i = 0; i < QUERN_DOUBT_PLACED; i++)
-        doubts[i] = weights[i] > 0 ? (float)(sums[i] / weights[i]) : i > 0 ? doubts[i - 1] : 0;
-    doubts[QUERN_DOUBT_PLACED] = doubts[0];
+    doubts[0] = doubts[QUERN_DOUBT_PLACED] =
+        doubt_without_ratings(frame, which, factors, NULL, NULL);
+    for (size_t i = 1; i < QUERN_DOUBT_PLACED; i++)
+        doubts[i] = weights[i] > 0 ? (float)(sums[i] / weights[i]) : doubts[i - 1];
 }
 
 /* Adds to `line` what the features of a side's rows give on average, times `sign`. Rows count by
@@ -141,24 +157,6 @@ static void set_prior(const struct quern_frame *frame, quern_side side,
     add_feature_lines(frame, prior, lines + QUERN_PRIOR_LINES * line);
 }
 
-/* By how far the side's rows lie from the means of `prior`, among those that have features. */
-static void set_placed_doubt(const struct quern_chain *chain, quern_side side,
-                             const struct quern_prior *prior,
-                             const struct quern_feature_rows *features, float *doubt)
-{
-    double sum = 0, total = 0;
-    for (uint32_t row = 0; row < prior->count; row++) {
-        const double weight = quern_newcomer_weight(prior->lengths[row]);
-        float guess[QUERN_MOST_WIDTH];
-        if (quern_feature_row(features, row).count == 0) continue;
-        quern_prior_mean(prior, row, guess);
-        sum += weight * doubt_of_guess(chain, side, row,
-                                       chain->sides[side].rows + row * chain->width, guess);
-        total += weight;
-    }
-    if (total > 0) *doubt = (float)(sum / total);
-}
-
 /* The bias that rows placed by `lines` lack to match their ratings on average. */
 static float placing_level(const struct quern_chain *chain, quern_side side,
                            const struct quern_side_features *features, const struct quern_run *run,
@@ -211,8 +209,6 @@ static quern_status set_unrated(const struct quern_frame *frame, quern_side whic
     QUERN_TRY(quern_carver_fill(&carver, &state, err));
     quern_prior_carve(&prior, &carver);
     quern_prior_start(&prior, 0.05F, 0.1F);
-    for (uint32_t row = 0; row < side->ratings.count; row++)
-        quern_frame_row(frame, which, row, side->rows + row * chain->width);
     for (uint32_t draw = 0; draw < UNRATED_DRAWS; draw++) {
         const struct quern_manner manner = {
             .share = draw < UNRATED_BURN_IN ? 1 : 1 / (float)(draw + 1 - UNRATED_BURN_IN),
@@ -228,7 +224,8 @@ static quern_status set_unrated(const struct quern_frame *frame, quern_side whic
     const float level = placing_level(chain, which, features, run, lines);
     lines[QUERN_LINE_UNRATED * line + chain->rank] += level;
     lines[QUERN_LINE_USUAL * line + chain->rank] = level;
-    set_placed_doubt(chain, which, &prior, features->rows, &out->doubts[QUERN_DOUBT_PLACED]);
+    const float doubt = doubt_without_ratings(frame, which, &run->factors, &prior, features->rows);
+    if (doubt > 0) out->doubts[QUERN_DOUBT_PLACED] = doubt; /* else no row has features */
 done:
     quern_prior_release(&prior);
     quern_free(state);
@@ -269,8 +266,10 @@ quern_status quern_chain_to_posterior(struct quern_chain *chain,
         out->schema = features[side] ? features[side]->schema : NULL;
         QUERN_CHECK(QUERN_NEW(out->traits, rows * quern_traits_width(chain->rank), err));
         QUERN_CHECK(QUERN_NEW(out->prior, quern_prior_floats(out, chain->rank), err));
+        for (uint32_t row = 0; row < rows; row++)
+            quern_frame_row(&frame, side, row, chain->sides[side].rows + row * chain->width);
         set_traits(&frame, side, out->traits);
-        set_doubts(&frame, side, out->doubts);
+        set_doubts(&frame, side, &run->factors, out->doubts);
         set_prior(&frame, side, features[side], out->prior);
         if (features[side]) QUERN_CHECK(set_unrated(&frame, side, features[side], run, out, err));
     }
