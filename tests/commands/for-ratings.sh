@@ -171,6 +171,7 @@ ok quern train one.csv -o one.qrn --for ratings
 
 cut -d, -f1,2 train.csv >choices.csv
 fails 'no ratings to predict' quern train choices.csv -o x.qrn --for ratings
+fails 'no ratings to predict' quern train choices.csv -o x.qrn --solver gibbs
 misused 'learns its own priors' quern train train.csv -o x.qrn --for ratings --l2 0.1
 misused 'leave them out' quern train train.csv -o x.qrn --for ratings --solver als
 misused 'nothing to tune' quern tune train.csv -o x.qrn --solver gibbs

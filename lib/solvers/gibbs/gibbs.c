@@ -20,6 +20,10 @@ struct gibbs {
 static quern_status choose_defaults(const struct quern_problem *problem,
                                     quern_train_options *options, quern_error *err)
 {
+    if (problem->info->implicit && problem->info->min == problem->info->max)
+        return QUERN_FAIL(err, QUERN_EINPUT,
+                          "%s has no ratings to predict, only what was chosen; use `purpose=lists`",
+                          quern_problem_name(problem));
     const double ratings = (double)problem->info->count;
     const double rows = (double)problem->info->users + problem->info->items;
     quern_settle_integer(&options->rank, ratings < 6 * rows ? 15 : ratings < 100 * rows ? 31 : 63);
@@ -28,7 +32,6 @@ static quern_status choose_defaults(const struct quern_problem *problem,
     const double cost = (ratings + 30 * rows) * fmax(options->rank + 1, 16) / 32;
     quern_settle_integer(&options->epochs, (int32_t)fmax(60, fmin(10 * floor(8e6 / cost), 250)));
     options->schedule = QUERN_SCHEDULE_STRATA; /* in that it keeps the same promise */
-    (void)err;
     return QUERN_OK;
 }
 
