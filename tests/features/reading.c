@@ -123,6 +123,24 @@ START_TEST(a_skipped_row_adds_nothing)
 }
 END_TEST
 
+/* The second time, another row has a label of its own too, so the first may be data. */
+START_TEST(a_header_of_unusual_words_is_found)
+{
+    enum { ROWS = 60 };
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    (void)fputs("code,maker\n", out);
+    for (int i = 0; i < ROWS; i++)
+        (void)fprintf(out, "i%d,m%d\n", i, _i && i == 9 ? i : i % 3);
+    (void)fclose(out);
+    quern_features *features = features_of(text, NULL);
+    ck_assert_uint_eq(features->info.ids, _i ? ROWS + 1 : ROWS);
+    quern_features_free(features);
+    free(text);
+}
+END_TEST
+
 static bool cancel(const quern_progress *progress, void *user)
 {
     (void)progress;
@@ -160,5 +178,6 @@ void test_suite(TCase *tests)
     tcase_add_loop_test(tests, guesses_are_reported, 0, QUERN_LENGTH(doubts));
     tcase_add_loop_test(tests, bad_text_is_refused, 0, QUERN_LENGTH(refusals));
     tcase_add_test(tests, a_skipped_row_adds_nothing);
+    tcase_add_loop_test(tests, a_header_of_unusual_words_is_found, 0, 2);
     tcase_add_test(tests, a_long_text_is_read_to_its_end);
 }

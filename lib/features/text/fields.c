@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum { MOST_TITLES = 40 };
+enum { MOST_TITLES = 40, TELLING_ROWS = 50 };
 
 const char *quern_field_kind_name(enum quern_field_kind kind)
 {
@@ -112,6 +112,25 @@ static bool is_usual_name(quern_id cell)
                                   "gender sex occupation country city feature features label");
 }
 
+/* Whether a row from `first` on, other than `row`, has the same cell in `column`. */
+static bool recurs(const struct quern_text_sample *sample, size_t first, size_t row, size_t column)
+{
+    const quern_id cell = quern_text_sample_cell(sample, row, column);
+    for (size_t other = first; other < sample->count; other++)
+        if (other != row && quern_same_bytes(cell, quern_text_sample_cell(sample, other, column)))
+            return true;
+    return false;
+}
+
+/* Among many rows, it is hardly chance if the first alone has a label that no other has. */
+static bool stands_alone(const struct quern_text_sample *sample, size_t row, size_t column)
+{
+    if (sample->count - row < TELLING_ROWS || recurs(sample, row, row, column)) return false;
+    for (size_t other = row + 1; other < sample->count; other++)
+        if (!recurs(sample, row, other, column)) return false;
+    return true;
+}
+
 static bool is_header(const struct quern_feature_reader *reader,
                       const struct quern_text_sample *sample, size_t row)
 {
@@ -127,12 +146,11 @@ static bool is_header(const struct quern_feature_reader *reader,
         const struct quern_profile below = quern_text_sample_profile(sample, row + 1, i);
         const struct quern_profile all = quern_text_sample_profile(sample, row, i);
         if (all.numbers + all.dates > below.numbers + below.dates) return false;
-        bool recurs = false;
-        for (size_t other = row + 1; other < sample->count; other++)
-            recurs |= quern_same_bytes(cell, quern_text_sample_cell(sample, other, i));
-        evidence |= is_expected_name(reader, cell) || (!recurs && is_usual_name(cell)) ||
-                    (!quern_is_missing(cell) && !quern_is_number(quern_without_unit(cell)) &&
-                     below.filled && below.numbers + below.dates == below.filled);
+        const bool is_word = !quern_is_missing(cell) && !quern_is_number(quern_without_unit(cell));
+        evidence = evidence || is_expected_name(reader, cell) ||
+                   (is_usual_name(cell) && !recurs(sample, row, row, i)) ||
+                   (is_word && below.filled && below.numbers + below.dates == below.filled) ||
+                   (is_word && i > 0 && stands_alone(sample, row, i));
     }
     return evidence;
 }
