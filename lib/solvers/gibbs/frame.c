@@ -5,7 +5,7 @@
 /* An unknown id is a rare one that the data missed, which is about as likely as a rating of an id
  * with just one (Good and Turing), or else so likely to be new and like any other. The share is a
  * generous one: where ids are missed, they are in few pairs, but new ones may be in most. */
-static const double NEW_SHARE = 0.2;
+static const double NEW_SHARE = 0.1;
 
 double quern_newcomer_weight(uint32_t ratings)
 {
