@@ -112,22 +112,22 @@ static bool is_usual_name(quern_id cell)
                                   "gender sex occupation country city feature features label");
 }
 
-/* Whether a row from `first` on, other than `row`, has the same cell in `column`. */
-static bool recurs(const struct quern_text_sample *sample, size_t first, size_t row, size_t column)
+/* Whether a row from `top` on, other than `row`, has the same cell in `column`. */
+static bool recurs(const struct quern_text_sample *sample, size_t top, size_t row, size_t column)
 {
     const quern_id cell = quern_text_sample_cell(sample, row, column);
-    for (size_t other = first; other < sample->count; other++)
+    for (size_t other = top; other < sample->count; other++)
         if (other != row && quern_same_bytes(cell, quern_text_sample_cell(sample, other, column)))
             return true;
     return false;
 }
 
 /* Among many rows, it is hardly chance if the first alone has a label that no other has. */
-static bool stands_alone(const struct quern_text_sample *sample, size_t row, size_t column)
+static bool stands_alone(const struct quern_text_sample *sample, size_t top, size_t column)
 {
-    if (sample->count - row < TELLING_ROWS || recurs(sample, row, row, column)) return false;
-    for (size_t other = row + 1; other < sample->count; other++)
-        if (!recurs(sample, row, other, column)) return false;
+    if (sample->count - top < TELLING_ROWS) return false;
+    for (size_t row = top; row < sample->count; row++)
+        if (recurs(sample, top, row, column) != (row > top)) return false;
     return true;
 }
 

@@ -89,7 +89,7 @@ static float find_lift(const struct quern_chain *chain, quern_side side, const f
         double values = 0, scores = 0;
         if (rated.count == 0) continue;
         for (size_t t = 0; t < rated.count; t++) {
-            values += rated.values[t];
+            values += csr->values[csr->starts[row] + t];
             scores += biases[rated.others[t]];
         }
         sum += weight * (values - scores / scale) / (double)rated.count;

@@ -180,7 +180,8 @@ static float placing_level(const struct quern_chain *chain, quern_side side,
             kernels->blend(1, placed, own.values[i], by_feature + own.features[i] * line, line,
                            placed);
         for (size_t t = 0; t < rated.count; t++)
-            missed += rated.values[t] * units->scale - run->factors.biases[!side][rated.others[t]] -
+            missed += csr->values[csr->starts[row] + t] * units->scale -
+                      run->factors.biases[!side][rated.others[t]] -
                       kernels->dot(placed, quern_factors_row(&run->factors, !side, rated.others[t]),
                                    rank);
         sum += weight * (missed / (double)rated.count - placed[rank]);
