@@ -197,8 +197,11 @@ quern_status quern_schema_read(const quern_file *file, quern_side side,
     QUERN_CHECK(read_sizes(file, side, schema, err));
     const uint32_t columns = schema->columns, count = schema->count;
     QUERN_CHECK(copy_column(file, names->kinds, QUERN_U8, columns, (void *)&schema->kinds, err));
-    QUERN_CHECK(
-        copy_column(file, names->notations, QUERN_U8, columns, (void *)&schema->notations, err));
+    if (quern_file_find(file, names->notations))
+        QUERN_CHECK(copy_column(file, names->notations, QUERN_U8, columns,
+                                (void *)&schema->notations, err));
+    else
+        QUERN_CHECK(QUERN_NEW(schema->notations, columns, err));
     QUERN_CHECK(
         copy_column(file, names->firsts, QUERN_U32, columns + 1, (void *)&schema->firsts, err));
     QUERN_CHECK(
