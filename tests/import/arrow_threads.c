@@ -17,6 +17,7 @@ struct column {
     const char *format;
     const void *buffers[4];
     const struct column *dictionary; /* of two entries */
+    const char *metadata;
 };
 
 struct table {
@@ -53,7 +54,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
     struct table *t = stream->private_data;
     for (int64_t i = 0; i < t->width; i++) {
         const struct column *column = &t->columns[i], *entries = column->dictionary;
-        t->fields[0][i] = (struct ArrowSchema){column->format, names[i]};
+        t->fields[0][i] = (struct ArrowSchema){column->format, names[i], column->metadata};
         t->arrays[0][i] = (struct ArrowArray){t->rows, -1, 0, 4, 0, t->columns[i].buffers};
         t->field_list[i] = &t->fields[0][i];
         t->array_list[i] = &t->arrays[0][i];
@@ -155,6 +156,8 @@ static void assert_same(struct table table, const char *csv)
 
 static const uint8_t first_only[] = {1};
 static const int32_t one_two[] = {1, 2};
+static const char uuid_mark[] = "\2\0\0\0\1\0\0\0k\0\0\0\0"
+                                "\24\0\0\0ARROW:extension:name\12\0\0\0arrow.uuid";
 static const struct column plain = {"i", {NULL, one_two}};
 static const struct column words = {"u", STRINGS(int32_t, "abc", 1, 3)};
 
@@ -171,6 +174,11 @@ static const struct {
     {0, {"g", OF(double, 42, 0.1)}, {"42", "0.1"}},
     {0, {"d:38,0", OF(uint64_t, 0, 1, 5, 0)}, {"18446744073709551616", "5"}},
     {1, {"U", STRINGS(int64_t, "007a long name", 3, 14)}, {"007", "a long name"}},
+    {0, {"g", OF(double, 0x1p53 - 1, 1)}, {"9007199254740991", "1"}},
+    {0, {"f", OF(float, 0x1p24F - 1, 1)}, {"16777215", "1"}},
+    {0,
+     {"w:16", {NULL, "\xff\x01zyxwvutsrqponm0123456789abcdef"}, .metadata = uuid_mark},
+     {"ff017a79-7877-7675-7473-7271706f6e6d", "30313233-3435-3637-3839-616263646566"}},
     {1, {"w:2", {NULL, "abcd"}}, {"ab", "cd"}},
     {1,
      {"vu", {NULL, "\2\0\0\0ab\0\0\0\0\0\0\0\0\0\0\15\0\0\0thir\0\0\0\0\1\0\0", "-thirteen long"}},
@@ -249,6 +257,18 @@ START_TEST(pairs_are_implicit_and_need_both_ids)
 }
 END_TEST
 
+START_TEST(floats_that_may_have_merged_ids_are_refused)
+{
+    quern_ratings *none;
+    struct table table = {{{"g", OF(double, 1, 0x1p53)}, plain}, 2, 2, 2};
+    ASSERT_FAILS(convert(table, &none), QUERN_EINPUT,
+                 "row 2: column 1 (user): '9007199254740992' is a float too large");
+    table.columns[0] = plain;
+    table.columns[1] = (struct column){"f", OF(float, -0x1p24F, 1)};
+    ASSERT_FAILS(convert(table, &none), QUERN_EINPUT, "row 1: column 2 (item): '-16777216' is a");
+}
+END_TEST
+
 START_TEST(features_come_from_a_table)
 {
     struct table table = {{plain, words, {"g", OF(double, 0.5, 7)}}, 3, 2, 1, .unreleased = 1};
@@ -269,5 +289,6 @@ void test_suite(TCase *tests)
     tcase_add_test(tests, every_type_reads_as_its_text);
     tcase_add_test(tests, batches_keep_their_order_on_threads);
     tcase_add_test(tests, pairs_are_implicit_and_need_both_ids);
+    tcase_add_test(tests, floats_that_may_have_merged_ids_are_refused);
     tcase_add_test(tests, features_come_from_a_table);
 }

@@ -115,6 +115,13 @@ bool quern_arrow_number(const struct quern_arrow_type *type, struct quern_arrow_
     }
 }
 
+bool quern_arrow_is_rounded(const struct quern_arrow_type *type, struct quern_arrow_cell cell)
+{
+    if (type->kind != QUERN_ARROW_FLOAT || !cell.array) return false;
+    const double limit = type->width == 2 ? 0x1p11 : type->width == 4 ? 0x1p24 : 0x1p53;
+    return fabs(load_real(place_of(cell, type->width), type->width)) >= limit;
+}
+
 static int64_t divide_down(int64_t number, int64_t divisor)
 {
     return number / divisor - (number % divisor < 0);
@@ -148,6 +155,18 @@ static quern_id string_of(const struct quern_arrow_type *type, struct quern_arro
     if (length <= LONGEST_INLINE) return (quern_id){view + 4, length};
     const char *bytes = buffers[2 + load_unsigned(view + 8, 4)];
     return (quern_id){bytes + load_unsigned(view + 12, 4), length};
+}
+
+static quern_id spell_uuid(quern_id bytes, char *room)
+{
+    char *at = room;
+    for (size_t i = 0; i < bytes.length; i++) {
+        const unsigned char byte = (unsigned char)bytes.bytes[i];
+        if (i == 4 || i == 6 || i == 8 || i == 10) *at++ = '-';
+        *at++ = "0123456789abcdef"[byte >> 4];
+        *at++ = "0123456789abcdef"[byte & 15];
+    }
+    return (quern_id){room, (size_t)(at - room)};
 }
 
 static quern_id spell_integer(int128 number, char *room)
@@ -251,6 +270,6 @@ quern_id quern_arrow_text(const struct quern_arrow_type *type, struct quern_arro
         return spell_real(load_real(place_of(cell, width), width), width < sizeof(double), room);
     case QUERN_ARROW_DECIMAL: return spell_decimal(type, place_of(cell, width), room);
     case QUERN_ARROW_TIME: return spell_time(type, cell, room);
-    default: return string_of(type, cell);
+    default: return type->is_uuid ? spell_uuid(string_of(type, cell), room) : string_of(type, cell);
     }
 }

@@ -28,6 +28,7 @@ struct quern_arrow_type {
     /* Of the indices into a dictionary; OTHER if there is none. */
     enum quern_arrow_kind index_kind;
     size_t index_width;
+    bool is_uuid; /* a fixed string of 16 bytes, whose text is in hexadecimal */
 };
 
 /* Where a value lies. */
@@ -74,6 +75,9 @@ bool quern_arrow_number(const struct quern_arrow_type *type, struct quern_arrow_
                         float *number);
 bool quern_arrow_time(const struct quern_arrow_type *type, struct quern_arrow_cell cell,
                       int64_t *time);
+
+/* Whether the cell is a float so large that several integers round to it. */
+bool quern_arrow_is_rounded(const struct quern_arrow_type *type, struct quern_arrow_cell cell);
 
 /* The indices [range[0], range[1]) of a list's elements. The cell is not null. */
 void quern_arrow_list(const struct quern_arrow_type *type, struct quern_arrow_cell cell,

@@ -69,9 +69,11 @@ static bool read_ids(struct quern_parser *parser, struct run run, quern_id *ids)
                         : 0;
     bool all = true;
     for (room += 8 * row; row < run.count; row++) {
-        const quern_id id = ids[row] = quern_arrow_text(run.type, cell_of(run, row), room);
+        const struct quern_arrow_cell cell = cell_of(run, row);
+        const quern_id id = ids[row] = quern_arrow_text(run.type, cell, room);
         if (id.bytes == room) room += id.length;
         all &= id.length - 1 < QUERN_ID_MAX_LENGTH;
+        if (run.type->kind == QUERN_ARROW_FLOAT) all &= !quern_arrow_is_rounded(run.type, cell);
     }
     parser->copied = (size_t)(room - parser->copies);
     return all;
@@ -119,6 +121,18 @@ static quern_id padded_text(struct run run, size_t row, char *room)
     return text;
 }
 
+/* pandas makes floats of integers when one is missing, and different ids would then be merged. */
+static quern_status check_exact(const struct quern_parser *parser, enum quern_role role, size_t row,
+                                quern_id id, quern_error *err)
+{
+    if (!quern_plan_reads(parser->plan, role)) return QUERN_OK;
+    const struct run run = run_of(parser, role, 0);
+    if (!quern_arrow_is_rounded(run.type, cell_of(run, row))) return QUERN_OK;
+    return quern_parser_refuse(parser, run.column, id, err,
+                               "is a float too large to be an exact id; keep the ids as integers "
+                               "or strings from the start");
+}
+
 /* Adds the row that waits at `place` of the batch, or counts it as left out, or refuses it. */
 static quern_status finish_row(struct quern_parser *parser, size_t place, size_t row,
                                bool unread[QUERN_ROLES][MOST_ROWS], quern_error *err)
@@ -133,6 +147,8 @@ static quern_status finish_row(struct quern_parser *parser, size_t place, size_t
     parser->values[parser->count] = parser->values[place];
     parser->times[parser->count] = parser->times[place];
     parser->line = parser->slice.rows_before + (uint64_t)parser->slice.at + row + 1;
+    for (enum quern_role role = QUERN_ROLE_USER; role <= QUERN_ROLE_ITEM; role++)
+        QUERN_CHECK(check_exact(parser, role, row, cells[role], err));
     return quern_parser_add_rest(parser, cells, ready, err);
 }
 

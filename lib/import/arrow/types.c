@@ -71,11 +71,45 @@ static struct quern_arrow_type parse_format(const char *format)
     return (struct quern_arrow_type){QUERN_ARROW_OTHER};
 }
 
+/* Metadata is a count of pairs, and then each key and each value after its length. */
+static quern_id next_text(const char **metadata)
+{
+    uint32_t length;
+    memcpy(&length, *metadata, sizeof length);
+    const quern_id text = {*metadata + sizeof length, length};
+    *metadata = text.bytes + length;
+    return text;
+}
+
+static bool is_text(quern_id text, const char *wanted)
+{
+    return text.length == strlen(wanted) && memcmp(text.bytes, wanted, text.length) == 0;
+}
+
+static bool is_uuid(const struct ArrowSchema *schema)
+{
+    int32_t pairs;
+    if (!schema->metadata || !schema->format || strcmp(schema->format, "w:16") != 0) return false;
+    memcpy(&pairs, schema->metadata, sizeof pairs);
+    for (const char *at = schema->metadata + sizeof pairs; pairs > 0; pairs--) {
+        const quern_id key = next_text(&at), value = next_text(&at);
+        if (is_text(key, "ARROW:extension:name")) return is_text(value, "arrow.uuid");
+    }
+    return false;
+}
+
+static struct quern_arrow_type own_type(const struct ArrowSchema *schema)
+{
+    struct quern_arrow_type type = parse_format(schema->format);
+    type.is_uuid = is_uuid(schema);
+    return type;
+}
+
 struct quern_arrow_type quern_arrow_type_of(const struct ArrowSchema *schema)
 {
-    const struct quern_arrow_type own = parse_format(schema->format);
+    const struct quern_arrow_type own = own_type(schema);
     if (!schema->dictionary) return own;
-    struct quern_arrow_type type = parse_format(schema->dictionary->format);
+    struct quern_arrow_type type = own_type(schema->dictionary);
     if (schema->dictionary->dictionary || type.kind >= QUERN_ARROW_LIST ||
         (own.kind != QUERN_ARROW_SIGNED && own.kind != QUERN_ARROW_UNSIGNED))
         return (struct quern_arrow_type){QUERN_ARROW_OTHER};

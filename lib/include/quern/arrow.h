@@ -9,7 +9,8 @@
  *     quern_builder_create(&options, &builder, &err);
  *     quern_import_into(import, builder, &ordinal, &err);
  *
- *   ids     integers, where 42 and 42.0 are the id "42"; strings and binary of any kind
+ *   ids     integers, where 42 and 42.0 are the id "42"; strings and binary of any kind; UUIDs,
+ *           as their text. A float from 2^53 up, or a single one from 2^24, makes its row bad.
  *   values  integers, floats, decimals and booleans; strings of numbers, or of events
  *   times   timestamps of any unit, which are UTC unless they have a zone; dates; and numbers and
  *           strings, which are read as text is
