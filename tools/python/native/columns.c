@@ -138,6 +138,24 @@ struct ArrowArrayStream columns_stream(void *table)
     return (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, table};
 }
 
+/* The library reads a UUID as its text. Metadata has a count of pairs, and then their strings, each
+ * after its length. */
+static const char *format_of(const struct ArrowSchema *schema)
+{
+    static const char uuid[] = "arrow.uuid";
+    const char *at = schema->metadata;
+    int32_t pairs, length = 0;
+    if (!at) return schema->format;
+    memcpy(&pairs, at, sizeof pairs);
+    at += sizeof pairs;
+    for (int64_t left = 2 * (int64_t)pairs; left > 0; left--, at += length) {
+        memcpy(&length, at, sizeof length);
+        at += sizeof length;
+        if (length == sizeof uuid - 1 && memcmp(at, uuid, sizeof uuid - 1) == 0) return "u";
+    }
+    return schema->format;
+}
+
 /* A dictionary's type is that of its values. */
 static PyObject *list_columns(const struct ArrowSchema *schema)
 {
@@ -145,7 +163,7 @@ static PyObject *list_columns(const struct ArrowSchema *schema)
     for (int64_t i = 0; list && i < schema->n_children; i++) {
         const struct ArrowSchema *child = schema->children[i];
         PyObject *entry = Py_BuildValue("Ns", text_new(child->name ? child->name : ""),
-                                        (child->dictionary ? child->dictionary : child)->format);
+                                        format_of(child->dictionary ? child->dictionary : child));
         if (!entry || PyList_SetItem(list, i, entry) != 0) Py_CLEAR(list);
     }
     return list;

@@ -96,12 +96,14 @@ def layout_of(column: Any, filled: int | None = None, lists: bool = False) -> tu
     found = _pandas(column) if hasattr(column, "iloc") else None
     if found:
         return found
-    if hasattr(column, "__array__"):
+    if isinstance(column, np.ndarray):
         values = np.asarray(column)
+    elif hasattr(column, "__array__"):
+        values = _ids.from_column(column)
     elif lists:
         values = np.fromiter(column, object)
     else:
-        values = _ids.as_array("a column", column)
+        values = _ids.from_cells(list(column))
     if values.ndim != 1:
         raise InputError(f"a column must have one dimension, not the shape {values.shape}")
     missing = np.broadcast_to(column.mask, values.shape) if hasattr(column, "recordmask") else None

@@ -1,6 +1,7 @@
 """Ids on their way in and out. To the library an id is bytes, and the integer 42 is "42"."""
 
 import datetime
+import decimal
 import numbers
 import uuid
 from collections.abc import Iterable, Mapping
@@ -34,6 +35,9 @@ def spell(cell: Any) -> bytes:
         if np.isnan(cell):
             return b""
         return b"%d" % int(cell) if float(cell).is_integer() else str(cell).encode()
+    if isinstance(cell, decimal.Decimal) and not cell.is_infinite():
+        digits = "" if cell.is_nan() else f"{cell:f}"
+        return (digits.rstrip("0").rstrip(".") if "." in digits else digits).encode()
     if isinstance(cell, datetime.date):
         return cell.isoformat().encode()
     return str(cell).encode(errors="surrogateescape")
@@ -43,8 +47,10 @@ def spell_id(one: Any) -> bytes:
     """As spell(), but refusing what cannot have been meant as an id."""
     if type(one) is int:
         return b"%d" % one
-    if isinstance(one, float | np.floating) and abs(one) > 2 ** (np.finfo(type(one)).nmant + 1):
+    if isinstance(one, float | np.floating) and abs(one) >= 2 ** (np.finfo(type(one)).nmant + 1):
         raise InputError(f"the id {one!r} is a float too large to be exact; pass an integer")
+    if isinstance(one, np.ndarray) and one.ndim == 0:
+        return spell_id(one[()])
     if isinstance(one, str | bytes | numbers.Number | uuid.UUID | datetime.date):
         return spell(one)
     if spell(one):
@@ -56,22 +62,48 @@ def is_one(ids: Ids) -> bool:
     """Whether this is a single id, and not several."""
     if isinstance(ids, int | str | bytes):
         return True
-    return not isinstance(ids, Iterable) and not hasattr(ids, "__array__") or np.isscalar(ids)
+    if hasattr(ids, "__array__"):
+        return getattr(ids, "ndim", None) == 0
+    return not isinstance(ids, Iterable)
+
+
+def from_column(column: Any) -> Array:
+    """As numpy.asarray(), but a missing cell does not turn integers into floats, or get a value."""
+    array = np.asarray(column)
+    if isinstance(column, np.ndarray):
+        lossy = hasattr(column, "recordmask") and np.any(column.recordmask)
+    else:
+        plain = isinstance(getattr(column, "dtype", None), np.dtype)
+        lossy = not plain and array.dtype.kind == "f" and np.isnan(array).any()
+    if lossy and array.ndim == 1:
+        for name in ("to_pylist", "to_list", "tolist"):
+            if hasattr(column, name):
+                return from_cells(getattr(column, name)())
+    return array
+
+
+def from_cells(cells: list[Any]) -> Array:
+    """Numbers if all are integers or all are floats, and otherwise objects."""
+    array = np.fromiter(cells, object, len(cells))
+    if all(isinstance(cell, int | np.integer) and -(2**63) <= cell < 2**63 for cell in cells):
+        return array.astype(np.int64)
+    if all(cell is None or isinstance(cell, float) for cell in cells) and any(cells):
+        return array.astype(np.float64)
+    return array
 
 
 def as_array(name: str, ids: Ids) -> Array:
     """Ids as a vector of integers or of objects, each of the type that it had."""
-    if is_one(ids):
-        ids = [ids]
     if hasattr(ids, "__array__"):
-        array = np.atleast_1d(np.asarray(ids))
+        array = np.atleast_1d(from_column(ids))
+    elif is_one(ids):
+        array = from_cells([ids])
     elif isinstance(ids, Mapping):
         raise TypeError(f"{name} must be ids, not a mapping")
     else:
-        cells = list(ids)
-        array = np.fromiter(cells, object, len(cells))
-        if all(isinstance(cell, int | np.integer) and -(2**63) <= cell < 2**63 for cell in cells):
-            array = array.astype(np.int64)
+        array = from_cells(list(ids))
+    if array.dtype == bool:
+        raise TypeError(f"{name} must be ids, not a mask; select them with it first")
     if array.ndim != 1:
         raise InputError(f"{name} must have one dimension, not the shape {array.shape}")
     return np.asarray(array, None if array.dtype.kind in "iuf" else object)

@@ -72,9 +72,14 @@ def make_filter(
     )
 
 
+def _for_none(ids: Array) -> Array:
+    """The ids that an empty column is taken from. Polars finds no type in one of objects."""
+    return np.array(ids[:1].tolist()) if len(ids) and isinstance(ids[0], str | bytes) else ids
+
+
 def _table(name: str, ids: Array, matches: Array, reasons: Array | None) -> Table:
-    if not len(matches) and isinstance(ids[0], str | bytes):
-        ids = np.array(ids[:1].tolist())  # Polars finds no type in an empty array of objects
+    if not len(matches):
+        ids = _for_none(ids)
     table = {name: ids.take(matches["index"]), "score": matches["score"].copy()}
     if reasons is not None:
         reasons = reasons[: len(matches)]
@@ -141,4 +146,5 @@ class Request:
         fields = fields | {"top": self.top, "threads": self.threads}
         whom, results = _ids.pack(asked), (counts, matches, reasons)
         _native.lists(self.model, side, whom, self.allow, exclude, fields, results, self.watcher)
-        return asked.repeat(counts), matches[: counts.sum()]
+        owners = asked.repeat(counts) if counts.any() else _for_none(asked)[:0]
+        return owners, matches[: counts.sum()]
