@@ -64,3 +64,60 @@ def test_a_mask_is_not_taken_for_ids(model):
 def test_empty_lists_have_the_types_of_their_ids(model):
     polars = importorskip("polars")
     assert polars.DataFrame(model.recommend(["5"], candidates=[]))["user"].dtype == polars.String
+
+
+def test_a_named_index_does_not_shift_positions(rows, quick, bytes_of):
+    frame = importorskip("pandas").DataFrame(rows)
+    expected = bytes_of(quern.train(frame, columns=(0, 1, 2), **quick))
+    assert bytes_of(quern.train(frame.rename_axis("row"), columns=(0, 1, 2), **quick)) == expected
+    series = frame.set_index(["user", "item"])["rating"].rename_axis(["a", "b"])
+    assert bytes_of(quern.train(series, columns=(0, 1, 2), **quick)) == expected
+
+
+def test_a_series_of_features_is_keyed_by_its_index(rows):
+    kinds = importorskip("pandas").Series(["even", "odd"] * 41, range(1000, 1082))
+    model = quern.train(rows, "ratings", item_features=kinds, rank=4)
+    assert model.predict(0, 1080) > model.predict(0, 1081) + 1
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "error", "words"),
+    [
+        ([(1, 2, 3), (1, 2)], {}, quern.InputError, "position 1 has 2 cells"),
+        (["a.csv", "b.csv"], {}, TypeError, "rows like"),
+        ([], {}, quern.InputError, "no rows"),
+        (np.ones((9, 9)), {}, quern.InputError, "sparse first"),
+        ({"user": {1, 2}, "item": [1, 2]}, {}, TypeError, "not set"),
+        ({"user": [1], "item": [1]}, {"columns": {"user": 1, "item": 0}}, TypeError, "columns"),
+    ],
+)
+def test_what_has_no_clear_meaning_is_refused(data, options, error, words):
+    with pytest.raises(error, match=words):
+        quern.train(data, **options)
+
+
+def test_a_cut_file_is_bad_input(rows, write_csv):
+    Path("cut.gz").write_bytes(gzip.compress(Path(write_csv("rows.csv", rows)).read_bytes())[:-99])
+    with pytest.raises(quern.InputError, match="cut.gz: is cut or damaged"):
+        quern.train("cut.gz")
+
+
+def partitioned(table, key):
+    table = importorskip("pyarrow").table(table)
+    importorskip("pyarrow.parquet").write_to_dataset(table, key, partition_cols=[key])
+    return key
+
+
+def test_partitions_are_labels(rows, quick):
+    pairs = {"user": rows["user"], "item": rows["item"]}
+    with pytest.warns(quern.DataWarning, match="each row counts 1"):
+        assert quern.train(partitioned(pairs | {"shard": rows["user"] % 3 + 1}, "shard")).implicit
+    padded = [f"{item:05}" for item in rows["item"]]
+    model = quern.train(partitioned(rows | {"item": padded}, "item"), **quick)
+    assert set(model.item_ids) == set(padded)
+    assert quern.train(partitioned(rows, "user"), **quick).user_ids.dtype == np.int64
+    assert quern.train(partitioned(rows, "rating"), **quick).mean == pytest.approx(
+        rows["rating"].mean()
+    )
+    with pytest.raises(quern.InputError, match="for training and for testing"):
+        quern.train(partitioned(rows | {"side": ["train", "test"] * 2500}, "side"))

@@ -53,6 +53,9 @@ def dated(rows):
 
 SOURCES = {
     "lists": lambda rows: {name: column.tolist() for name, column in rows.items()},
+    "tuples": lambda rows: list(zip(*rows.values(), strict=True)),
+    "dicts": lambda rows: frame(rows).to_dict("records"),
+    "named": lambda rows: list(frame(rows).itertuples()),
     "strided": lambda rows: {name: column[::-1].astype(">i8") for name, column in rows.items()},
     "records": lambda rows: np.rec.fromarrays(rows.values(), names=list(rows)),
     "matrix": lambda rows: np.column_stack(list(rows.values())),

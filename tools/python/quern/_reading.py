@@ -1,7 +1,7 @@
 """Ratings and features from any source, under the options that the command has for reading."""
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ def _weights(name: str, value: Any) -> bytes:
 
 
 def _columns_option(name: str, value: Any) -> Sequence[Any]:
-    if isinstance(value, str) or not isinstance(value, Iterable):
+    if isinstance(value, str | Mapping | Set) or not isinstance(value, Iterable):
         raise TypeError(f"{name} must be like ('user', 'item', 'rating', 'time'), not {value!r}")
     return list(value)
 
@@ -263,7 +263,7 @@ class Reader:
             entries = data.tocoo()
             data = {word: entries.row[entries.data != 0], "tag": entries.col[entries.data != 0]}
             data["tag"] = np.char.add("column ", data["tag"].astype(str))
-        with _sources.opened(data, f"{word}_features") as source:
+        with _sources.opened(data, f"{word}_features", keyed=True) as source:
             if source.stored:
                 raise InputError(f"{word}_features must be a table or text, not a .qrn file")
             stream = source.stream

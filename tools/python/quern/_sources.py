@@ -7,7 +7,8 @@ import importlib
 import lzma
 import os
 import zipfile
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from ._types import Array, Data
 _ROLES = 4  # a user, an item, a value and a time
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
 _UNPACKERS |= {b"BZh%d" % level: bz2 for level in range(1, 9)}
+
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 class Counts(dict[str, Array]):
@@ -44,9 +47,27 @@ class Source:
 def _of_columns(name: bytes, columns: list[tuple[Any, Any]]) -> Source:
     named = [(str(label), column) for label, column in columns]
     for label, column in named:
-        if isinstance(column, str | bytes) or not hasattr(column, "__len__"):
+        if isinstance(column, str | bytes | Mapping | Set) or not hasattr(column, "__len__"):
             raise TypeError(f"column {label!r} must be an array, not {type(column).__name__}")
     return Source(name, named, names=[label for label, _ in named])
+
+
+def _of_rows(name: bytes, rows: Sequence[Any]) -> Source:
+    """Tuples, named tuples, lists or dicts."""
+    first = rows[0] if rows else ((), ())
+    if isinstance(first, Mapping) and all(isinstance(row, Mapping) for row in rows):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return _of_columns(name, [(key, [row.get(key) for row in rows]) for key in keys])
+    for place, row in enumerate(rows):
+        if not isinstance(row, tuple | list):
+            raise TypeError(f"{name.decode()} must have rows like (user, item), not {row!r}")
+        if len(row) != len(first):
+            raise InputError(
+                f"{name.decode()}: the row at position {place} has {len(row)} cells, "
+                f"but the first has {len(first)}"
+            )
+    labels = enumerate(getattr(first, "_fields", range(len(first))))
+    return _of_columns(name, [(label, [row[place] for row in rows]) for place, label in labels])
 
 
 def _of_arrow(name: bytes, table: Any) -> Source:
@@ -56,8 +77,12 @@ def _of_arrow(name: bytes, table: Any) -> Source:
     return Source(name, stream=stream, names=[label for label, _ in columns], id_types=types)
 
 
-def _of_pandas(name: bytes, frame: Any) -> Source:
-    """The levels of an index count as further columns if they have names."""
+def _of_pandas(name: bytes, frame: Any, keyed: bool) -> Source:
+    """The levels of an index count as columns if they have names, or if the rows need them.
+
+    They come first for a series and for `keyed` rows. Otherwise positions are those of iloc.
+    """
+    leading = keyed or frame.ndim == 1
     if frame.ndim == 1:
         frame = frame.to_frame("value" if frame.name is None else frame.name)
     columns = [(label, frame.iloc[:, place]) for place, label in enumerate(frame.columns)]
@@ -66,7 +91,9 @@ def _of_pandas(name: bytes, frame: Any) -> Source:
         for place, label in enumerate(frame.index.names)
         if label is not None and label not in frame.columns
     ]
-    return _of_columns(name, levels + columns)
+    if keyed and len(columns) == 1 and not levels:
+        levels = [("id", frame.index.to_series())]
+    return _of_columns(name, levels + columns if leading else columns + levels)
 
 
 def _of_sparse(name: bytes, matrix: Any) -> Source:
@@ -86,12 +113,34 @@ def _of_sparse(name: bytes, matrix: Any) -> Source:
 
 def _of_parquet(name: bytes) -> Source:
     try:
-        dataset = importlib.import_module("pyarrow.dataset")
+        arrow, dataset = map(importlib.import_module, ("pyarrow", "pyarrow.dataset"))
     except ImportError as error:
         raise ImportError(f"{os.fsdecode(name)}: install pyarrow to read Parquet") from error
     # A path that is absolute cannot be taken for a URL.
-    files = dataset.dataset(Path(os.fsdecode(name)).absolute(), partitioning="hive")
-    return _of_arrow(name, files.scanner().to_reader())
+    path = Path(os.fsdecode(name)).resolve()
+    try:
+        files = dataset.dataset(path)
+        folders = [part for one in files.files for part in Path(one).relative_to(path).parts[:-1]]
+        partitions = [folder.split("=", 1) for folder in folders if "=" in folder]
+        if {"train", "test"} <= {value for _, value in partitions}:
+            raise InputError(f"{path}: has partitions for training and for testing; pass one")
+        # As labels, day=3 is not taken for ratings, and item=007 keeps its text.
+        labels = {
+            key: arrow.dictionary(arrow.int32(), arrow.string())
+            for key, _ in partitions
+            if key not in files.schema.names
+        }
+        if labels:
+            hive = dataset.partitioning(arrow.schema(labels), flavor="hive", dictionaries="infer")
+            files = dataset.dataset(path, partitioning=hive)
+    except arrow.ArrowInvalid as error:
+        raise InputError(f"{path}: is not read as Parquet: {error}") from error
+    source = _of_arrow(name, files.scanner().to_reader())
+    source.id_types = [
+        None if label in labels else kind
+        for label, kind in zip(source.names, source.id_types, strict=True)
+    ]
+    return source
 
 
 def _of_path(name: bytes, files: contextlib.ExitStack) -> Source:
@@ -119,16 +168,22 @@ def _of_path(name: bytes, files: contextlib.ExitStack) -> Source:
 
 
 @contextlib.contextmanager
-def opened(data: Data, name: str) -> Iterator[Source]:
-    """The source of an argument, which messages call `name` unless it is a path."""
+def opened(data: Data, name: str, keyed: bool = False) -> Iterator[Source]:
+    """The source of an argument, which messages call `name` unless it is a path.
+
+    The rows of a `keyed` one start with an id, as those of features do.
+    """
     title = name.encode()
     if hasattr(data, "collect_schema") and hasattr(data, "collect"):
         data = data.collect()
     with contextlib.ExitStack() as files:
         if isinstance(data, str | bytes | os.PathLike):
-            yield _of_path(_checks.path(name, data), files)
+            try:
+                yield _of_path(_checks.path(name, data), files)
+            except _DAMAGE as error:
+                raise InputError(f"{os.fsdecode(data)}: is cut or damaged: {error}") from error
         elif hasattr(data, "iloc"):
-            yield _of_pandas(title, data)
+            yield _of_pandas(title, data, keyed)
         elif hasattr(data, "__arrow_c_stream__"):
             yield _of_arrow(title, data)
         elif hasattr(data, "tocsr"):
@@ -141,10 +196,17 @@ def opened(data: Data, name: str) -> Iterator[Source]:
             yield _of_columns(title, [(label, data[label]) for label in data.dtype.names])
         elif isinstance(data, np.ndarray) and data.ndim == 2 and 2 <= data.shape[1] <= _ROLES:
             yield _of_columns(title, list(enumerate(np.asarray(data).T)))
+        elif isinstance(data, np.ndarray):
+            raise InputError(
+                f"{name} must have rows of a user, an item, and perhaps a value and a time, not "
+                f"the shape {data.shape}; make a table of users by items sparse first"
+            )
+        elif isinstance(data, list | tuple):
+            yield _of_rows(title, data)
         elif hasattr(data, "readinto"):
             yield Source(title, stream=data)
         else:
             raise TypeError(
-                f"{name} must be a pandas, Polars or Arrow table, a dict of columns, a SciPy "
-                f"sparse matrix, a path or a binary file, not {type(data).__name__}"
+                f"{name} must be a pandas, Polars or Arrow table, a dict of columns, a list of "
+                f"rows, a SciPy sparse matrix, a path or a binary file, not {type(data).__name__}"
             )
