@@ -161,6 +161,11 @@ def test_settings_repeat_a_run(rows, bytes_of):
     assert bytes_of(quern.train(rows, **first.settings)) == bytes_of(first)
 
 
+def test_settings_repeat_a_model_for_lists(rows, bytes_of):
+    first = quern.train(rows, "lists", rank=4, seed=3)
+    assert bytes_of(quern.train(rows, **first.settings)) == bytes_of(first)
+
+
 def test_going_on_tuning_and_folds(model, rows, quick):
     assert quern.train(rows, from_model=model, epochs=1).rank == model.rank
     assert quern.tune(rows, rank=2, epochs=5).settings["rank"] == 2

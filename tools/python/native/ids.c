@@ -114,10 +114,11 @@ static PyObject *spell(PyObject *self, PyObject *args)
 
 /* ---- Coming back ---- */
 
-/* One side of a model or of ratings. */
+/* One side of a model or of ratings, or the ids that have features. */
 struct dictionary {
     const quern_model *model;
     quern_ratings *ratings;
+    const quern_features *features;
     quern_side side;
     uint32_t count;
 };
@@ -127,6 +128,11 @@ static int as_dictionary(PyObject *object, void *out)
     struct dictionary *ids = out;
     PyObject *handle;
     if (!PyArg_ParseTuple(object, "OI", &handle, &ids->side)) return 0;
+    *ids = (struct dictionary){.features = handle_peek(handle, FEATURES), .side = ids->side};
+    if (ids->features) {
+        ids->count = quern_features_describe(ids->features)->ids;
+        return 1;
+    }
     if ((ids->ratings = handle_peek(handle, RATINGS))) {
         const quern_ratings_info *info = quern_ratings_describe(ids->ratings);
         ids->count = ids->side == QUERN_USERS ? info->users : info->items;
@@ -141,9 +147,10 @@ static int as_dictionary(PyObject *object, void *out)
 static bool id_at(const struct dictionary *ids, uint32_t index, quern_id *id)
 {
     quern_error err;
-    const quern_status st = ids->ratings
-                                ? quern_ratings_id(ids->ratings, ids->side, index, id, &err)
-                                : quern_model_id(ids->model, ids->side, index, id, &err);
+    quern_status st = QUERN_OK;
+    if (ids->features) *id = quern_features_id(ids->features, index);
+    if (ids->ratings) st = quern_ratings_id(ids->ratings, ids->side, index, id, &err);
+    if (ids->model) st = quern_model_id(ids->model, ids->side, index, id, &err);
     if (st != QUERN_OK) raise_error(st, &err);
     return st == QUERN_OK && (index % ROWS_BETWEEN_SIGNALS || PyErr_CheckSignals() == 0);
 }
@@ -202,7 +209,29 @@ static PyObject *text_ids(PyObject *self, PyObject *args)
     return list;
 }
 
+/* The first id of each if they have none in common, or else None. The second is no features. */
+static PyObject *mismatch(PyObject *self, PyObject *args)
+{
+    struct dictionary ids, known;
+    quern_id id, other;
+    if (!PyArg_ParseTuple(args, "O&O&", as_dictionary, &ids, as_dictionary, &known)) return NULL;
+    if (!ids.count) Py_RETURN_NONE;
+    for (uint32_t i = 0, index; i < ids.count; i++) {
+        quern_error err;
+        if (!id_at(&ids, i, &id)) return NULL;
+        const quern_status st =
+            known.ratings ? quern_ratings_find(known.ratings, known.side, id, &index, &err)
+                          : quern_model_find(known.model, known.side, &id, 1, &index, &err);
+        if (st != QUERN_OK) return raise_error(st, &err);
+        if (index != QUERN_NO_INDEX) Py_RETURN_NONE;
+    }
+    if (!id_at(&ids, 0, &id) || !id_at(&known, 0, &other)) return NULL;
+    return Py_BuildValue("y#y#", id.bytes, (Py_ssize_t)id.length, other.bytes,
+                         (Py_ssize_t)other.length);
+}
+
 PyMethodDef id_functions[] = {{"spell", spell, METH_VARARGS},
                               {"integer_ids", integer_ids, METH_VARARGS},
+                              {"mismatch", mismatch, METH_VARARGS},
                               {"text_ids", text_ids, METH_VARARGS},
                               {0}};

@@ -1,6 +1,8 @@
 /* Ratings and features: reading them from tables and text, splitting them and handing them back. */
 #include "python/native/native.h"
 
+#include "doubts/values.h"
+
 #define IMPORT(member) FIELD(quern_import_options, member)
 static const struct field import_options[] = {
     IMPORT(layout),    IMPORT(header),     IMPORT(quoting),
@@ -35,8 +37,9 @@ static const struct field import_info[] = {READ(doubt),
                                            {0}};
 
 #define INFO(member) FIELD(quern_ratings_info, member)
-static const struct field ratings_info[] = {INFO(count), INFO(implicit), INFO(timed),  INFO(min),
-                                            INFO(max),   INFO(repeats),  INFO(merged), {0}};
+static const struct field ratings_info[] = {
+    INFO(count),   INFO(implicit), INFO(timed), INFO(min),   INFO(max),
+    INFO(repeats), INFO(merged),   INFO(users), INFO(items), {0}};
 
 #define SPLIT(member) FIELD(quern_split_options, member)
 static const struct field split_options[] = {SPLIT(method), SPLIT(fraction),        SPLIT(seed),
@@ -218,6 +221,19 @@ static PyObject *describe_ratings(PyObject *self, PyObject *handle)
     return fields_dict(quern_ratings_describe(ratings), ratings_info);
 }
 
+static PyObject *doubt_values(PyObject *self, PyObject *args)
+{
+    const quern_ratings *ratings;
+    const char *earlier;
+    values_doubt doubt;
+    struct call call;
+    int points;
+    if (!PyArg_ParseTuple(args, "O&sp", as_ratings, &ratings, &earlier, &points)) return NULL;
+    call_begin(&call, NULL);
+    const quern_status st = values_judge(ratings, earlier, points, &doubt, &call.err);
+    return call_end(&call, st) ? text_new(doubt.message) : NULL;
+}
+
 static PyObject *copy_ratings(PyObject *self, PyObject *args)
 {
     const quern_ratings *ratings;
@@ -267,6 +283,7 @@ PyMethodDef rating_functions[] = {{"read_ratings", read_ratings, METH_VARARGS},
                                   {"is_file", is_file, METH_O},
                                   {"parse_times", parse_times, METH_O},
                                   {"describe_ratings", describe_ratings, METH_O},
+                                  {"doubt_values", doubt_values, METH_VARARGS},
                                   {"copy_ratings", copy_ratings, METH_VARARGS},
                                   {"split", split, METH_VARARGS},
                                   {0}};

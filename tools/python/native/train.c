@@ -20,7 +20,8 @@ static const struct field fold_in_options[] = {FOLD(refit[0]), FOLD(refit[1]), F
 
 #define REPORT(member) FIELD(quern_fold_in_report, member)
 static const struct field fold_in_report[] = {
-    REPORT(added[0]), REPORT(added[1]), REPORT(refitted[0]), REPORT(refitted[1]), {0}};
+    REPORT(added[0]), REPORT(added[1]),        REPORT(refitted[0]),    REPORT(refitted[1]),
+    REPORT(events),   REPORT(repeated_events), REPORT(skipped_events), {0}};
 
 /* Takes `entry` over, and frees the list if it fails. */
 static void append(PyObject **list, PyObject *entry)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._errors import InputError
+from ._errors import InputError, warn
 from ._types import Array, Ids
 
 #: What the ids of users and of items come back as: "str", "bytes" or an integer dtype's name.
@@ -119,6 +119,14 @@ def pack(ids: Array) -> Packed:
 def find(model: _native.Handle, side: int, name: str, ids: Ids) -> Array:
     """The model's index of each id, or NO_INDEX."""
     return np.frombuffer(_native.find(model, side, pack(as_array(name, ids))), np.uint32)
+
+
+def doubt_types(model: _native.Handle, integers: Iterable[bool]) -> None:
+    """Warn of each side whose ids were integers, but have been joined by others."""
+    for side, were in enumerate(integers):
+        if were and not _native.integer_ids(model, side):
+            word = ("user", "item")[side]
+            warn(f"some new {word} ids are not integers, so all of them come back as strings")
 
 
 def all_ids(owner: _native.Handle, side: int, wanted: str | None) -> Array:

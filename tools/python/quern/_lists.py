@@ -1,20 +1,17 @@
 """Filters, and the two ways to make lists: one from a ranker, or many on several threads."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from . import _checks, _ids, _native
-from ._errors import OptionError
+from ._errors import OptionError, warn
 from ._types import NO_INDEX, Array, Ids, Table
 from ._watch import Watcher
 
 #: As the native module takes it.
 Filter: TypeAlias = tuple[Array | None, Array | None, int, bool, _native.Handle | None, int] | None
-
-FILTERS = ("top", "exclude", "candidates", "block", "min_ratings", "include_seen", "per_group")
 
 _MATCH = np.dtype([("index", np.uint32), ("score", np.float32)])
 _SMALL_BASKET = 64
@@ -27,9 +24,17 @@ class Groups:
     _handle: _native.Handle
 
 
+def _find_some(model: _native.Handle, side: int, name: str, ids: Ids) -> Array:
+    """The indices of ids that are of no use unless the model knows one of them."""
+    indices = _ids.find(model, side, name, ids)
+    if len(indices) and indices.min() == NO_INDEX:
+        warn(f"{name} has none of the known {('users', 'items')[side]}; check the ids' spelling")
+    return indices
+
+
 def make_groups(model: _native.Handle, side: int, members: Any) -> Groups:
     """From a mapping or a pandas series, whose values are a group or several."""
-    if not isinstance(members, Mapping) and not hasattr(members, "items"):
+    if hasattr(members, "columns") or not hasattr(members, "items"):
         raise TypeError(f"groups must map each id to its group, not be a {type(members).__name__}")
     pairs = [
         (member, name)
@@ -37,7 +42,7 @@ def make_groups(model: _native.Handle, side: int, members: Any) -> Groups:
         for name in map(_ids.spell, [names] if _ids.is_one(names) else names)
         if name
     ]
-    indices = _ids.find(model, side, "groups", [member for member, _ in pairs])
+    indices = _find_some(model, side, "groups", [member for member, _ in pairs])
     names = _native.spell([name for _, name in pairs], _ids.spell)[:2]
     return Groups(_native.make_groups(model, side, indices, names))
 
@@ -47,12 +52,15 @@ def make_filter(
     side: int,
     candidates: Ids = None,
     block: Ids = None,
-    min_ratings: int = 0,
-    include_seen: bool = False,
+    min_ratings: int | None = None,
     groups: Any = None,
     per_group: int | None = None,
+    include_seen: bool = False,
 ) -> Filter:
-    """The filter for these keyword arguments."""
+    """The filter for these keyword arguments, or None if they leave everything in."""
+    unnamed = candidates is None and block is None and groups is None and per_group is None
+    if unnamed and not min_ratings and not include_seen:
+        return None
     if (groups is None) != (per_group is None):
         raise OptionError("groups and per_group go together")
     if groups is not None and not isinstance(groups, Groups):
@@ -60,12 +68,12 @@ def make_filter(
     if candidates is not None:
         # With nothing in it, an array might have no address, which would allow everything.
         candidates = np.append(
-            _ids.find(model, side, "candidates", candidates), np.uint32(NO_INDEX)
+            _find_some(model, side, "candidates", candidates), np.uint32(NO_INDEX)
         )
     return (
         candidates,
         None if block is None else _ids.find(model, side, "block", block),
-        _checks.integer("min_ratings", min_ratings),
+        _checks.integer("min_ratings", min_ratings or 0),
         _checks.switch("include_seen", include_seen),
         None if groups is None else groups._handle,
         0 if per_group is None else _checks.integer("per_group", per_group, 1),

@@ -1,6 +1,8 @@
 """A trained model."""
 
-from functools import cached_property
+import inspect
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,11 @@ _MARKS = ("user_id_type", "item_id_type")
 _MARKED = ("str", "bytes")
 
 
+def _keywords(method: Callable[..., Any]) -> Iterator[str]:
+    """What a misspelled option may have meant. It is looked up only then."""
+    yield from inspect.signature(method).parameters
+
+
 class Model:
     """A recommender, from train() or open(). It never changes, and threads may share it.
 
@@ -32,16 +39,18 @@ class Model:
     blend
         For a model for lists, its parts and its NDCG on held-out events. Otherwise None.
     settings, history
-        The options that train() settled on, which repeat the run, and a table of its epochs.
-        A file holds neither.
+        The options of training that train() settled on, which repeat the run on data that is read
+        in the same way, and a table of any epochs. A file holds neither.
     """
 
     def __init__(self, handle: _native.Handle, id_types: IdTypes | None = None) -> None:
         if not isinstance(handle, _native.Handle):
             raise TypeError("a Model comes from quern.train() or quern.open()")
         info, spec, loss, solver, blend, properties = _native.describe_model(handle)
-        self._handle, self._info = handle, info
+        self._handle = handle
+        self._info: dict[str, Any] = info | {"blend": blend}
         self._rankers = _lists.Rankers(handle)
+        self._filter = partial(_lists.make_filter, handle)
         marks = [dict(enumerate(_MARKED, 1)).get(properties.get(name, 0)) for name in _MARKS]
         self._id_types: IdTypes = id_types or (marks[USERS], marks[ITEMS])
         self.rank: int = spec["rank"]
@@ -67,7 +76,7 @@ class Model:
         self.settings, self.history = state["settings"], state["history"]
 
     def _types_with(self, new: IdTypes) -> IdTypes:
-        """The types of the ids once others have joined."""
+        """The types of the ids when training goes on with others."""
         return self._id_types[USERS] or new[USERS], self._id_types[ITEMS] or new[ITEMS]
 
     @cached_property
@@ -196,14 +205,9 @@ class Model:
             For a model for lists, add `why`, the item of the user's history that counts most, and
             `trending`. Where that is true, trends count for more, and `why` is the item itself.
         """
-        allow = None
-        plain = candidates is None and block is None and groups is None and per_group is None
-        if not plain or min_ratings or include_seen:
-            if include_seen and not self._info["has_seen"]:
-                raise OptionError("include_seen would do nothing: the model stores no user's items")
-            allow = _lists.make_filter(
-                self._handle, ITEMS, candidates, block, min_ratings, include_seen, groups, per_group
-            )
+        if include_seen and not self._info["has_seen"]:
+            raise OptionError("include_seen would do nothing: the model stores no user's items")
+        allow = self._filter(ITEMS, candidates, block, min_ratings, groups, per_group, include_seen)
         self._check_why(why)
         top, one = self._top(top), _ids.is_one(users)
         if users is None:
@@ -211,10 +215,10 @@ class Model:
         if one and exclude is None and not options:
             return self._rankers.rank(_ids.spell_id(users), 0, allow, top, why, self.item_ids)
         with Watcher(progress) as watcher:
-            reader = Reader(options, threads, watcher, _lists.FILTERS)
+            reader = Reader(options, threads, watcher, _keywords(Model.recommend))
             if reader.fields and exclude is None:
                 raise OptionError(f"{next(iter(options))} would do nothing without exclude")
-            seen = None if exclude is None else reader.pairs(exclude, "exclude").handle
+            seen = reader.excluded(exclude, self._handle)
             request = _lists.Request(self._handle, allow, top, reader.threads, watcher)
             owners, table = request.recommend(
                 _ids.as_array("users", users), seen, why, self.item_ids
@@ -246,9 +250,7 @@ class Model:
             values = np.atleast_1d(values).astype(np.float32, order="C", casting="same_kind")
             if values.shape != basket.shape:
                 raise InputError(f"values has the shape {values.shape}, for {len(basket)} items")
-        allow = _lists.make_filter(
-            self._handle, ITEMS, candidates, block, min_ratings, include_seen, groups, per_group
-        )
+        allow = self._filter(ITEMS, candidates, block, min_ratings, groups, per_group, include_seen)
         top = self._top(top)
         return self._rankers.rank((basket, values), len(basket), allow, top, why, self.item_ids)
 
@@ -274,9 +276,7 @@ class Model:
         with too few ratings to be trusted are left out. The filters are as in recommend().
         """
         which = _checks.choice("side", side, _SIDES)
-        allow = _lists.make_filter(
-            self._handle, which, candidates, block, min_ratings or 0, False, groups, per_group
-        )
+        allow = self._filter(which, candidates, block, min_ratings, groups, per_group)
         known = self.item_ids if which == ITEMS else self.user_ids
         fields = {"skip_unknown": skip_unknown, "well_rated": min_ratings is None}
         with Watcher(progress) as watcher:
@@ -307,19 +307,17 @@ class Model:
         options say how to read the data, as in train().
         """
         with Watcher(progress) as watcher:
-            reader = Reader(options, threads, watcher, ["top", "exclude", "threshold", "auc"])
+            reader = Reader(options, threads, watcher, _keywords(Model.evaluate))
             fields = {
                 "top": None if top is None else _checks.integer("top", top, 1),
                 "threshold": None if threshold is None else _checks.real("threshold", threshold),
                 "whole_order": _checks.switch("auc", auc),
                 "threads": reader.threads,
             }
-            allow = None
             candidates = None if candidates is None else _ids.as_array("candidates", candidates)
-            if candidates is not None or block is not None:
-                allow = _lists.make_filter(self._handle, ITEMS, candidates, block)
+            allow = self._filter(ITEMS, candidates, block)
             held = reader.ratings(data)
-            seen = None if exclude is None else reader.pairs(exclude, "exclude", times=True)
+            seen = reader.excluded(exclude, self._handle, times=True)
             return _scores.evaluate(
                 self._handle, self._info, held, seen, allow, candidates, fields, watcher
             )
@@ -348,7 +346,7 @@ class Model:
             raise OptionError("refit would do nothing: a model for lists updates every user")
         with Watcher(progress) as watcher:
             kinds = options.pop("user_columns", None), options.pop("item_columns", None)
-            reader = Reader(options, threads, watcher, ["refit", "user_features", "item_features"])
+            reader = Reader(options, threads, watcher, _keywords(Model.fold_in))
             features = (
                 reader.features(user_features, USERS, kinds[USERS], self._handle),
                 reader.features(item_features, ITEMS, kinds[ITEMS], self._handle),
@@ -361,9 +359,32 @@ class Model:
             handle, counts = _native.fold_in(
                 self._handle, ratings.handle if ratings else None, features, fields, watcher
             )
-            if not any(counts.values()) and not self.blend:
+            if not self.blend and not any(counts.values()):
                 watcher.warn("the model knows every id already, so no factor changed; see refit")
-        return Model(handle, self._types_with(ratings.id_types if ratings else (None, None)))
+            if self.blend and ratings:
+                _doubt_events(counts, ratings.info, self.blend["timed"], watcher)
+        integers = [
+            kind not in _MARKED and _native.integer_ids(self._handle, side) is not None
+            for side, kind in enumerate(self._id_types)
+        ]
+        _ids.doubt_types(handle, integers)
+        return Model(handle, self._id_types)
+
+
+def _doubt_events(
+    counts: dict[str, int], data: dict[str, Any], timed: bool, watcher: Watcher
+) -> None:
+    """Warn of what fold_in() did with events, as the command does."""
+    repeated = counts["repeated_events"] == counts["events"] and not counts["skipped_events"]
+    if not counts["events"]:
+        watcher.warn("the model has all of the data already, so nothing was counted twice")
+    elif repeated and data["implicit"] and not timed:
+        watcher.warn(
+            "the model had every pair of the data, and has no times to tell old events by; if it "
+            "was folded in before, it counts twice"
+        )
+    elif (counts["added[0]"], counts["added[1]"]) == (data["users"], data["items"]):
+        watcher.warn("the data has no user or item that the model knew; check its columns and ids")
 
 
 def open(path: FilePath, *, verify: bool = False, copy: bool = False) -> Model:

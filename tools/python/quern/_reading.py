@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -77,10 +77,13 @@ _FOR_STORED = {"implicit", "since", "until", "duplicates", *_MINIMUMS, "memory",
 
 @dataclass
 class Ratings:
-    """The library's ratings, and the types that their ids had."""
+    """The library's ratings, the types that their ids had, and how they were read."""
 
     handle: _native.Handle
     id_types: IdTypes = (None, None)
+    name: str | None = None  # None for a .qrn file, whose values were judged when it was made
+    doubt: str = ""  # the importer's
+    points: bool = False  # a point in a value may have grouped thousands
 
     @property
     def info(self) -> dict[str, Any]:
@@ -88,6 +91,12 @@ class Ratings:
 
     def ids(self, side: int) -> Any:
         return _ids.all_ids(self.handle, side, self.id_types[side])
+
+    def doubt_values(self, watcher: Watcher) -> None:
+        """Warn of values that look misread, as the command does."""
+        doubt = self.name and _native.doubt_values(self.handle, self.doubt, self.points)
+        if doubt:
+            watcher.warn(f"{self.name}: {doubt}")
 
     def table(self) -> Table:
         """The rows, under names that read back as the same ratings."""
@@ -125,6 +134,23 @@ def _count(rows: int) -> str:
     return f"{rows:,} row{'s' * (rows != 1)}"
 
 
+def doubt_match(
+    watcher: Watcher, name: str, ids: _native.Handle, known: _native.Handle, side: int
+) -> None:
+    """Warn if ratings or features have no id of one side in common with a model or with ratings."""
+    examples = _native.mismatch((ids, side), (known, side))
+    if examples:
+        given, other = (one.decode(errors="backslashreplace") for one in examples)
+        watcher.warn(
+            f"{name} has none of the known {('users', 'items')[side]}: it has {given!r}, and they "
+            f"are like {other!r}; check its columns and the ids' spelling"
+        )
+
+
+class _NoPairsError(Exception):
+    """There is nothing to exclude, which is no fault."""
+
+
 class Reader:
     """Reads the arguments of one call."""
 
@@ -149,11 +175,20 @@ class Reader:
         """Ratings that are spelled like the others, but not filtered by time or by count."""
         return self._read(data, name, self._without("since", "until", *_MINIMUMS))
 
-    def pairs(self, data: Data, name: str, times: bool = False) -> Ratings:
-        """Only which pairs occur, and perhaps when."""
+    def excluded(
+        self, data: Data, model: _native.Handle, times: bool = False
+    ) -> _native.Handle | None:
+        """Only which pairs occur, and perhaps when. None if there are none."""
+        if data is None:
+            return None
         fields = self._without("since", "until", "weights", "implicit", "duplicates", *_MINIMUMS)
         fields |= {"pairs": True, "pair_times": times, "duplicates": 1}
-        return self._read(data, name, fields)
+        try:
+            pairs = self._read(data, "exclude", fields).handle
+        except _NoPairsError:
+            return None
+        doubt_match(self.watcher, "exclude", pairs, model, ITEMS)
+        return pairs
 
     def events(self, data: Data) -> Ratings:
         """Every event with its own time. The minimum counts still count pairs."""
@@ -171,7 +206,7 @@ class Reader:
             staying = set(core.ids(side).tolist())
             kept &= np.fromiter(map(staying.__contains__, column.tolist()), bool)
         table.update({name: column[kept] for name, column in table.items()})
-        return self._read(table, "the data", {"duplicates": _KEEP})
+        return replace(events, handle=self._read(table, "the data", {"duplicates": _KEEP}).handle)
 
     def _without(self, *names: str) -> dict[str, Any]:
         return {name: value for name, value in self.fields.items() if name not in names}
@@ -208,11 +243,15 @@ class Reader:
             idle = self._idle_columns(source.name, source.columns, fields)
             stream, types = _columns.table_of(source.columns, idle=idle, head=_HEAD)
         handle, read = _native.read_ratings(stream, source.name, fields, False, self.watcher)
-        self._report(source.name.decode(errors="replace"), read)
+        name = source.name.decode(errors="replace")
+        if "pairs" in fields and not read["rows"] and not read["bad"]:
+            raise _NoPairsError
+        self._report(name, read)
         assert handle
         user, item = (read[f"columns[{side}]"] for side in (USERS, ITEMS))
         types = [None, *types] if types else [None] * (max(user, item) + 1)
-        return Ratings(handle, (types[user], types[item]))
+        points = hasattr(stream, "read") and "decimal" not in fields
+        return Ratings(handle, (types[user], types[item]), name, read["doubt"] or "", points)
 
     def _idle_columns(
         self, name: bytes, columns: list[tuple[str, Any]], fields: dict[str, Any]
@@ -233,8 +272,10 @@ class Reader:
                 "bad": "no row could be read; see columns",
                 "missing": "every value is missing; see columns",
             }
-            cause = next((causes[count] for count in causes if read[count]), "it has no rows")
-            raise InputError(f"{name}: no ratings: {cause}")
+            for count, cause in causes.items():
+                if read[count]:
+                    raise InputError(f"{name}: no ratings: {cause}")
+            raise InputError(f"{name}: no ratings: it has no rows")
         doubts = {
             "doubt": read["doubt"],
             "missing": f"skipped {_count(read['missing'])} with a missing value",

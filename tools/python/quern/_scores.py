@@ -81,7 +81,7 @@ def evaluate(
     model: _native.Handle,
     info: dict[str, Any],
     held: Ratings,
-    seen: Ratings | None,
+    exclude: _native.Handle | None,
     allow: Filter,
     candidates: Array | None,
     fields: dict[str, Any],
@@ -93,19 +93,18 @@ def evaluate(
     ranked = not valued or fields["top"] is not None
     if not ranked and (allow or not fields["whole_order"]):
         raise OptionError("candidates, block and auc need top, as nothing is ranked without it")
-    exclude = seen.handle if seen else None
     named = None if candidates is None else _ids.pack(candidates)
     values, lists = _native.evaluate(
         model, held.handle, exclude, allow, named, ranked, fields, watcher
     )
     counts = {name: values.pop(name) for name in ("ratings", "unknown", "overlap")}
-    if not seen and not info["has_seen"]:
+    if not exclude and not info["has_seen"]:
         del counts["overlap"]
         if ranked:
             watcher.warn(
                 "the items that users had crowd their lists; pass the training data as exclude"
             )
-    elif counts["overlap"]:
+    elif counts["overlap"] and not info["blend"]:  # events repeat, and a blend expects it
         effect = "they flatter the errors" if valued else "they are left out of the lists"
         watcher.warn(f"{counts['overlap']:,} pairs are in the training data too; {effect}")
     if counts["unknown"] == counts["ratings"]:

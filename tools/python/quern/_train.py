@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _native
+from . import _checks, _ids, _native
 from ._model import Model
 from ._options import OPTIONS
-from ._reading import Ratings, Reader
+from ._reading import Ratings, Reader, doubt_match
 from ._types import ITEMS, USERS, Array, Data, FilePath, Progress
 from ._watch import Watcher
 
 _OTHERS = ["valid", "from_model", "checkpoint", "seed", "threads", "progress"]
-_OTHERS += ["user_features", "item_features", "user_columns", "item_columns"]
+_FEATURES = ("user_features", "item_features")
+_OTHERS += [*_FEATURES, "user_columns", "item_columns"]
 _MOST_FOLDS = 100
+_RANKING_LOSSES = ("bpr", "confidence")
 
 
 def _prepare(data: Data, options: dict[str, Any], watcher: Watcher) -> tuple[Ratings, Any]:
@@ -37,6 +39,14 @@ def _prepare(data: Data, options: dict[str, Any], watcher: Watcher) -> tuple[Rat
     )
     every_event = given.get("purpose") == "lists" and "duplicates" not in reader.fields
     ratings = reader.events(data) if every_event else reader.ratings(data)
+    # Any values do for a loss that ranks, and lists need no variety in them.
+    ranks = given.get("loss") in _RANKING_LOSSES or (earlier and earlier.implicit)
+    constant = ratings.info["min"] == ratings.info["max"]
+    if not ranks and not (constant and given.get("purpose") == "lists"):
+        ratings.doubt_values(watcher)
+    for side, (name, table) in enumerate(zip(_FEATURES, features, strict=True)):
+        if table:
+            doubt_match(watcher, name, table, ratings.handle, side)
     if earlier:
         ratings.id_types = earlier._types_with(ratings.id_types)
     valid = None if other["valid"] is None else reader.held_out(other["valid"], "valid").handle
@@ -44,10 +54,14 @@ def _prepare(data: Data, options: dict[str, Any], watcher: Watcher) -> tuple[Rat
 
 
 def _fit(data: Data, options: dict[str, Any], tune: bool) -> Model:
+    given = {name: options[name] for name in (*OPTIONS, "seed") if options.get(name) is not None}
     with Watcher(options.get("progress")) as watcher:
         ratings, prepared = _prepare(data, options, watcher)
         model = Model(_native.train(ratings.handle, prepared, tune, watcher), ratings.id_types)
-    if watcher.seed is not None:
+    _ids.doubt_types(model._handle, ["int" in (kind or "") for kind in ratings.id_types])
+    if watcher.seed is None:  # a model for lists reports no start, and chooses the same again
+        model.settings = {"seed": 1} | given
+    else:
         model.settings = {name: OPTIONS[name].value(*both) for name, *both in watcher.settled}
         model.settings["seed"] = watcher.seed
     columns = ("epoch", "train_loss", "valid_loss", "seconds") if watcher.epochs else ()
@@ -73,8 +87,9 @@ def train(
     Parameters
     ----------
     data
-        A pandas, Polars or Arrow table, a dict of columns, a SciPy sparse matrix with a row for
-        each user, or the path of a text, .qrn or Parquet file. Columns are found by their names.
+        A pandas, Polars or Arrow table, a dict of columns, a list of rows, a SciPy sparse matrix
+        with a row for each user, or the path of a text, .qrn or Parquet file. Columns are found by
+        their names.
     purpose
         "lists" makes the best model for recommend(), and "ratings" the best for predict().
         Without one, this fits the factor model that the options describe.
@@ -104,7 +119,8 @@ def train(
 def tune(data: Data, **options: Any) -> Model:
     """Search the options that are left open, and train the winner on all of the data.
 
-    The arguments are those of train(). The model's `settings` say what won.
+    The arguments are those of train(), less `purpose`, which tunes itself. The model's
+    `settings` say what won.
     """
     return _fit(data, options, tune=True)
 
