@@ -1,6 +1,8 @@
 """A network's derivatives, against finite differences and products with the whole Jacobian."""
 
+import os
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -72,3 +74,18 @@ def test_wrong_arrays_are_refused(net):
     ):
         with pytest.raises(quern.Error):
             call()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_forked_child_can_replace_a_linearization(net):
+    products = net.linearize(IMAGES, threads=2)
+    expected = products.jv(net.weights)
+    child = os.fork()
+    if not child:
+        try:
+            signal.alarm(60)
+            products = net.linearize(IMAGES, threads=2)
+            os._exit(int(not np.array_equal(products.jv(net.weights), expected)))
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0

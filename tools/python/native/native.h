@@ -42,7 +42,7 @@ int as_groups(PyObject *object, void *out);
 int as_network(PyObject *object, void *out);
 int as_evaluator(PyObject *object, void *out);
 
-void evaluator_free(void *evaluator);
+void evaluator_free(void *pointer);
 void columns_free(void *columns);
 
 /* ---- Calls: the time without the GIL ---- */

@@ -1,6 +1,8 @@
 /* Networks and their evaluators. A network never changes once Python has it. */
 #include "python/native/native.h"
 
+#include <unistd.h>
+
 #define INFO(member) FIELD(quern_network_info, member)
 static const struct field network_info[] = {
     INFO(precision), INFO(channels), INFO(height),     INFO(width),
@@ -102,13 +104,16 @@ static PyObject *describe_layer(PyObject *self, PyObject *args)
 
 struct evaluator {
     quern_evaluator *inner;
+    pid_t process;         /* that has its threads */
     struct call call;      /* the one in hand, for the progress callback */
     quern_samples samples; /* of that call, or of the linearization */
 };
 
-void evaluator_free(void *evaluator)
+void evaluator_free(void *pointer)
 {
-    if (evaluator) quern_evaluator_free(((struct evaluator *)evaluator)->inner);
+    struct evaluator *evaluator = pointer;
+    /* A forked child would wait for ever for threads that it does not have. */
+    if (evaluator && evaluator->process == getpid()) quern_evaluator_free(evaluator->inner);
     PyMem_Free(evaluator);
 }
 
@@ -123,6 +128,7 @@ static PyObject *make_evaluator(PyObject *self, PyObject *args)
         return NULL;
     struct evaluator *evaluator = PyMem_Calloc(1, sizeof *evaluator);
     if (!evaluator) return PyErr_NoMemory();
+    evaluator->process = getpid();
     struct call *call = &evaluator->call;
     options.progress = call_progress;
     options.progress_user = call;
