@@ -130,6 +130,19 @@ def test_an_exception_in_a_callback_ends_the_call(rows):
         quern.train(Broken())
 
 
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ZeroDivisionError])
+def test_an_exception_in_a_stream_of_batches_keeps_its_class(error, rows):
+    arrow = pytest.importorskip("pyarrow")
+    table = arrow.table(rows)
+
+    def batches():
+        yield from table.to_batches() * 20
+        raise error
+
+    with pytest.raises(error):
+        quern.train(arrow.RecordBatchReader.from_batches(table.schema, batches()))
+
+
 def test_progress_is_drawn_only_when_wanted(rows, quick, capsys):
     quern.train(rows, **quick)
     assert capsys.readouterr() == ("", "")

@@ -77,6 +77,26 @@ def _of_arrow(name: bytes, table: Any) -> Source:
     return Source(name, stream=stream, names=[label for label, _ in columns], id_types=types)
 
 
+@contextlib.contextmanager
+def _of_batches(name: bytes, reader: Any) -> Iterator[Source]:
+    """pyarrow's reader may run Python, whose exceptions the stream would pass on only as text."""
+    raised: list[BaseException] = []
+
+    def batches() -> Iterator[Any]:
+        try:
+            yield from reader
+        except (Exception, KeyboardInterrupt) as error:
+            raised.append(error)
+            raise
+
+    try:
+        yield _of_arrow(name, reader.from_batches(reader.schema, batches()))
+    except (InputError, OSError):
+        if raised:
+            raise raised[0] from None
+        raise
+
+
 def _of_pandas(name: bytes, frame: Any, keyed: bool) -> Source:
     """The levels of an index count as columns if they have names, or if the rows need them.
 
@@ -184,6 +204,8 @@ def opened(data: Data, name: str, keyed: bool = False) -> Iterator[Source]:
                 raise InputError(f"{os.fsdecode(data)}: is cut or damaged: {error}") from error
         elif hasattr(data, "iloc"):
             yield _of_pandas(title, data, keyed)
+        elif hasattr(data, "read_next_batch") and hasattr(data, "from_batches"):
+            yield files.enter_context(_of_batches(title, data))
         elif hasattr(data, "__arrow_c_stream__"):
             yield _of_arrow(title, data)
         elif hasattr(data, "tocsr"):
