@@ -36,10 +36,12 @@ class Network:
 
     It never changes, and threads may share it. Images are arrays of the shape
     (count, channels, height, width), where a single channel may be left out. Targets are a label
-    for each image, or an array of the shape (count, outputs).
+    for each image, or an array of the shape (count, outputs). A network from a file scales and
+    centres pixels as in its training, so pass them as they were imported.
 
     Methods that take images also take `threads`, `memory` (a budget in bytes) and `progress`, and
-    those that take targets `loss`, which is "squared" or "cross-entropy".
+    those that take targets `loss`, which is "squared" or "cross-entropy". So does linearize(), for
+    gauss_newton(). The default is the loss that the network was trained with, or else "squared".
 
     Attributes
     ----------
