@@ -188,9 +188,11 @@ quern_status quern_ids_copy(const struct quern_ids *ids, struct quern_writer *wr
     return copy_column(ids->slots, column_names[ids->side].slots, writer, err);
 }
 
-static quern_status fill_slots(const struct quern_id_list *list, quern_side side, uint32_t *slots,
-                               uint64_t count, quern_error *err)
+quern_status quern_id_list_index(struct quern_id_list *list, quern_side side, quern_error *err)
 {
+    const uint64_t count = (uint64_t)list->count * SLOTS_PER_ID;
+    QUERN_CHECK(QUERN_NEW_ALIGNED(list->slots, count, err));
+    uint32_t *slots = list->slots;
     memset(slots, 0xff, count * sizeof *slots);
     for (uint32_t i = 0; i < list->count; i++) {
         if (i + LOOK_AHEAD < list->count)
@@ -210,18 +212,17 @@ quern_status quern_ids_write(const struct quern_id_list *list, quern_side side,
                              struct quern_writer *writer, quern_error *err)
 {
     static const uint64_t no_offsets[1] = {0};
-    uint64_t slot_count = (uint64_t)list->count * SLOTS_PER_ID;
-    uint32_t *slots = NULL;
+    struct quern_id_list indexed = *list;
     quern_status st;
-    QUERN_TRY(QUERN_NEW_ALIGNED(slots, slot_count, err));
-    QUERN_TRY(fill_slots(list, side, slots, slot_count, err));
+    if (!list->slots) QUERN_TRY(quern_id_list_index(&indexed, side, err));
     QUERN_TRY(quern_writer_array(writer, column_names[side].bytes, QUERN_U8, list->bytes.data,
                                  list->bytes.size, err));
     QUERN_TRY(quern_writer_array(writer, column_names[side].offsets, QUERN_U64,
                                  list->count ? list->offsets : no_offsets, list->count + 1, err));
-    st = quern_writer_array(writer, column_names[side].slots, QUERN_U32, slots, slot_count, err);
+    st = quern_writer_array(writer, column_names[side].slots, QUERN_U32, indexed.slots,
+                            (uint64_t)list->count * SLOTS_PER_ID, err);
 done:
-    quern_free(slots);
+    if (!list->slots) quern_free(indexed.slots);
     return st;
 }
 
@@ -260,5 +261,6 @@ void quern_id_list_clear(struct quern_id_list *list)
 {
     quern_free(list->bytes.data);
     quern_free(list->offsets);
+    quern_free(list->slots);
     *list = (struct quern_id_list){0};
 }

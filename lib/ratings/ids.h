@@ -22,6 +22,7 @@ struct quern_id_list {
     uint64_t *offsets; /* count + 1 of them, once there is an id */
     size_t capacity;
     uint32_t count;
+    uint32_t *slots; /* NULL until it is indexed */
 };
 
 static inline quern_side quern_other_side(quern_side side)
@@ -69,6 +70,9 @@ quern_status quern_ids_verify(const struct quern_ids *ids, quern_progress_fn pro
 /* Writes the same dictionary into another file. */
 quern_status quern_ids_copy(const struct quern_ids *ids, struct quern_writer *writer,
                             quern_error *err);
+
+/* Does the slow part of writing a complete list ahead of time, and fails as that does. */
+quern_status quern_id_list_index(struct quern_id_list *list, quern_side side, quern_error *err);
 
 /* Writes `list` as a dictionary. An id that occurs twice is QUERN_EINVAL. */
 quern_status quern_ids_write(const struct quern_id_list *list, quern_side side,

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SAMPLED = 1 << 15, FEWEST_JUDGED = 10, LARGEST_RATING = 100 };
+enum { MOST_SAMPLED = 1 << 13, FEWEST_JUDGED = 10, LARGEST_RATING = 100 };
 
 struct sample {
     float *values; /* in rising order */

@@ -263,8 +263,10 @@ static bool holds_events(const struct quern_text_sample *sample, size_t column)
     static const char events[] = "view pageview pv click read like share play listen watch buy "
                                  "purchase order transaction cart addtocart fav favorite follow";
     size_t count = 0;
-    for (size_t row = 0; row < sample->count; row++)
-        count += quern_name_among(quern_text_sample_cell(sample, row, column), events);
+    for (size_t row = 0; row < sample->count; row++) {
+        const quern_id cell = quern_text_sample_cell(sample, row, column);
+        count += cell.length && !quern_is_digit(cell.bytes[0]) && quern_name_among(cell, events);
+    }
     return quern_mostly(count, sample->count);
 }
 

@@ -181,6 +181,8 @@ bool quern_is_number(quern_id text)
 quern_decimal quern_mark_shown(quern_id text)
 {
     double number;
+    uint64_t whole;
+    if (quern_parse_digits(text, &whole)) return QUERN_DECIMAL_AUTO;
     bool point = parse_with_mark(text, '.', true, &number),
          comma = parse_with_mark(text, ',', true, &number);
     if (point == comma) return QUERN_DECIMAL_AUTO;

@@ -5,7 +5,7 @@
 
 #include "import/text/plan.h"
 
-enum { QUERN_BATCH_ROWS = 4096, QUERN_KNOWN_VALUES = 256 };
+enum { QUERN_BATCH_ROWS = 512, QUERN_KNOWN_VALUES = 256 };
 
 /* In bytes. A batch ends once it has QUERN_BATCH_COPIES, and its last row may add four more cells.
  */

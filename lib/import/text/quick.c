@@ -157,6 +157,17 @@ INLINE size_t take_short_rows(size_t width, struct quern_parser *parser, char se
     return row;
 }
 
+/* The commonest rows are a user, an item and a value. Known to be so, they stay in registers. */
+__attribute__((noinline)) static size_t take_short_triples(struct quern_parser *parser,
+                                                           char separator, struct roles roles,
+                                                           const char **at, size_t row)
+{
+    quern_id cells[3];
+    const struct roles fixed = {
+        &cells[0], &cells[1], &cells[2], NULL, {roles.names[0], roles.names[1]}};
+    return take_short_rows(3, parser, separator, fixed, cells, at, row);
+}
+
 void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
 {
     const struct quern_plan *plan = parser->plan;
@@ -175,6 +186,8 @@ void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
         quern_plan_reads(plan, QUERN_ROLE_TIME) ? &cells[column[QUERN_ROLE_TIME]] : NULL,
         {plan->names ? &plan->names[column[QUERN_ROLE_USER]] : NULL,
          plan->names ? &plan->names[column[QUERN_ROLE_ITEM]] : NULL}};
+    const bool is_triple = form.width == 3 && roles.user == &cells[0] && roles.item == &cells[1] &&
+                           roles.value == &cells[2];
     const char *at = parser->piece.at, *end = parser->piece.end;
     size_t row = parser->count;
     /* Marking is tried once, when some plain rows have shown that it may be worth its start. */
@@ -184,8 +197,8 @@ void quern_parse_quickly(struct quern_parser *parser, const quern_id *item)
         if (!next || next - at > QUERN_ID_MAX_LENGTH || !take_row(parser, roles, row)) break;
         at = next;
         if (++row != marked_row) continue;
-        row = form.width == 3
-                  ? take_short_rows(3, parser, form.separator, roles, cells, &at, row)
+        row = is_triple
+                  ? take_short_triples(parser, form.separator, roles, &at, row)
                   : take_short_rows(form.width, parser, form.separator, roles, cells, &at, row);
     }
     parser->piece.at = at;

@@ -1,19 +1,24 @@
 /* A hash table of ids that is searched without a lock and added to under one. A table that has been
  * outgrown is kept, since a thread may still be searching it; what that thread misses there, it
- * finds when it comes to add it. Most ids are small numbers, so a table also has an array that is
- * indexed by those, and is small enough to stay in the cache. */
+ * finds when it comes to add it. Ids that spell small integers go among the numerals instead. */
 #include "ratings/builder/interner.h"
 
 #include "base/sizes.h"
+#include "ratings/builder/numerals.h"
+#include "ratings/builder/records.h"
+#include "ratings/builder/short_id.h"
 #include "ratings/ids.h"
 
 #include <pthread.h>
 #include <string.h>
 
-enum { SHORT_ID = 7, FIRST_TABLE_BITS = 10, SLAB_BYTES = 256 * 1024 };
+enum { FIRST_TABLE_BITS = 10, SLAB_BYTES = 256 * 1024 };
 
 /* Smaller tables are kept emptier: there a collision costs more than a cache miss. */
 enum { SPARSE_TABLE_BITS = 17 };
+
+/* The numerals grow for a value that is less than this many times the count of ids. */
+enum { SPARSEST_NUMERALS = 16, FIRST_NUMERALS = 1 << 14 };
 
 /* A short id is its own key: its bytes at the top, and its length plus one at the bottom. The key
  * of a long id is its hash with this bit set. No key is 0. */
@@ -34,7 +39,6 @@ struct slot {
 
 struct table {
     struct table *outgrown;
-    _Atomic uint32_t *by_value; /* as long as `slots`: one more than the number, or 0 */
     unsigned bits;
     _Alignas(16) struct slot slots[];
 };
@@ -48,51 +52,19 @@ struct slab {
 
 struct quern_interner {
     struct table *_Atomic table;
+    struct quern_numerals *_Atomic numerals;
     quern_side side;
     pthread_mutex_t lock; /* for adding, and for all below */
     struct slab *slab;
     quern_id *ids;
     size_t count, capacity;
+    size_t hashed; /* how many of them the table has */
 };
 
-/* A word that starts with a short id. Lengths vary at random, so both ways of loading are taken. */
-static inline uint64_t load_exactly(const unsigned char *bytes, size_t length)
+QUERN_INLINE uint64_t key_of(quern_id id, bool padded)
 {
-    static const unsigned char zeros[SHORT_ID + sizeof(uint32_t)] = {0};
-    const unsigned char *const sources[2] = {zeros + sizeof(uint32_t), bytes};
-    const unsigned char *words = sources[length / sizeof(uint32_t)];
-    uint32_t head, tail;
-    memcpy(&head, words, sizeof head);
-    memcpy(&tail, words + length - sizeof tail, sizeof tail);
-    const size_t last = length - 1, middle = length / 2;
-    return head | (uint64_t)tail << (8 * (length - sizeof tail) & 63) | bytes[0] |
-           (uint64_t)bytes[middle] << 8 * middle | (uint64_t)bytes[last] << 8 * last;
-}
-
-static inline uint64_t key_of(quern_id id, bool padded)
-{
-    uint64_t word;
-    if (id.length - 1 >= SHORT_ID) return id.length ? quern_id_hash(id) | LONG_KEY : 1;
-    if (padded)
-        memcpy(&word, id.bytes, sizeof word);
-    else
-        word = load_exactly((const unsigned char *)id.bytes, id.length);
-    return word << (64 - 8 * id.length) | (id.length + 1);
-}
-
-/* The number that a key spells in digits, without a leading 0; or else UINT64_MAX. */
-static inline uint64_t value_of(uint64_t key)
-{
-    const uint64_t ones = 0x0101010101010101U;
-    if ((key & 0xff) - 2 >= SHORT_ID) return UINT64_MAX;
-    const unsigned unused = 72 - 8 * (unsigned)(key & 0xff);
-    const uint64_t figures = (key ^ ones * '0') >> unused;
-    uint64_t digits = figures << unused;
-    if (((digits | (digits + ones * (0x80 - 10))) & ones * 0x80) || !(figures & 0xff))
-        return UINT64_MAX;
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ffU;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffffU;
-    return digits * (UINT64_C(10000) << 32 | 1) >> 32;
+    if (!quern_id_is_short(id)) return id.length ? quern_id_hash(id) | LONG_KEY : 1;
+    return quern_short_id_word(id, padded) << (64 - 8 * id.length) | (id.length + 1);
 }
 
 static inline size_t home_of(uint64_t key, unsigned bits)
@@ -136,16 +108,13 @@ static void fill_slot(struct table *table, uint64_t key, const struct slot *cont
     else
         slot->number = contents->number;
     atomic_store_explicit(&slot->key, key, memory_order_release);
-    const uint64_t value = value_of(key);
-    if (value >> table->bits == 0)
-        atomic_store_explicit(&table->by_value[value], contents->number + 1, memory_order_release);
 }
 
 static quern_status grow_table(struct quern_interner *interner, quern_error *err)
 {
     struct table *old = atomic_load(&interner->table);
     const unsigned bits = old ? old->bits + 1 : FIRST_TABLE_BITS;
-    const size_t size = sizeof *old + ((sizeof(struct slot) + sizeof *old->by_value) << bits);
+    const size_t size = sizeof *old + (sizeof(struct slot) << bits);
     if (bits > 2 * FIRST_TABLE_BITS)
         QUERN_CHECK(quern_require_memory(2 * size, "the table of ids", err));
     struct table *table = quern_alloc_aligned(size, 1, err);
@@ -153,13 +122,24 @@ static quern_status grow_table(struct quern_interner *interner, quern_error *err
     memset(table, 0, size);
     table->outgrown = old;
     table->bits = bits;
-    table->by_value = (void *)&table->slots[(size_t)1 << bits];
     for (size_t at = 0; old && at < (size_t)1 << old->bits; at++) {
         const uint64_t key = atomic_load_explicit(&old->slots[at].key, memory_order_relaxed);
         if (key != 0) fill_slot(table, key, &old->slots[at]);
     }
     atomic_store(&interner->table, table);
     return QUERN_OK;
+}
+
+/* Makes room for one more id in the table, unless it belongs among the numerals. */
+static quern_status make_room(struct quern_interner *interner, uint64_t value, quern_error *err)
+{
+    if (value < atomic_load(&interner->numerals)->length) return QUERN_OK;
+    if (value < quern_min(UINT32_MAX, (uint64_t)SPARSEST_NUMERALS * interner->count))
+        return quern_numerals_grow(&interner->numerals, (uint32_t)value, interner->ids,
+                                   interner->count, err);
+    const unsigned bits = atomic_load(&interner->table)->bits;
+    const size_t slots_per_id = bits < SPARSE_TABLE_BITS ? 4 : 2;
+    return slots_per_id * interner->hashed++ >> bits ? grow_table(interner, err) : QUERN_OK;
 }
 
 /* `size` bytes that are aligned for a struct long_id, or NULL. */
@@ -177,15 +157,13 @@ static void *slab_room(struct quern_interner *interner, size_t size, quern_error
     return room;
 }
 
-static quern_status add(struct quern_interner *interner, uint64_t key, quern_id id,
+static quern_status add(struct quern_interner *interner, uint64_t key, uint64_t value, quern_id id,
                         quern_error *err)
 {
     if (interner->count == QUERN_ID_MAX_COUNT)
         return QUERN_FAIL(err, QUERN_ELIMIT, "a file holds at most %d %ss", QUERN_ID_MAX_COUNT,
                           quern_side_name(interner->side));
-    const unsigned bits = atomic_load(&interner->table)->bits;
-    const size_t slots_per_id = bits < SPARSE_TABLE_BITS ? 4 : 2;
-    if (slots_per_id * interner->count >> bits) QUERN_CHECK(grow_table(interner, err));
+    QUERN_CHECK(make_room(interner, value, err));
     QUERN_CHECK(QUERN_RESERVE(interner->ids, interner->capacity, interner->count + 1, err));
     const size_t header = key & LONG_KEY ? sizeof(struct long_id) : 0;
     void *room = slab_room(interner, header + id.length, err);
@@ -199,93 +177,138 @@ static quern_status add(struct quern_interner *interner, uint64_t key, quern_id 
     char *bytes = (char *)room + header;
     if (id.length) memcpy(bytes, id.bytes, id.length);
     interner->ids[interner->count++] = (quern_id){bytes, id.length};
-    fill_slot(atomic_load(&interner->table), key, &contents);
+    if (!quern_numerals_add(atomic_load(&interner->numerals), value, contents.number))
+        fill_slot(atomic_load(&interner->table), key, &contents);
     return QUERN_OK;
 }
 
-/* An id that has yet to be found. Input is usually grouped by one side, so it stands for a run of
- * rows. */
-struct sought {
-    uint64_t key;
-    size_t home;
-    uint32_t first, end;
+/* The ids that a search has yet to find. */
+struct search {
+    const quern_id *ids;
+    uint32_t *numbers;
+    uint64_t values[QUERN_INTERN_BATCH], keys[QUERN_INTERN_BATCH]; /* by row */
+    uint32_t rows[QUERN_INTERN_BATCH];
+    size_t count;
 };
 
-/* Numbers the ids that by_value has, lists the others and returns how many it listed. Their slots
- * are fetched meanwhile, so that the cache misses overlap. */
-static inline __attribute__((always_inline)) size_t
-find_by_value(const struct table *table, const quern_id *ids, uint32_t count, bool padded,
-              uint32_t *restrict numbers, struct sought *restrict sought)
+static void search_numerals(const struct quern_numerals *numerals, size_t count, bool padded,
+                            struct search *search)
 {
-    const unsigned bits = table->bits;
-    const _Atomic uint32_t *by_value = table->by_value;
-    size_t listed = 0;
-    uint64_t last_key = 0;
-    uint32_t found = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        const uint64_t key = key_of(ids[row], padded);
-        if (key != last_key || key & LONG_KEY) {
-            const uint64_t value = value_of(last_key = key);
-            found =
-                value >> bits ? 0 : atomic_load_explicit(&by_value[value], memory_order_acquire);
-            if (!found) {
-                sought[listed] = (struct sought){key, home_of(key, bits), row};
-                __builtin_prefetch(&table->slots[sought[listed++].home]);
-            }
-        }
-        numbers[row] = found - 1;
-        if (!found) sought[listed - 1].end = row + 1;
-    }
-    return listed;
-}
-
-static inline void number_run(const struct sought *run, uint32_t number, uint32_t *numbers)
-{
-    for (uint32_t row = run->first; row < run->end; row++)
+    uint32_t *restrict numbers = search->numbers;
+    size_t left = 0;
+    quern_numeral_values(search->ids, count, padded, search->values);
+    for (size_t row = 0; row < count; row++) {
+        const uint32_t number = quern_numerals_find(numerals, search->values[row]);
         numbers[row] = number;
+        if (__builtin_expect(number == QUERN_NO_INDEX, 0)) search->rows[left++] = (uint32_t)row;
+    }
+    search->count = left;
 }
 
-static quern_status add_missing(struct quern_interner *interner, const quern_id *ids,
-                                const struct sought *sought, size_t count, uint32_t *numbers,
+/* All the slots are fetched first, so that the cache misses overlap. */
+static void search_table(const struct table *table, bool padded, struct search *search)
+{
+    const size_t count = search->count;
+    size_t homes[QUERN_INTERN_BATCH], left = 0;
+    for (size_t k = 0; k < count; k++) {
+        const uint32_t row = search->rows[k];
+        search->keys[row] = key_of(search->ids[row], padded);
+        homes[k] = home_of(search->keys[row], table->bits);
+        __builtin_prefetch(&table->slots[homes[k]]);
+    }
+    for (size_t k = 0; k < count; k++) {
+        const uint32_t row = search->rows[k];
+        search->numbers[row] = find(table, homes[k], search->keys[row], &search->ids[row]);
+        if (search->numbers[row] == QUERN_NO_INDEX) search->rows[left++] = row;
+    }
+    search->count = left;
+}
+
+static quern_status add_missing(struct quern_interner *interner, const struct search *search,
                                 quern_error *err)
 {
     quern_status st = QUERN_OK;
     pthread_mutex_lock(&interner->lock);
-    for (const struct sought *run = sought; run < sought + count; run++) {
+    for (size_t k = 0; k < search->count; k++) {
         const struct table *table = atomic_load(&interner->table);
-        uint32_t number = find(table, home_of(run->key, table->bits), run->key, &ids[run->first]);
+        const uint32_t row = search->rows[k];
+        const uint64_t key = search->keys[row], value = search->values[row];
+        uint32_t number = quern_numerals_find(atomic_load(&interner->numerals), value);
+        if (number == QUERN_NO_INDEX)
+            number = find(table, home_of(key, table->bits), key, &search->ids[row]);
         if (number == QUERN_NO_INDEX) {
             number = (uint32_t)interner->count;
-            QUERN_TRY(add(interner, run->key, ids[run->first], err));
+            QUERN_TRY(add(interner, key, value, search->ids[row], err));
         }
-        number_run(run, number, numbers);
+        search->numbers[row] = number;
     }
 done:
     pthread_mutex_unlock(&interner->lock);
     return st;
 }
 
+static quern_status intern_each(struct quern_interner *interner, const quern_id *ids, size_t count,
+                                bool padded, uint32_t *numbers, quern_error *err)
+{
+    struct search search;
+    search.ids = ids;
+    search.numbers = numbers;
+    search_numerals(atomic_load(&interner->numerals), count, padded, &search);
+    search_table(atomic_load(&interner->table), padded, &search);
+    return search.count ? add_missing(interner, &search, err) : QUERN_OK;
+}
+
+/* Input is usually grouped by one side. A few neighbours show whether this is that side. */
+static bool come_in_runs(const quern_id *ids, size_t count)
+{
+    enum { PAIRS = 8 };
+    size_t alike = 0;
+    for (size_t row = 1; row <= PAIRS && row < count; row++)
+        alike += quern_same_id(ids[row], ids[row - 1]);
+    return 2 * alike >= PAIRS;
+}
+
+/* The first row with another id than row `first`, or `count`. */
+static size_t end_of_run(const quern_id *ids, size_t first, size_t count, bool padded)
+{
+    const quern_id id = ids[first];
+    size_t row = first + 1;
+    if (padded && quern_id_is_short(id)) {
+        const uint64_t word = quern_short_id_word(id, true),
+                       mask = quern_low_bits(8 * (unsigned)id.length);
+        while (row < count && ids[row].length == id.length &&
+               !((quern_short_id_word(ids[row], true) ^ word) & mask))
+            row++;
+        return row;
+    }
+    while (row < count && quern_same_id(ids[row], id))
+        row++;
+    return row;
+}
+
 quern_status quern_intern(struct quern_interner *interner, const quern_id *ids, size_t count,
                           bool padded, uint32_t *numbers, quern_error *err)
 {
-    struct sought sought[QUERN_INTERN_BATCH];
-    const struct table *table = atomic_load(&interner->table);
-    const size_t listed = padded
-                              ? find_by_value(table, ids, (uint32_t)count, true, numbers, sought)
-                              : find_by_value(table, ids, (uint32_t)count, false, numbers, sought);
-    size_t missing = 0;
-    for (const struct sought *run = sought; run < sought + listed; run++) {
-        const uint32_t number = find(table, run->home, run->key, &ids[run->first]);
-        number_run(run, number, numbers);
-        if (number == QUERN_NO_INDEX) sought[missing++] = *run;
+    if (!come_in_runs(ids, count)) return intern_each(interner, ids, count, padded, numbers, err);
+    quern_id firsts[QUERN_INTERN_BATCH];
+    uint32_t ends[QUERN_INTERN_BATCH], found[QUERN_INTERN_BATCH];
+    size_t runs = 0;
+    for (size_t row = 0; row < count; row = ends[runs++]) {
+        firsts[runs] = ids[row];
+        ends[runs] = (uint32_t)end_of_run(ids, row, count, padded);
     }
-    return missing ? add_missing(interner, ids, sought, missing, numbers, err) : QUERN_OK;
+    QUERN_CHECK(intern_each(interner, firsts, runs, padded, found, err));
+    for (size_t run = 0, row = 0; run < runs; run++)
+        for (const size_t end = ends[run]; row < end; row++)
+            numbers[row] = found[run];
+    return QUERN_OK;
 }
 
 quern_status quern_interner_create(quern_side side, struct quern_interner **out, quern_error *err)
 {
     QUERN_CHECK(QUERN_NEW(*out, 1, err));
     **out = (struct quern_interner){.side = side, .lock = PTHREAD_MUTEX_INITIALIZER};
+    QUERN_CHECK(quern_numerals_grow(&(*out)->numerals, FIRST_NUMERALS - 1, NULL, 0, err));
     return grow_table(*out, err);
 }
 
@@ -296,6 +319,7 @@ const quern_id *quern_interner_finish(struct quern_interner *interner)
         quern_free(table);
         table = outgrown;
     }
+    quern_numerals_free(atomic_exchange(&interner->numerals, NULL));
     return interner->ids;
 }
 

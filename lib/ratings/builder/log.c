@@ -31,16 +31,16 @@ struct survey {
 
 static void survey_records(struct quern_records records, struct survey *survey)
 {
-    uint32_t user = 0, item = 0;
+    uint64_t key = 0, item = 0; /* the highest key has the highest user */
     survey->values = (struct quern_value_set){0};
     for (size_t k = 0; k < records.count; k++) {
         const struct quern_record *record = quern_record_at(&records, k);
-        user = (uint32_t)quern_max(user, quern_pair_id(record->key, QUERN_USERS));
-        item = (uint32_t)quern_max(item, quern_pair_id(record->key, QUERN_ITEMS));
+        key = quern_max(key, record->key);
+        item = quern_max(item, quern_pair_id(record->key, QUERN_ITEMS));
         survey->codes[k] = quern_value_set_add(&survey->values, record->bits);
     }
-    survey->highest[QUERN_USERS] = user;
-    survey->highest[QUERN_ITEMS] = item;
+    survey->highest[QUERN_USERS] = quern_pair_id(key, QUERN_USERS);
+    survey->highest[QUERN_ITEMS] = (uint32_t)item;
 }
 
 static quern_status cover_id(struct quern_log *log, quern_side side, size_t id, quern_error *err)
@@ -53,26 +53,36 @@ static quern_status cover_id(struct quern_log *log, quern_side side, size_t id, 
     return QUERN_OK;
 }
 
-static inline void count_pair(uint64_t key, uint64_t *users, uint64_t *items)
+/* Input is usually grouped by one side, and increments of one count would wait for each other. */
+QUERN_INLINE void count_some(const uint64_t *keys, bool alike, quern_side side, uint64_t *counts)
 {
-    users[quern_pair_id(key, QUERN_USERS)]++;
-    items[quern_pair_id(key, QUERN_ITEMS)]++;
+    if (alike) {
+        counts[quern_pair_id(keys[0], side)] += QUERN_READ_AHEAD;
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
+        counts[quern_pair_id(keys[j], side)]++;
 }
 
 static void count_records(struct quern_records records, uint64_t *users, uint64_t *items)
 {
     size_t k = 0;
-    for (uint64_t keys[QUERN_READ_AHEAD]; k + QUERN_READ_AHEAD <= records.count;
-         k += QUERN_READ_AHEAD) {
+    for (; k + QUERN_READ_AHEAD <= records.count; k += QUERN_READ_AHEAD) {
+        uint64_t keys[QUERN_READ_AHEAD], changes = 0;
 #pragma GCC unroll 8
-        for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
+        for (size_t j = 0; j < QUERN_READ_AHEAD; j++) {
             keys[j] = quern_record_at(&records, k + j)->key;
-#pragma GCC unroll 8
-        for (size_t j = 0; j < QUERN_READ_AHEAD; j++)
-            count_pair(keys[j], users, items);
+            changes |= keys[j] ^ keys[0];
+        }
+        count_some(keys, !quern_pair_id(changes, QUERN_USERS), QUERN_USERS, users);
+        count_some(keys, !quern_pair_id(changes, QUERN_ITEMS), QUERN_ITEMS, items);
     }
-    for (; k < records.count; k++)
-        count_pair(quern_record_at(&records, k)->key, users, items);
+    for (; k < records.count; k++) {
+        const uint64_t key = quern_record_at(&records, k)->key;
+        users[quern_pair_id(key, QUERN_USERS)]++;
+        items[quern_pair_id(key, QUERN_ITEMS)]++;
+    }
 }
 
 /* Counts the records in, settles how to stow them, and gives the log's code of each surveyed value.

@@ -54,13 +54,22 @@ static void assign_buckets(const struct quern_job *job, struct quern_records rec
     const struct quern_key_layout layout = quern_plan_keys(&job->plan);
     const struct quern_bucket *buckets = job->shuffle.buckets;
     const uint32_t *row_buckets = job->shuffle.row_buckets;
+    /* Input is usually grouped by user, so what follows from the user is kept for the next row. */
+    uint32_t last_user = QUERN_NO_INDEX, first = 0;
+    unsigned column_bits = 0;
+    uint64_t user_key = 0;
     for (size_t k = 0; k < records.count; k++) {
         struct quern_record *record = quern_record_at(&records, k);
-        const struct quern_place user = users[quern_pair_id(record->key, QUERN_USERS)];
+        const uint32_t user = quern_pair_id(record->key, QUERN_USERS);
         const struct quern_place item = items[quern_pair_id(record->key, QUERN_ITEMS)];
-        const uint32_t first = row_buckets[user.block];
-        record->key = quern_key_make(layout, user, item);
-        bucket_of[k] = first + (item.block >> buckets[first].column_bits);
+        if (user != last_user) {
+            last_user = user;
+            user_key = quern_key_make(layout, users[user], (struct quern_place){0});
+            first = row_buckets[users[user].block];
+            column_bits = buckets[first].column_bits;
+        }
+        record->key = user_key | quern_key_make(layout, (struct quern_place){0}, item);
+        bucket_of[k] = first + (item.block >> column_bits);
     }
     size_t k = 0;
     for (uint32_t ahead[QUERN_READ_AHEAD]; k + QUERN_READ_AHEAD <= records.count;

@@ -24,7 +24,7 @@ static inline bool quern_value_set_coded(const struct quern_value_set *set)
 static inline uint32_t quern_value_slot(const struct quern_value_set *set, uint32_t bits)
 {
     uint32_t slot = bits * 0x9e3779b1U >> (32 - QUERN_VALUE_SLOT_BITS);
-    while (set->slots[slot] != ~bits && set->slots[slot] != 0)
+    while (__builtin_expect(set->slots[slot] != ~bits, 0) && set->slots[slot] != 0)
         slot = (slot + 1) % QUERN_VALUE_SLOTS;
     return slot;
 }
@@ -33,7 +33,7 @@ static inline uint32_t quern_value_slot(const struct quern_value_set *set, uint3
 static inline uint8_t quern_value_set_add(struct quern_value_set *set, uint32_t bits)
 {
     const uint32_t slot = quern_value_slot(set, bits);
-    if (set->slots[slot] == 0 && quern_value_set_coded(set)) {
+    if (__builtin_expect(set->slots[slot] != ~bits, 0) && quern_value_set_coded(set)) {
         if (set->count < QUERN_MAX_CODED_VALUES) set->members[set->count] = bits;
         set->slots[slot] = ~bits;
         set->codes[slot] = (uint8_t)set->count++;

@@ -68,35 +68,62 @@ done:
     return st;
 }
 
-static quern_status write_side(const struct quern_job *job, quern_side side,
-                               struct quern_writer *writer, quern_error *err)
+/* One side's ids and their counts, in the order of the file. */
+struct side_columns {
+    struct quern_id_list list;
+    uint32_t *counts;
+};
+
+static quern_status gather_side(const struct quern_job *job, quern_side side, unsigned worker,
+                                struct side_columns *columns, quern_error *err)
 {
     const struct quern_axis *axis = &job->plan.axes[side];
     const quern_id *ids = job->ids[side];
-    struct quern_id_list list = {0};
-    uint32_t *counts = NULL;
-    quern_status st;
-    QUERN_TRY(QUERN_NEW_ALIGNED(counts, axis->ids, err));
+    QUERN_CHECK(QUERN_NEW_ALIGNED(columns->counts, axis->ids, err));
     for (uint32_t i = 0; i < axis->ids; i++)
-        counts[i] = (uint32_t)quern_min(job->log->counts[side][axis->numbers[i]], UINT32_MAX);
+        columns->counts[i] =
+            (uint32_t)quern_min(job->log->counts[side][axis->numbers[i]], UINT32_MAX);
     for (uint32_t i = 0; i < axis->ids; i++) {
-        if (i % IDS_PER_REPORT == 0)
-            QUERN_TRY(quern_job_report(job, 0, "writing ids", i, axis->ids, err));
+        if (i % IDS_PER_REPORT == 0) {
+            if (quern_workers_failed(job->workers)) return QUERN_OK;
+            QUERN_CHECK(quern_job_report(job, worker, "writing ids", i, axis->ids, err));
+        }
         if (i + 2 * LOOK_AHEAD < axis->ids) {
             __builtin_prefetch(&ids[axis->numbers[i + 2 * LOOK_AHEAD]]);
             __builtin_prefetch(ids[axis->numbers[i + LOOK_AHEAD]].bytes);
         }
-        QUERN_TRY(quern_id_list_add(&list, ids[axis->numbers[i]], err));
+        QUERN_CHECK(quern_id_list_add(&columns->list, ids[axis->numbers[i]], err));
     }
-    QUERN_TRY(quern_writer_array(writer, quern_starts_column(side), QUERN_U32, axis->starts,
-                                 axis->blocks + 1, err));
-    QUERN_TRY(
-        quern_writer_array(writer, quern_counts_column(side), QUERN_U32, counts, axis->ids, err));
-    st = quern_ids_write(&list, side, writer, err);
-done:
-    quern_id_list_clear(&list);
-    quern_free(counts);
-    return st;
+    return quern_id_list_index(&columns->list, side, err);
+}
+
+static quern_status write_side(const struct quern_axis *axis, quern_side side,
+                               const struct side_columns *columns, struct quern_writer *writer,
+                               quern_error *err)
+{
+    QUERN_CHECK(quern_writer_array(writer, quern_starts_column(side), QUERN_U32, axis->starts,
+                                   axis->blocks + 1, err));
+    QUERN_CHECK(quern_writer_array(writer, quern_counts_column(side), QUERN_U32, columns->counts,
+                                   axis->ids, err));
+    return quern_ids_write(&columns->list, side, writer, err);
+}
+
+struct writing {
+    const struct quern_job *job;
+    struct quern_writer *writer;
+    struct side_columns sides[2];
+    atomic_uint next_side;
+};
+
+/* While the first worker writes the ratings, others get the ids ready. */
+static quern_status write_or_gather(void *context, unsigned worker, quern_error *err)
+{
+    struct writing *writing = context;
+    if (worker == 0) QUERN_CHECK(write_fields(writing->job, writing->writer, err));
+    for (unsigned side; (side = atomic_fetch_add(&writing->next_side, 1)) <= QUERN_ITEMS;)
+        QUERN_CHECK(
+            gather_side(writing->job, (quern_side)side, worker, &writing->sides[side], err));
+    return QUERN_OK;
 }
 
 /* A little more than the file will take. */
@@ -130,20 +157,26 @@ quern_status quern_job_write(struct quern_job *job, quern_error *err)
     const struct quern_value_set *values = &job->shuffle.values;
     quern_output *file = job->output && !quern_output_is_direct(job->output) ? job->output : NULL;
     struct quern_writer *writer = NULL;
+    struct writing writing = {.job = job};
     quern_status st;
     QUERN_TRY(
         quern_writer_create(QUERN_KIND_RATINGS, file, file ? 0 : estimate_size(job), &writer, err));
     QUERN_TRY(write_properties(job, writer, err));
-    QUERN_TRY(write_fields(job, writer, err));
+    writing.writer = writer;
+    QUERN_TRY(quern_workers_run(job->workers, write_or_gather, &writing, err));
     QUERN_TRY(quern_writer_array(writer, "value_table", QUERN_F32, values->members,
                                  quern_value_set_coded(values) ? values->count : 0, err));
     QUERN_TRY(quern_writer_array(writer, "tile_chunks", QUERN_U64, job->encoded.tile_chunks,
                                  quern_plan_tiles(&job->plan) + 1, err));
-    QUERN_TRY(write_side(job, QUERN_USERS, writer, err));
-    QUERN_TRY(write_side(job, QUERN_ITEMS, writer, err));
+    for (quern_side side = QUERN_USERS; side <= QUERN_ITEMS; side++)
+        QUERN_TRY(write_side(&job->plan.axes[side], side, &writing.sides[side], writer, err));
     QUERN_TRY(quern_writer_finish(writer, err));
     if (!file) st = deliver_image(job, writer, err);
 done:
+    for (int side = 0; side < 2; side++) {
+        quern_id_list_clear(&writing.sides[side].list);
+        quern_free(writing.sides[side].counts);
+    }
     quern_writer_free(writer);
     return st;
 }
