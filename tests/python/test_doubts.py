@@ -51,6 +51,13 @@ def test_there_may_be_nothing_to_exclude(model):
         assert (model.recommend(5, exclude=nothing)["item"] == model.recommend(5)["item"]).all()
 
 
+def test_a_blend_says_how_fresh_it_is(blend, rows):
+    assert blend.blend["unfitted"] == 0
+    later = blend.blend["last_time"] // 10**6 + 60
+    grown = blend.fold_in([(777, rows["item"][0], 5, later)])
+    assert (grown.blend["unfitted"], grown.blend["last_time"]) == (1, later * 10**6)
+
+
 def test_folding_in_events(blend, rows):
     with pytest.raises(quern.DataWarning, match="all of the data already"):
         blend.fold_in(rows)

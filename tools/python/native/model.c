@@ -11,10 +11,19 @@ static const struct field spec_fields[] = {FIELD(quern_model_spec, rank),
                                            {0}};
 
 #define BLEND(member) FIELD(quern_blend_info, member)
-static const struct field blend_info[] = {
-    BLEND(neighbours),    BLEND(followers), BLEND(trends),
-    BLEND(repeats),       BLEND(ndcg),      BLEND(popular_ndcg),
-    BLEND(trending_ndcg), BLEND(timed),     {0}};
+static const struct field blend_info[] = {BLEND(neighbours),
+                                          BLEND(followers),
+                                          BLEND(trends),
+                                          BLEND(repeats),
+                                          BLEND(ndcg),
+                                          BLEND(popular_ndcg),
+                                          BLEND(trending_ndcg),
+                                          BLEND(timed),
+                                          BLEND(lookalikes),
+                                          BLEND(counts),
+                                          BLEND(last_time),
+                                          BLEND(unfitted),
+                                          {0}};
 
 static const struct field predict_options[] = {
     FIELD(quern_predict_options, raw), FIELD(quern_predict_options, threads), {0}};

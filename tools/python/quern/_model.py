@@ -37,7 +37,9 @@ class Model:
     implicit
         Whether it was trained to rank, so that its scores are not ratings.
     blend
-        For a model for lists, its parts and its NDCG on held-out events. Otherwise None.
+        For a model for lists, its parts, its NDCG on held-out events, and how fresh it is:
+        `last_time` in microseconds since 1970, and the `unfitted` events that were folded in.
+        Otherwise None.
     settings, history
         The options of training that train() settled on, which repeat the run on data that is read
         in the same way, and a table of any epochs. A file holds neither.
