@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reads all four kinds of .qrn file with NumPy alone, by the rules in formats/.
+"""Reads ratings, factor models, images and networks with NumPy alone, by the rules in formats/.
 
     python3 read_qrn.py FILE.qrn        shows what a file holds
 

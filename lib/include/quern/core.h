@@ -27,7 +27,7 @@
 
 QUERN_BEGIN_DECLS
 
-#define QUERN_VERSION "1.0.0"
+#define QUERN_VERSION "1.1.0"
 #define QUERN_FORMAT_VERSION 1
 
 typedef enum quern_status {
