@@ -79,7 +79,7 @@ static void estimate_tile(struct quern_block *block, size_t running, size_t firs
             block->tile[k * TILE_STRIDE + i] = weight * row[k];
     }
     quern_gemm_f32(running, count, rank, 1, block->packed, rank, 1, block->tile, TILE_STRIDE, 1, 0,
-                   block->estimates, QUERN_TILE, 1);
+                   block->estimates, QUERN_TILE);
 }
 
 quern_status quern_block_run(struct quern_block *block, size_t count, quern_error *err)

@@ -32,7 +32,7 @@ static quern_status square(void *context, unsigned worker, quern_error *error)
     static double products[MOST_THREADS][SIDE * SIDE];
     const double *a = context;
     (void)error;
-    quern_gemm_f64(SIDE, SIDE, SIDE, 1, a, SIDE, 1, a, SIDE, 1, 0, products[worker], SIDE, 1);
+    quern_gemm_f64(SIDE, SIDE, SIDE, 1, a, SIDE, 1, a, SIDE, 1, 0, products[worker], SIDE);
     return products[worker][0] == 9 ? QUERN_OK : QUERN_EINVAL;
 }
 
@@ -42,6 +42,7 @@ static enum outcome multiply(unsigned threads, rlim_t spare)
     static double a[SIDE * SIDE];
     struct quern_workers *workers;
     a[0] = 3;
+    if (setenv("QUERN_KERNELS", "portable", 1)) return WRONG; /* BLIS, whatever the CPU */
     if (quern_workers_create(threads, 0, &workers, NULL) || !leave_room(spare)) return WRONG;
     quern_status st = quern_gemm_reserve(threads, NULL);
     if (st != QUERN_OK) return st == QUERN_ENOMEM ? REFUSED : WRONG;

@@ -22,7 +22,7 @@ static void add_product(const struct quern_pass *pass, layer_plan *layer,
                         struct quern_planes inputs, const real *packed)
 {
     GEMM(pass->count, layer->channels, layer->fan_in, 1, inputs.values, inputs.stride, 1,
-         packed + layer->rows, 1, layer->row, 1, cells_of(pass, layer, 0), layer->stride, 1);
+         packed + layer->rows, 1, layer->row, 1, cells_of(pass, layer, 0), layer->stride);
 }
 
 static void apply_dense(const struct quern_pass *pass, layer_plan *layer, const real *packed)
@@ -63,7 +63,7 @@ static void dense_backward(const struct quern_pass *pass, layer_plan *layer,
 {
     const real *weights = pass->weights;
     GEMM(count, layer->fan_in, layer->channels, 1, cells.values, cells.stride, 1,
-         weights + layer->rows, layer->row, 1, 0, below.values, below.stride, 1);
+         weights + layer->rows, layer->row, 1, 0, below.values, below.stride);
     for (size_t r = 0; r < count; r++) {
         real *row = skip_planes(below, r).values;
         kernels_of(pass)->gate(row, skip_planes(inputs, r).values, layer->fan_in, row);
@@ -75,7 +75,7 @@ static void dense_gradient(const struct quern_pass *pass, layer_plan *layer)
     struct quern_planes inputs = group_inputs(pass, layer), cells = group_cells(pass, layer);
     real *gradient = pass->gradient, one = 1;
     GEMM(layer->channels, layer->fan_in, pass->count, 1, cells.values, 1, cells.stride,
-         inputs.values, inputs.stride, 1, 1, gradient + layer->rows, layer->row, 1);
+         inputs.values, inputs.stride, 1, 1, gradient + layer->rows, layer->row);
     kernels_of(pass)->blend(cells, pass->count, layer->channels, &one, 0, gradient + layer->biases);
 }
 

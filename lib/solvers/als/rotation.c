@@ -29,8 +29,8 @@ static quern_status rotate_block(void *context, uint64_t task, unsigned worker, 
     float *copy = job->copies + worker * stride * BLOCK_ROWS;
     memcpy(copy, rows, count * stride * sizeof *rows);
     const uint64_t mode = quern_float_mode_enter();
-    quern_gemm_f32(count, rank, rank, 1, copy, stride, 1, job->rotation, stride, 1, 0, rows, stride,
-                   1);
+    quern_gemm_f32(count, rank, rank, 1, copy, stride, 1, job->rotation, stride, 1, 0, rows,
+                   stride);
     quern_float_mode_restore(mode);
     (void)err;
     return QUERN_OK;

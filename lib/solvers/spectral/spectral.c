@@ -132,7 +132,7 @@ static quern_status gram_panel(void *context, uint64_t first, uint64_t end, unsi
     const struct iteration *it = context;
     const size_t rank = it->rank, row = rank - end;
     quern_gemm_f32(end - first, rank - first, it->items, 1, it->left + row, 1, rank, it->right,
-                   rank, 1, 0, it->gram + row * rank, rank, 1);
+                   rank, 1, 0, it->gram + row * rank, rank);
     (void)worker, (void)err;
     return QUERN_OK;
 }
@@ -153,7 +153,7 @@ static quern_status change_rows(void *context, uint64_t first, uint64_t end, uns
     const struct iteration *it = context;
     const size_t rank = it->rank;
     quern_gemm_f32(end - first, rank, rank, 1, it->image + first * rank, rank, 1, it->change, 1,
-                   rank, 0, it->basis + first * rank, rank, 1);
+                   rank, 0, it->basis + first * rank, rank);
     (void)worker, (void)err;
     return QUERN_OK;
 }

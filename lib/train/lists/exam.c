@@ -127,7 +127,7 @@ static quern_status rank_block(void *context, uint64_t first, uint64_t end, unsi
     }
     if (rows->rank > 0)
         quern_gemm_f32(end - first, items, rows->rank, 1, vectors, rows->rank, 1, rows->rows, 1,
-                       rows->stride, 0, scores, items, 1);
+                       rows->stride, 0, scores, items);
     for (uint64_t question = first; question < end; question++) {
         if (rows->rank == 0) memset(scores, 0, items * sizeof *scores);
         finish_question(ranking, question, scores + (rows->rank ? (question - first) * items : 0));

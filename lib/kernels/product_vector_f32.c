@@ -1,0 +1,2 @@
+/* The vector matrix product in single precision. */
+#include "kernels/product_vector.h"
