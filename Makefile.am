@@ -33,7 +33,7 @@ libavx2_a_SOURCES = $(vector_sources)
 libavx2_a_CFLAGS = $(vector_flags) -DQUERN_BUILD_AVX2 -mavx2 -mfma
 libavx512_a_SOURCES = $(vector_sources)
 libavx512_a_CFLAGS = $(vector_flags) -DQUERN_BUILD_AVX512 -mfma -mavx512f -mavx512vl -mavx512bw \
-	-mavx512dq -mprefer-vector-width=512
+	-mavx512dq -mprfchw -mprefer-vector-width=512
 libquern_a_LIBADD += $(libavx2_a_OBJECTS) $(libavx512_a_OBJECTS)
 endif
 

@@ -7,7 +7,8 @@
 #include "base/sizes.h"
 #include "kernels/sgd_losses_vector.h"
 
-enum { LINE_FLOATS = 16, QUAD = QUERN_QUAD_RATINGS, BATCH = 16, AHEAD = 24 };
+enum { LINE_FLOATS = 16, QUAD = QUERN_QUAD_RATINGS, BATCH = 16 };
+enum { AHEAD = 64 }; /* ratings: time for a row to come from a core that shares no cache */
 enum { USERS, ITEMS, NEGATIVES };
 
 #define UNROLL_ROW _Pragma("GCC unroll 16")
@@ -150,10 +151,11 @@ QUERN_INLINE void update_group(const struct quern_sgd_model *model, const struct
 
 QUERN_INLINE void prefetch(const struct batch *batch, struct place place)
 {
+    enum { FOR_WRITING = 1 };
     UNROLL_ROW
     for (size_t f = 0; f < batch->width; f += LINE_FLOATS)
-        __builtin_prefetch(place.row + f);
-    __builtin_prefetch(place.step);
+        __builtin_prefetch(place.row + f, FOR_WRITING);
+    __builtin_prefetch(place.step, FOR_WRITING);
 }
 
 /* For the group that lies AHEAD ratings on. */
