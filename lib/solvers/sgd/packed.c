@@ -10,22 +10,40 @@ enum { USERS, ITEMS, VALUES, FIELDS };
 /* Compilers vectorize a loop of this fixed length even at -O2. */
 enum { STEP = 16 };
 
-/* Takes away what the numbers have in common. The bits of half stars then fit in four. */
+/* What numbers have in common. It is found in lanes, which stay apart until the end. */
+struct common {
+    uint32_t least[STEP], any_bits[STEP];
+};
+
+static inline void take_in(struct common *common, size_t lane, uint32_t number)
+{
+    common->least[lane] = number < common->least[lane] ? number : common->least[lane];
+    common->any_bits[lane] |= number;
+}
+
+/* Takes that away. The bits of half stars then fit in four. */
 static void reduce(uint32_t *numbers, size_t count, uint32_t *least, uint32_t *shift)
 {
-    uint32_t low = UINT32_MAX, any = 0;
+    struct common common = {0};
+    memset(common.least, 0xff, sizeof common.least);
     for (size_t k = count; k % STEP; k++)
         numbers[k] = numbers[0];
     for (size_t k = 0; k < count; k += STEP) {
-        for (size_t j = 0; j < STEP; j++) {
-            low = numbers[k + j] < low ? numbers[k + j] : low;
-            any |= numbers[k + j];
-        }
+#pragma GCC unroll 4
+        for (size_t j = 0; j < STEP; j++)
+            take_in(&common, j, numbers[k + j]);
+    }
+    uint32_t low = UINT32_MAX, any = 0;
+    for (size_t j = 0; j < STEP; j++) {
+        low = common.least[j] < low ? common.least[j] : low;
+        any |= common.any_bits[j];
     }
     const uint32_t zeros = any ? (uint32_t)__builtin_ctz(any) : 0;
-    for (size_t k = 0; k < count; k += STEP)
+    for (size_t k = 0; k < count; k += STEP) {
+#pragma GCC unroll 4
         for (size_t j = 0; j < STEP; j++)
             numbers[k + j] = (numbers[k + j] - low) >> zeros;
+    }
     *least = low >> zeros;
     *shift = zeros;
 }
