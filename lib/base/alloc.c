@@ -27,15 +27,25 @@ void *quern_alloc_zeroed(uint64_t count, size_t size, quern_error *err)
     return granted(bytes < MOST_BYTES ? calloc(1, bytes) : NULL, bytes, err);
 }
 
+static void *allocate(uint64_t bytes, size_t alignment, quern_error *err)
+{
+    void *block = NULL;
+    if (bytes >= MOST_BYTES || posix_memalign(&block, alignment, bytes) != 0)
+        return granted(NULL, bytes, err);
+    return block;
+}
+
+void *quern_alloc_sequential(uint64_t count, size_t size, quern_error *err)
+{
+    return allocate(quern_max(quern_mul(count, size), 1), CACHE_LINE, err);
+}
+
 void *quern_alloc_aligned(uint64_t count, size_t size, quern_error *err)
 {
-    uint64_t bytes = quern_max(quern_mul(count, size), 1);
-    bool huge = bytes >= HUGE_PAGE;
-    if (huge) bytes = quern_round_up(bytes, HUGE_PAGE);
-    void *block = NULL;
-    if (bytes >= MOST_BYTES || posix_memalign(&block, huge ? HUGE_PAGE : CACHE_LINE, bytes) != 0)
-        return granted(NULL, bytes, err);
-    if (huge) (void)madvise(block, bytes, MADV_HUGEPAGE);
+    if (quern_mul(count, size) < HUGE_PAGE) return quern_alloc_sequential(count, size, err);
+    const uint64_t bytes = quern_round_up(quern_mul(count, size), HUGE_PAGE);
+    void *block = allocate(bytes, HUGE_PAGE, err);
+    if (block) (void)madvise(block, bytes, MADV_HUGEPAGE);
     return block;
 }
 

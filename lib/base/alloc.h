@@ -12,16 +12,22 @@ void *quern_alloc_zeroed(uint64_t count, size_t size, quern_error *err);
 /* Not zeroed, aligned to 64, and on huge pages when large. */
 void *quern_alloc_aligned(uint64_t count, size_t size, quern_error *err);
 
+/* The same on ordinary pages, for memory that is gone through in order. That gains little from huge
+ * ones, which a virtual machine may have handed back to its host and take milliseconds to regain.
+ */
+void *quern_alloc_sequential(uint64_t count, size_t size, quern_error *err);
+
 char *quern_copy_string(const char *text, quern_error *err);
 
 /* Set `pointer` to an array of its own type and evaluate to a status:
  *     QUERN_TRY(QUERN_NEW(counts, users, err)); */
-#define QUERN_NEW(pointer, count, err)                                                             \
-    (((pointer) = quern_alloc_zeroed(count, sizeof(__typeof__(*(pointer))), err)) ? QUERN_OK       \
-                                                                                  : QUERN_ENOMEM)
+#define QUERN_NEW(pointer, count, err) QUERN_NEW_BY(quern_alloc_zeroed, pointer, count, err)
 #define QUERN_NEW_ALIGNED(pointer, count, err)                                                     \
-    (((pointer) = quern_alloc_aligned(count, sizeof(__typeof__(*(pointer))), err)) ? QUERN_OK      \
-                                                                                   : QUERN_ENOMEM)
+    QUERN_NEW_BY(quern_alloc_aligned, pointer, count, err)
+#define QUERN_NEW_SEQUENTIAL(pointer, count, err)                                                  \
+    QUERN_NEW_BY(quern_alloc_sequential, pointer, count, err)
+#define QUERN_NEW_BY(allocate, pointer, count, err)                                                \
+    (((pointer) = allocate(count, sizeof(__typeof__(*(pointer))), err)) ? QUERN_OK : QUERN_ENOMEM)
 
 /* Makes room for `needed` elements in *array (a T **, NULL or from QUERN_NEW), at least doubling
  * *capacity. New elements are not zeroed. On failure the array is as it was. */

@@ -58,7 +58,7 @@ quern_status quern_writer_create(quern_kind kind, quern_output *output, uint64_t
     writer->output = output;
     writer->in_memory = !output || !quern_output_can_patch(output);
     if (writer->in_memory && size_hint > 0) {
-        QUERN_TRY(QUERN_NEW_ALIGNED(writer->image.data, size_hint, err));
+        QUERN_TRY(QUERN_NEW_SEQUENTIAL(writer->image.data, size_hint, err));
         writer->image.capacity = size_hint;
     }
     QUERN_TRY(put(writer, zeros, sizeof(struct quern_header), err));
@@ -67,6 +67,24 @@ quern_status quern_writer_create(quern_kind kind, quern_output *output, uint64_t
 done:
     quern_writer_free(writer);
     return st;
+}
+
+enum { PAGE_BYTES = 4096, TOUCHED_BYTES = 1 << 20 };
+
+static quern_status touch_part(void *context, uint64_t part, unsigned worker, quern_error *err)
+{
+    (void)worker, (void)err;
+    const struct quern_buffer *image = context;
+    for (size_t at = part * TOUCHED_BYTES; at < (part + 1) * TOUCHED_BYTES; at += PAGE_BYTES)
+        if (at >= image->size) image->data[at] = 0;
+    return QUERN_OK;
+}
+
+quern_status quern_writer_touch(struct quern_writer *writer, struct quern_workers *workers,
+                                quern_error *err)
+{
+    return quern_workers_for(workers, writer->image.capacity / TOUCHED_BYTES, touch_part,
+                             &writer->image, err);
 }
 
 void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress, void *user)

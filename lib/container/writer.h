@@ -2,6 +2,7 @@
 #ifndef QUERN_CONTAINER_WRITER_H
 #define QUERN_CONTAINER_WRITER_H
 
+#include "base/workers.h"
 #include "container/layout.h"
 
 #include <quern/output.h>
@@ -24,6 +25,11 @@ struct quern_packed {
 quern_status quern_writer_create(quern_kind kind, quern_output *output, uint64_t size_hint,
                                  struct quern_writer **out, quern_error *err);
 void quern_writer_free(struct quern_writer *writer);
+
+/* Has all the workers touch the memory that was set aside. The system's work to supply fresh pages
+ * is most of the time that an image takes, and would otherwise fall on one thread. */
+quern_status quern_writer_touch(struct quern_writer *writer, struct quern_workers *workers,
+                                quern_error *err);
 
 /* Reports every few megabytes from now on, so that any call below can be cancelled. */
 void quern_writer_watch(struct quern_writer *writer, quern_progress_fn progress, void *user);

@@ -261,6 +261,7 @@ static quern_status write_model(const struct quern_model_parts *parts,
                                 struct quern_workers *workers, struct quern_writer *writer,
                                 quern_error *err)
 {
+    QUERN_CHECK(quern_writer_touch(writer, workers, err));
     QUERN_CHECK(quern_spec_write(parts->spec, writer, err));
     QUERN_CHECK(quern_writer_integer(writer, "stride", parts->factors->rank, err));
     QUERN_CHECK(write_side(parts, QUERN_USERS, workers, writer, err));

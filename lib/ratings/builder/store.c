@@ -80,7 +80,7 @@ static quern_status add_page(struct quern_store *store, quern_error *err)
     if (store->idle_in_memory) {
         take_place_of_idle(store, &store->idle_in_memory, &page);
     } else if (store->memory_left >= store->page_size) {
-        QUERN_CHECK(QUERN_NEW_ALIGNED(page.memory, store->page_size, err));
+        QUERN_CHECK(QUERN_NEW_SEQUENTIAL(page.memory, store->page_size, err));
         store->memory_left -= store->page_size;
     } else if (store->idle_in_file) {
         take_place_of_idle(store, &store->idle_in_file, &page);

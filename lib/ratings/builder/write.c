@@ -161,6 +161,7 @@ quern_status quern_job_write(struct quern_job *job, quern_error *err)
     quern_status st;
     QUERN_TRY(
         quern_writer_create(QUERN_KIND_RATINGS, file, file ? 0 : estimate_size(job), &writer, err));
+    QUERN_TRY(quern_writer_touch(writer, job->workers, err));
     QUERN_TRY(write_properties(job, writer, err));
     writing.writer = writer;
     QUERN_TRY(quern_workers_run(job->workers, write_or_gather, &writing, err));
