@@ -9,15 +9,17 @@
 
 static inline bool quern_floats_finite(const float *values, size_t count)
 {
-    /* On the bits, two at a time: adding 1 to an exponent of all ones carries into the sign. */
-    const uint64_t exponents = 0x7f8000007f800000U, ones = 0x0080000000800000U;
-    uint64_t carries = 0;
-    for (size_t i = 0; i + 2 <= count; i += 2) {
-        uint64_t bits;
+    /* On the bits, four at a time: adding 1 to an exponent of all ones carries into the sign. */
+    typedef uint32_t four __attribute__((vector_size(16)));
+    four carries = {0};
+    size_t i = 0;
+    for (four bits; i + 4 <= count; i += 4) {
         memcpy(&bits, values + i, sizeof bits);
-        carries |= (bits & exponents) + ones;
+        carries |= (bits & 0x7f800000U) + 0x00800000U;
     }
-    return !(carries & 0x8000000080000000U) && (count % 2 == 0 || isfinite(values[count - 1]));
+    for (; i < count; i++)
+        if (!isfinite(values[i])) return false;
+    return !((carries[0] | carries[1] | carries[2] | carries[3]) >> 31);
 }
 
 #endif

@@ -34,7 +34,7 @@ static struct matrix draw(struct quern_random *random, bool wide, size_t rows, s
 {
     struct matrix x = {wide, transposed ? 1 : columns + GAP, transposed ? rows + GAP : 1, 0, NULL};
     x.size = (rows - 1) * x.row + (columns - 1) * x.column + 1;
-    x.entries = malloc(x.size * (wide ? sizeof(double) : sizeof(float)));
+    x.entries = calloc(x.size, wide ? sizeof(double) : sizeof(float));
     ck_assert_ptr_nonnull(x.entries);
     for (size_t at = 0; at < x.size; at++)
         set_entry(&x, at, (double)(quern_random_next(random) % 9) - 4);
