@@ -16,6 +16,14 @@ QUERN_INLINE struct losses logistic_losses(vfloat margin)
                            vfloat_select(margin > 0, odds, vfloat_splat(1)) / (1 + odds)};
 }
 
+/* BPR's. The margin is an item's score less its negative's. */
+QUERN_INLINE struct losses ranking_losses(vfloat margin, vfloat value)
+{
+    const struct losses logistic = logistic_losses(margin);
+    return (struct losses){vfloat_where(value > 0, logistic.loss),
+                           vfloat_where(value > 0, logistic.slope)};
+}
+
 static inline struct losses other_losses(const struct quern_sgd_model *model, vfloat score,
                                          vfloat value)
 {
@@ -38,12 +46,8 @@ static inline struct losses other_losses(const struct quern_sgd_model *model, vf
         logistic = logistic_losses(label * score);
         return (struct losses){logistic.loss, label * logistic.slope};
     case QUERN_LOSS_HINGE: return (struct losses){shortfall, vfloat_where(shortfall > 0, label)};
-    case QUERN_LOSS_SQUARED_HINGE:
+    default: /* squared hinge */
         return (struct losses){shortfall * shortfall / 2, label * shortfall};
-    default: /* BPR */
-        logistic = logistic_losses(score);
-        return (struct losses){vfloat_where(value > 0, logistic.loss),
-                               vfloat_where(value > 0, logistic.slope)};
     }
 }
 

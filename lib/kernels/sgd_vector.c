@@ -107,45 +107,68 @@ QUERN_INLINE vfloat constrain(const struct quern_sgd_model *model, vfloat factor
     return model->nonnegative ? above : above + vfloat_at_most(factors + pull, 0);
 }
 
-/* Steps for the batch's first group. */
-QUERN_INLINE void update_group(const struct quern_sgd_model *model, const struct batch *batch,
-                               int role, const float *slopes, bool keeps)
+/* What a group's steps multiply its rows by. */
+struct group_steps {
+    vfloat user_keep, user_steps[QUAD], item_steps[QUAD], item_keeps[QUAD];
+    float *q[QUAD], user_pull, item_pulls[QUAD];
+};
+
+/* For the batch's first group, whose biases it moves. */
+QUERN_INLINE void begin_steps(const struct quern_sgd_model *model, const struct batch *batch,
+                              int role, const float *slopes, bool keeps, struct group_steps *out)
 {
     const struct place user = place_of(model, batch, USERS, 0);
     const struct quern_step u = *user.step;
     const vfloat user_rate = vfloat_held(vfloat_splat(u.rate));
     const vfloat keep = vfloat_held(vfloat_splat(u.keep));
-    const vfloat user_keep = batch->group == QUAD ? (keep * keep) * (keep * keep) : keep;
-    const float user_pull = (float)batch->group * u.rate * model->l1[QUERN_USERS];
-    vfloat user_steps[QUAD], item_steps[QUAD], item_keeps[QUAD];
-    float *q[QUAD], item_pulls[QUAD], bias = u.bias;
+    float bias = u.bias;
+    out->user_keep = batch->group == QUAD ? (keep * keep) * (keep * keep) : keep;
+    out->user_pull = (float)batch->group * u.rate * model->l1[QUERN_USERS];
     QUERN_UNROLL
     for (size_t k = 0; k < batch->group; k++) {
         const struct place item = place_of(model, batch, role, k);
         const struct quern_step *i = item.step;
         const vfloat slope = vfloat_held(vfloat_splat(role == ITEMS ? slopes[k] : -slopes[k]));
-        q[k] = item.row;
-        user_steps[k] = user_rate * slope;
-        item_steps[k] = i->rate * slope;
-        item_keeps[k] = vfloat_splat(keeps ? i->keep : 1);
-        item_pulls[k] = i->rate * model->l1[QUERN_ITEMS];
+        out->q[k] = item.row;
+        out->user_steps[k] = user_rate * slope;
+        out->item_steps[k] = i->rate * slope;
+        out->item_keeps[k] = vfloat_splat(keeps ? i->keep : 1);
+        out->item_pulls[k] = i->rate * model->l1[QUERN_ITEMS];
         *item.bias = i->bias_keep * *item.bias + i->bias_rate * slope[0];
         bias = u.bias_keep * bias + u.bias_rate * slope[0];
     }
     *user.bias = bias;
+}
+
+/* Moves the items' factors from f, and returns what the user's become. */
+QUERN_INLINE vfloat step_factors(const struct quern_sgd_model *model, const struct batch *batch,
+                                 const struct group_steps *steps, size_t f, vfloat old_p)
+{
+    vfloat new_p = vfloat_held(steps->user_keep * old_p);
+    QUERN_UNROLL
+    for (size_t k = 0; k < batch->group; k++) {
+        const vfloat old_q = vfloat_held(vfloat_load(steps->q[k] + f));
+        new_p = vfloat_held(new_p + steps->user_steps[k] * old_q);
+        const vfloat new_q = steps->item_keeps[k] * old_q + steps->item_steps[k] * old_p;
+        vfloat_store(steps->q[k] + f,
+                     batch->constrained ? constrain(model, new_q, steps->item_pulls[k]) : new_q);
+    }
+    return batch->constrained ? constrain(model, new_p, steps->user_pull) : new_p;
+}
+
+/* Steps for the batch's first group in one role or two, with one pass over the user's row. */
+QUERN_INLINE void update_group(const struct quern_sgd_model *model, const struct batch *batch,
+                               int first, int last, const float *slopes, bool keeps)
+{
+    float *row = place_of(model, batch, USERS, 0).row;
+    struct group_steps steps, next;
+    begin_steps(model, batch, first, slopes, keeps, &steps);
+    if (last != first) begin_steps(model, batch, last, slopes, keeps, &next);
     UNROLL_ROW
     for (size_t f = 0; f < batch->width; f += QUERN_FLOATS) {
-        const vfloat old_p = vfloat_held(vfloat_load(user.row + f));
-        vfloat new_p = vfloat_held(user_keep * old_p);
-        QUERN_UNROLL
-        for (size_t k = 0; k < batch->group; k++) {
-            const vfloat old_q = vfloat_held(vfloat_load(q[k] + f));
-            new_p = vfloat_held(new_p + user_steps[k] * old_q);
-            const vfloat new_q = item_keeps[k] * old_q + item_steps[k] * old_p;
-            vfloat_store(q[k] + f,
-                         batch->constrained ? constrain(model, new_q, item_pulls[k]) : new_q);
-        }
-        vfloat_store(user.row + f, batch->constrained ? constrain(model, new_p, user_pull) : new_p);
+        vfloat p = step_factors(model, batch, &steps, f, vfloat_held(vfloat_load(row + f)));
+        if (last != first) p = step_factors(model, batch, &next, f, p);
+        vfloat_store(row + f, p);
     }
 }
 
@@ -169,19 +192,33 @@ QUERN_INLINE void prefetch_group(const struct quern_sgd_model *model, const stru
     }
 }
 
+/* How many ratings the vector from rating n holds, or more if it is full. */
+QUERN_INLINE size_t lanes_from(const struct batch *batch, size_t n)
+{
+    return batch->size % QUERN_FLOATS ? batch->size - n : QUERN_FLOATS;
+}
+
 /* Returns the losses, spread over the lanes. */
 QUERN_INLINE vfloat find_slopes(const struct quern_sgd_model *model, const struct batch *batch,
                                 float *slopes)
 {
     vfloat loss = {0};
+    /* BPR's loss is a long chain of steps. With all the margins known first, the chains overlap. */
+    for (size_t n = 0; batch->ranks && n < batch->size; n += QUERN_FLOATS) {
+        const struct batch part = skip(*batch, n / batch->group);
+        const size_t count = lanes_from(batch, n);
+        vfloat_store(slopes + n, score_lanes(model, &part, ITEMS, count) -
+                                     score_lanes(model, &part, NEGATIVES, count));
+    }
     for (size_t n = 0; n < batch->size; n += QUERN_FLOATS) {
         const struct batch part = skip(*batch, n / batch->group);
-        const size_t count = batch->size % QUERN_FLOATS ? batch->size - n : QUERN_FLOATS;
-        vfloat scores = score_lanes(model, &part, ITEMS, count);
-        if (batch->ranks) scores -= score_lanes(model, &part, NEGATIVES, count);
+        const size_t count = lanes_from(batch, n);
+        const vfloat scores =
+            batch->ranks ? vfloat_load(slopes + n) : score_lanes(model, &part, ITEMS, count);
         const vfloat values = count >= QUERN_FLOATS ? vfloat_load(batch->values + n)
                                                     : vfloat_gather(batch->values + n, 1, count);
-        const struct losses found = losses(model, scores, values);
+        const struct losses found =
+            batch->ranks ? ranking_losses(scores, values) : losses(model, scores, values);
         vfloat_store(slopes + n, found.slope);
         loss += vfloat_where(vint_first((int32_t)count), found.loss);
     }
@@ -194,8 +231,14 @@ QUERN_INLINE void take_steps(const struct quern_sgd_model *model, const struct b
     for (size_t n = 0; n < batch->size / batch->group; n++) {
         const struct batch part = skip(*batch, n);
         if (batch->prefetch) prefetch_group(model, &part);
-        update_group(model, &part, ITEMS, slopes + n * batch->group, keeps);
-        if (batch->ranks) update_group(model, &part, NEGATIVES, slopes + n * batch->group, keeps);
+        const float *own = slopes + n * batch->group;
+        /* The steps of two quads would outnumber the registers. */
+        if (batch->ranks && batch->group == 1) {
+            update_group(model, &part, ITEMS, NEGATIVES, own, keeps);
+            continue;
+        }
+        update_group(model, &part, ITEMS, ITEMS, own, keeps);
+        if (batch->ranks) update_group(model, &part, NEGATIVES, NEGATIVES, own, keeps);
     }
 }
 
@@ -225,10 +268,10 @@ QUERN_INLINE vfloat update_batches(const struct quern_sgd_model *model,
                                         variant == ANY && quern_sgd_is_constrained(model)};
         const bool keeps = ((ratings->first_batch + number) & (model->keep_period - 1)) == 0;
         loss += find_slopes(model, &batch, ratings->slopes);
-        if (variant == PLAIN && !keeps)
+        if (variant != ANY && !keeps)
             take_steps(model, &batch, ratings->slopes, false);
         else
-            take_steps(model, &batch, ratings->slopes, variant == PLAIN || keeps);
+            take_steps(model, &batch, ratings->slopes, variant != ANY || keeps);
     }
     return loss;
 }
