@@ -3,10 +3,6 @@
 
 #include "base/sizes.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 enum { QUICK_COLUMNS = 64, WINDOW = 1024, ROWS_BEFORE_MARKING = 8 };
 
 #define INLINE static inline __attribute__((always_inline))
@@ -104,29 +100,19 @@ INLINE bool take_row(struct quern_parser *parser, struct roles roles, size_t row
  * one before it. ---- */
 
 typedef unsigned char bytes16 __attribute__((vector_size(16)));
-
-/* Writes two bytes, with a bit for each lane in which a comparison held. */
-static inline void gather_bits(bytes16 held, unsigned char *marks)
-{
-#ifdef __SSE2__
-    const uint16_t bits = (uint16_t)_mm_movemask_epi8((__m128i)held);
-    memcpy(marks, &bits, sizeof bits);
-#else
-    typedef uint64_t words2 __attribute__((vector_size(16)));
-    const bytes16 places = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    const words2 bits = (words2)(held & places);
-    marks[0] = (unsigned char)(bits[0] * 0x0101010101010101U >> 56);
-    marks[1] = (unsigned char)(bits[1] * 0x0101010101010101U >> 56);
-#endif
-}
+typedef uint64_t words2 __attribute__((vector_size(16)));
 
 /* Sets a bit for each byte that is the separator or is below '&', and clears 64 more. */
 static void mark_stops(const char *text, size_t length, char separator, unsigned char *marks)
 {
-    for (size_t at = 0; at < length; at += sizeof(bytes16), marks += sizeof(bytes16) / 8) {
+    const bytes16 places = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    for (size_t at = 0; at < length; at += sizeof(bytes16)) {
         bytes16 bytes;
         memcpy(&bytes, text + at, sizeof bytes);
-        gather_bits((bytes16)((bytes < '&') | (bytes == (unsigned char)separator)), marks);
+        const words2 bits =
+            (words2)((bytes16)((bytes < '&') | (bytes == (unsigned char)separator)) & places);
+        *marks++ = (unsigned char)(bits[0] * 0x0101010101010101U >> 56);
+        *marks++ = (unsigned char)(bits[1] * 0x0101010101010101U >> 56);
     }
     memset(marks, 0, sizeof(uint64_t));
 }
